@@ -1,0 +1,1 @@
+//! `libVT.so`: records the MPI calls of the program it is loaded into.

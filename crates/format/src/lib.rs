@@ -1,0 +1,1 @@
+//! The record format of traceanalyzer's own traces.
