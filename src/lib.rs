@@ -1,0 +1,6 @@
+//! Reads, indexes and shows MPI traces. `docs/architecture.md` describes how the modules fit together.
+
+pub mod model;
+pub mod query;
+pub mod read;
+pub mod source;

@@ -1,0 +1,108 @@
+//! The things that events refer to.
+
+use std::ops::Index;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommunicatorId, CounterId, FunctionId, Module, ModuleId, Rank, Site, SiteId, ThreadId};
+
+/// What a stretch of time was spent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TimeClass {
+    /// The program's own code.
+    Useful,
+    Mpi,
+    OpenMp,
+    /// Other overhead, such as the collector's own writing.
+    Overhead,
+    NotRecorded,
+}
+
+impl TimeClass {
+    pub const ALL: [Self; 5] = [Self::Useful, Self::Mpi, Self::OpenMp, Self::Overhead, Self::NotRecorded];
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Function {
+    /// As recorded, so possibly mangled. MPI functions carry the name of the C binding.
+    pub name: String,
+    /// `MPI`, `Application`, `OpenMP`, or whatever the trace calls it.
+    pub group: String,
+    pub class: TimeClass,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thread {
+    pub rank: Rank,
+    /// Its number within the rank; the main thread is 0.
+    pub number: u32,
+    /// Empty unless the trace names it.
+    pub name: String,
+}
+
+impl Thread {
+    pub fn is_main(&self) -> bool {
+        self.number == 0
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Communicator {
+    pub name: String,
+    /// World ranks, in the communicator's own order. Empty when the trace does not define it.
+    pub members: Vec<Rank>,
+    /// For an inter-communicator, how many of `members` make up the first group.
+    pub first_group: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Counter {
+    pub name: String,
+    pub unit: String,
+}
+
+/// Every definition of a trace. Index it with an id: `definitions[function].name`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Definitions {
+    /// The host of each rank, where known. Its length is the number of ranks.
+    pub hosts: Vec<Option<String>>,
+    pub threads: Vec<Thread>,
+    pub functions: Vec<Function>,
+    pub sites: Vec<Site>,
+    pub modules: Vec<Module>,
+    pub communicators: Vec<Communicator>,
+    pub counters: Vec<Counter>,
+    /// Facts about the run for people to read, as (label, text): the command line, the MPI library.
+    pub notes: Vec<(String, String)>,
+}
+
+impl Definitions {
+    pub fn rank_count(&self) -> u32 {
+        self.hosts.len() as u32
+    }
+
+    /// The number of distinct host names.
+    pub fn node_count(&self) -> u32 {
+        self.hosts.iter().flatten().collect::<std::collections::HashSet<_>>().len() as u32
+    }
+}
+
+macro_rules! indexed_by {
+    ($($id:ty => $table:ident: $item:ty,)*) => {$(
+        impl Index<$id> for Definitions {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.index()]
+            }
+        }
+    )*};
+}
+
+indexed_by! {
+    ThreadId => threads: Thread,
+    FunctionId => functions: Function,
+    SiteId => sites: Site,
+    ModuleId => modules: Module,
+    CommunicatorId => communicators: Communicator,
+    CounterId => counters: Counter,
+}

@@ -1,0 +1,22 @@
+//! What a trace is made of, whatever format it came from. No I/O, and no import of our other modules.
+
+mod definitions;
+mod events;
+mod ids;
+pub mod limits;
+mod problem;
+mod progress;
+mod registry;
+mod sites;
+mod text;
+mod time;
+
+pub use definitions::*;
+pub use events::*;
+pub use ids::*;
+pub use problem::*;
+pub use progress::*;
+pub use registry::*;
+pub use sites::*;
+pub use text::*;
+pub use time::*;

@@ -1,0 +1,140 @@
+//! Collects definitions and problems from parts that are read in parallel.
+
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+use std::sync::{Mutex, MutexGuard};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Communicator, CommunicatorId, Counter, CounterId, Definitions, Function, FunctionId, Module, ModuleId,
+    Problem, Rank, Site, SiteId, Thread, ThreadId, TimeClass,
+};
+
+/// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
+/// remember the answers under their file's own ids.
+#[derive(Debug)]
+pub struct Registry {
+    ranks: u32,
+    tables: Mutex<Tables>,
+}
+
+#[derive(Debug, Default)]
+struct Tables {
+    definitions: Definitions,
+    problems: Vec<Problem>,
+    threads: FxHashMap<(Rank, u32), ThreadId>,
+    functions: FxHashMap<(String, String), FunctionId>,
+    sites: FxHashMap<Site, SiteId>,
+    modules: FxHashMap<Module, ModuleId>,
+    communicators: FxHashMap<u64, CommunicatorId>,
+    counters: FxHashMap<Counter, CounterId>,
+}
+
+fn intern<K: Eq + Hash, I: Copy + From<u32>, T>(
+    ids: &mut FxHashMap<K, I>,
+    table: &mut Vec<T>,
+    key: K,
+    define: impl FnOnce(&K) -> T,
+) -> I {
+    match ids.entry(key) {
+        Entry::Occupied(known) => *known.get(),
+        Entry::Vacant(new) => {
+            table.push(define(new.key()));
+            *new.insert(I::from(table.len() as u32 - 1))
+        }
+    }
+}
+
+impl Registry {
+    /// `ranks` is at most [`MAX_RANKS`](super::limits::MAX_RANKS).
+    pub fn new(ranks: u32) -> Self {
+        let definitions = Definitions { hosts: vec![None; ranks as usize], ..Definitions::default() };
+        let registry = Self { ranks, tables: Mutex::new(Tables { definitions, ..Tables::default() }) };
+        assert_eq!(registry.function("User_Code", "Application", TimeClass::Useful), FunctionId::USER_CODE);
+        assert_eq!(registry.function("Not recorded", "", TimeClass::NotRecorded), FunctionId::NOT_RECORDED);
+        assert_eq!(registry.site(Site::default()), SiteId::UNKNOWN);
+        registry
+    }
+
+    fn tables(&self) -> MutexGuard<'_, Tables> {
+        self.tables.lock().unwrap()
+    }
+
+    pub fn rank_count(&self) -> u32 {
+        self.ranks
+    }
+
+    /// Checks a rank read from a file. Only ranks that pass may be used in definitions and events.
+    pub fn rank(&self, number: impl TryInto<u32>) -> Option<Rank> {
+        number.try_into().ok().filter(|&number| number < self.ranks).map(Rank)
+    }
+
+    pub fn set_host(&self, rank: Rank, host: &str) {
+        self.tables().definitions.hosts[rank.index()] = Some(host.to_owned());
+    }
+
+    /// The thread with this number in `rank`; 0 is the main thread.
+    pub fn thread(&self, rank: Rank, number: u32) -> ThreadId {
+        assert!(rank.0 < self.ranks);
+        let Tables { threads, definitions, .. } = &mut *self.tables();
+        intern(threads, &mut definitions.threads, (rank, number), |_| Thread {
+            rank,
+            number,
+            name: String::new(),
+        })
+    }
+
+    pub fn name_thread(&self, thread: ThreadId, name: &str) {
+        name.clone_into(&mut self.tables().definitions.threads[thread.index()].name);
+    }
+
+    pub fn rank_of(&self, thread: ThreadId) -> Rank {
+        self.tables().definitions[thread].rank
+    }
+
+    pub fn function(&self, name: &str, group: &str, class: TimeClass) -> FunctionId {
+        let Tables { functions, definitions, .. } = &mut *self.tables();
+        let define =
+            |(name, group): &(String, String)| Function { name: name.clone(), group: group.clone(), class };
+        intern(functions, &mut definitions.functions, (name.to_owned(), group.to_owned()), define)
+    }
+
+    pub fn site(&self, site: Site) -> SiteId {
+        let Tables { sites, definitions, .. } = &mut *self.tables();
+        intern(sites, &mut definitions.sites, site, Site::clone)
+    }
+
+    pub fn module(&self, module: Module) -> ModuleId {
+        let Tables { modules, definitions, .. } = &mut *self.tables();
+        intern(modules, &mut definitions.modules, module, Module::clone)
+    }
+
+    /// The communicator that the whole trace knows by `key`. It may be used before it is defined.
+    pub fn communicator(&self, key: u64) -> CommunicatorId {
+        let Tables { communicators, definitions, .. } = &mut *self.tables();
+        intern(communicators, &mut definitions.communicators, key, |_| Communicator::default())
+    }
+
+    pub fn define_communicator(&self, id: CommunicatorId, communicator: Communicator) {
+        self.tables().definitions.communicators[id.index()] = communicator;
+    }
+
+    pub fn counter(&self, counter: Counter) -> CounterId {
+        let Tables { counters, definitions, .. } = &mut *self.tables();
+        intern(counters, &mut definitions.counters, counter, Counter::clone)
+    }
+
+    pub fn note(&self, label: &str, text: &str) {
+        self.tables().definitions.notes.push((label.to_owned(), text.to_owned()));
+    }
+
+    pub fn report(&self, problem: Problem) {
+        self.tables().problems.push(problem);
+    }
+
+    pub fn finish(self) -> (Definitions, Vec<Problem>) {
+        let tables = self.tables.into_inner().unwrap();
+        (tables.definitions, tables.problems)
+    }
+}

@@ -1,0 +1,148 @@
+//! Points and lengths of time, in integer nanoseconds.
+
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Sub};
+
+use serde::{Deserialize, Serialize};
+
+/// Nanoseconds since the start of the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Time(pub i64);
+
+/// A length of time. It is negative for a message that arrived "before" it was sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Nanos(pub i64);
+
+/// The times from `start` up to, and without, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TimeSpan {
+    pub start: Time,
+    pub end: Time,
+}
+
+impl Time {
+    pub const ZERO: Self = Self(0);
+
+    pub fn seconds(self) -> f64 {
+        Nanos(self.0).seconds()
+    }
+}
+
+impl Nanos {
+    pub const ZERO: Self = Self(0);
+
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+
+    /// This length as a fraction of `whole`; zero when `whole` is empty.
+    pub fn share_of(self, whole: Self) -> f64 {
+        if whole.0 > 0 { self.0 as f64 / whole.0 as f64 } else { 0.0 }
+    }
+}
+
+impl TimeSpan {
+    /// Holds every event of any trace, the very last one included.
+    pub const ALL: Self = Self { start: Time::ZERO, end: Time(super::limits::MAX_TIME.0 + 1) };
+
+    pub fn new(start: Time, end: Time) -> Self {
+        Self { start, end }
+    }
+
+    pub fn length(self) -> Nanos {
+        (self.end - self.start).max(Nanos::ZERO)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.end <= self.start
+    }
+
+    pub fn contains(self, time: Time) -> bool {
+        self.start <= time && time < self.end
+    }
+
+    /// The part shared with `other`, which may be empty.
+    pub fn clip(self, other: Self) -> Self {
+        Self { start: self.start.max(other.start), end: self.end.min(other.end) }
+    }
+
+    /// The shortest span that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
+
+// Arithmetic saturates, so that the times of a damaged file cannot cause an overflow.
+impl Add<Nanos> for Time {
+    type Output = Self;
+    fn add(self, length: Nanos) -> Self {
+        Self(self.0.saturating_add(length.0))
+    }
+}
+
+impl Sub<Nanos> for Time {
+    type Output = Self;
+    fn sub(self, length: Nanos) -> Self {
+        Self(self.0.saturating_sub(length.0))
+    }
+}
+
+impl Sub for Time {
+    type Output = Nanos;
+    fn sub(self, earlier: Self) -> Nanos {
+        Nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add for Nanos {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sub for Nanos {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl AddAssign for Nanos {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Nanos {
+    fn sum<I: Iterator<Item = Self>>(lengths: I) -> Self {
+        lengths.fold(Self::ZERO, Add::add)
+    }
+}
+
+/// Three significant digits and a unit: `12.3 ms`.
+impl fmt::Display for Nanos {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = match self.0.unsigned_abs() {
+            0 => "0 s".to_owned(),
+            1..1_000 => format!("{} ns", self.0),
+            1_000..999_500 => super::three_digits(self.0 as f64 / 1e3, "µs"),
+            999_500..999_500_000 => super::three_digits(self.0 as f64 / 1e6, "ms"),
+            _ => super::three_digits(self.seconds(), "s"),
+        };
+        out.pad(&text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_print_with_three_digits_and_a_unit() {
+        let printed =
+            [0, 999, 1_000, 9_996, 999_600, -12_345_678, 7_200_000_000_000].map(|n| Nanos(n).to_string());
+        assert_eq!(printed, ["0 s", "999 ns", "1.00 µs", "10.0 µs", "1.00 ms", "-12.3 ms", "7200 s"]);
+    }
+}

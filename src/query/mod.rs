@@ -1,0 +1,19 @@
+//! The questions that the window and the command line ask of a trace. Requests and answers are plain data.
+
+mod catalog;
+mod details;
+mod links;
+mod profile;
+mod stacks;
+mod summary;
+mod timeline;
+mod trace;
+
+pub use catalog::*;
+pub use details::*;
+pub use links::*;
+pub use profile::*;
+pub use stacks::*;
+pub use summary::*;
+pub use timeline::*;
+pub use trace::*;

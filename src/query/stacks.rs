@@ -1,0 +1,33 @@
+//! Call stacks and source files.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Request, Trace};
+use crate::model::SiteId;
+use crate::source::{NoSource, SourceFile, SourceMapping, StackFrame};
+
+/// The frames of a site, the user's own call first. None at all means [`NoSource::NotRecorded`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StackOf(pub SiteId);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceOf {
+    pub frame: StackFrame,
+    pub mappings: Vec<SourceMapping>,
+}
+
+impl Request for StackOf {
+    type Answer = Vec<StackFrame>;
+
+    fn answer(&self, _trace: &Trace) -> Self::Answer {
+        todo!()
+    }
+}
+
+impl Request for SourceOf {
+    type Answer = Result<SourceFile, NoSource>;
+
+    fn answer(&self, _trace: &Trace) -> Self::Answer {
+        todo!()
+    }
+}

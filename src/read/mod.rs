@@ -1,0 +1,60 @@
+//! One reader for each trace format. Nothing after this module knows which format a trace came from.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::model::{Batch, KeptSources, Registry};
+
+/// Why a trace cannot be opened at all. Each reads as one sentence that names the file and the cause.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    /// `cause` continues the sentence that the path begins: "is empty".
+    #[error("{} {cause}", path.display())]
+    Unreadable { path: PathBuf, cause: String },
+}
+
+/// The sink wants no more events; it knows why.
+#[derive(Clone, Copy, Debug)]
+pub struct Stopped;
+
+/// Takes the events out of a batch and leaves it empty.
+pub type Sink<'a> = dyn FnMut(&mut Batch) -> Result<(), Stopped> + 'a;
+
+/// An opened trace. Opening is quick whatever the size, because it also happens when the index is up to date.
+pub trait Reader: Send + Sync {
+    /// The file that names the trace, even if it was opened through another of its files.
+    fn path(&self) -> &Path;
+
+    /// The files that hold, or should hold, its recorded data. The index is stale when any of them changes.
+    fn files(&self) -> Vec<PathBuf>;
+
+    fn rank_count(&self) -> u32;
+
+    fn kept_sources(&self) -> KeptSources {
+        KeptSources::default()
+    }
+
+    /// Divides the events into parts that decode independently. All calls of a thread lie in one part.
+    fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError>;
+
+    /// Called once all parts are read: reports problems that several of them share, as one each.
+    fn finish(&self, _registry: &Registry) {}
+}
+
+pub trait Part: Send {
+    /// Its size in bytes, to weigh progress by.
+    fn size(&self) -> u64;
+
+    /// Hands over all events. Damage is no error here: it is reported to the registry as a problem.
+    fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped>;
+}
+
+/// Opens the trace at `path`, telling its format by content.
+pub fn open(path: &Path) -> Result<Box<dyn Reader>, ReadError> {
+    Err(ReadError::Unreadable {
+        path: path.to_owned(),
+        cause: "is not a trace in a format that can be read".into(),
+    })
+}
