@@ -1,0 +1,60 @@
+//! The command line: each command asks, then prints.
+
+mod index;
+mod open;
+mod profile;
+mod summary;
+mod table;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::printable;
+
+/// Records MPI programs and shows where their time goes.
+///
+/// With no command, opens the window.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    /// Traces to open in the window
+    #[arg(value_name = "TRACE")]
+    traces: Vec<std::path::PathBuf>,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print where a run's time went, and what is wrong with its trace
+    Summary(summary::Arguments),
+    /// Print totals by function, by pair of ranks or by call site
+    Profile(profile::Arguments),
+    /// Build a trace's index now, so that it opens at once later
+    Index(index::Arguments),
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
+    match arguments.command {
+        None => crate::ui::run(open::without_stray_folders(arguments.traces))?,
+        Some(Command::Summary(arguments)) => summary::run(arguments)?,
+        Some(Command::Profile(arguments)) => profile::run(arguments)?,
+        Some(Command::Index(arguments)) => index::run(arguments)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn main() -> ExitCode {
+    run(Arguments::parse()).unwrap_or_else(|error| {
+        // A reader such as `head` has seen enough.
+        if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let text = format!("{error:#}");
+        eprintln!("traceanalyzer: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,61 @@
+//! Opens the trace that a command names, with a progress bar.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::model::Progress;
+use crate::query::{OpenError, Trace};
+
+#[derive(clap::Args)]
+pub struct TraceArgument {
+    /// The trace, such as app.stf
+    #[arg(value_name = "TRACE", required = true)]
+    paths: Vec<PathBuf>,
+}
+
+impl TraceArgument {
+    pub fn open(self) -> Result<Trace, OpenError> {
+        match &without_stray_folders(self.paths)[..] {
+            [path] => open(path),
+            _ => super::Arguments::command().error(ErrorKind::TooManyValues, "give one trace").exit(),
+        }
+    }
+}
+
+/// Intel's guide prints `traceanalyzer ./ app.stf`, and people type it so.
+pub fn without_stray_folders(paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    let (folders, mut traces): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
+    for trace in traces.iter_mut().filter(|trace| !trace.exists()) {
+        if let Some(inside) = folders.iter().map(|folder| folder.join(&trace)).find(|inside| inside.exists())
+        {
+            *trace = inside;
+        }
+    }
+    if traces.is_empty() { folders } else { traces }
+}
+
+pub fn open(path: &Path) -> Result<Trace, OpenError> {
+    const STEPS: u64 = 1000;
+    let progress = &Progress::default();
+    let (opening, opened) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let style = ProgressStyle::with_template("{msg:20} {bar:40} {percent:>3}%, {eta} left");
+            let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
+            while opened.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+                let (stage, fraction) = progress.state();
+                bar.set_message(stage);
+                bar.set_position((fraction * STEPS as f32) as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _until_opened = opening;
+        Trace::open(path, progress)
+    })
+}

@@ -1,0 +1,248 @@
+//! `traceanalyzer profile`.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::open::TraceArgument;
+use super::table::Column::{Figure, Text};
+use super::table::{percent, print_json, print_table};
+use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
+use crate::query::{CollectiveProfile, FunctionProfile, MessageProfile, SiteProfile, StackOf, Trace};
+use crate::source::{NoSource, StackFrame, demangle};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    kind: Kind,
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Kind {
+    /// Calls and time of each function
+    Functions {
+        #[command(flatten)]
+        trace: TraceArgument,
+        /// A row for each rank and function
+        #[arg(long)]
+        per_rank: bool,
+    },
+    /// Count, bytes and time of the messages between each pair of ranks
+    Messages(TraceArgument),
+    /// Count, bytes and time of each rank's collective operations
+    Collectives(TraceArgument),
+    /// Calls and time by the source line that calls were made from
+    Sites(TraceArgument),
+}
+
+pub fn run(Arguments { kind, json }: Arguments) -> anyhow::Result<()> {
+    let open = |argument: TraceArgument| -> anyhow::Result<Trace> {
+        let trace = argument.open()?;
+        for problem in &trace.catalog().problems {
+            eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
+        }
+        Ok(trace)
+    };
+    match kind {
+        Kind::Functions { trace, per_rank } => functions(&open(trace)?, per_rank, json),
+        Kind::Messages(trace) => messages(&open(trace)?, json),
+        Kind::Collectives(trace) => collectives(&open(trace)?, json),
+        Kind::Sites(trace) => sites(&open(trace)?, json),
+    }
+}
+
+fn functions(trace: &Trace, per_rank: bool, json: bool) -> anyhow::Result<()> {
+    let definitions = &trace.catalog().definitions;
+    let rows = trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank })?;
+    if json {
+        let rows = rows.iter().map(|row| {
+            let function = &definitions[row.function];
+            let mut object = json!({
+                "function": function.name,
+                "group": function.group,
+                "calls": row.calls,
+                "self_s": row.self_time.seconds(),
+                "total_s": row.total_time.seconds(),
+            });
+            if let Some(rank) = row.rank {
+                object["rank"] = rank.0.into();
+            }
+            object
+        });
+        return Ok(print_json(&rows.collect::<Vec<_>>())?);
+    }
+    let mut totals = HashMap::<_, Nanos>::new();
+    rows.iter().for_each(|row| *totals.entry(row.rank).or_default() += row.self_time);
+    let columns =
+        [Figure("Rank"), Figure("Self"), Figure("Share"), Figure("Total"), Figure("Calls"), Text("Function")];
+    let rows = rows.iter().map(|row| {
+        let cells = [
+            row.self_time.to_string(),
+            percent(row.self_time, totals[&row.rank]),
+            row.total_time.to_string(),
+            Count(row.calls).to_string(),
+            demangle(&definitions[row.function].name).into_owned(),
+        ];
+        row.rank.iter().map(ToString::to_string).chain(cells).collect()
+    });
+    Ok(print_table(&columns[usize::from(!per_rank)..], rows)?)
+}
+
+fn messages(trace: &Trace, json: bool) -> anyhow::Result<()> {
+    // A struct rather than a JSON map, since an all-to-all run has millions of cells.
+    #[derive(Serialize)]
+    struct Cell {
+        sender: u32,
+        receiver: u32,
+        count: u64,
+        bytes: u64,
+        total_s: f64,
+        one_ended: u64,
+    }
+    let cells = trace.ask(&MessageProfile { window: TimeSpan::ALL })?;
+    if json {
+        let cells = cells.iter().map(|cell| Cell {
+            sender: cell.sender.0,
+            receiver: cell.receiver.0,
+            count: cell.count,
+            bytes: cell.bytes,
+            total_s: cell.total_time.seconds(),
+            one_ended: cell.one_ended,
+        });
+        return Ok(print_json(&cells.collect::<Vec<_>>())?);
+    }
+    let columns = ["Sender", "Receiver", "Count", "Volume", "Time", "One-ended"].map(Figure);
+    let shown = columns.len() - usize::from(cells.iter().all(|cell| cell.one_ended == 0));
+    let rows = cells.iter().map(|cell| {
+        vec![
+            cell.sender.to_string(),
+            cell.receiver.to_string(),
+            Count(cell.count).to_string(),
+            ByteSize(cell.bytes).to_string(),
+            cell.total_time.to_string(),
+            Count(cell.one_ended).to_string(),
+        ]
+    });
+    Ok(print_table(&columns[..shown], rows)?)
+}
+
+fn collectives(trace: &Trace, json: bool) -> anyhow::Result<()> {
+    let name = |function: FunctionId| &trace.catalog().definitions[function].name;
+    let cells = trace.ask(&CollectiveProfile { window: TimeSpan::ALL })?;
+    if json {
+        let cells = cells.iter().map(|cell| {
+            json!({
+                "rank": cell.rank,
+                "function": name(cell.function),
+                "count": cell.count,
+                "bytes_sent": cell.bytes_sent,
+                "bytes_received": cell.bytes_received,
+                "total_s": cell.total_time.seconds(),
+            })
+        });
+        return Ok(print_json(&cells.collect::<Vec<_>>())?);
+    }
+    let columns = [
+        Figure("Rank"),
+        Figure("Count"),
+        Figure("Sent"),
+        Figure("Received"),
+        Figure("Time"),
+        Text("Function"),
+    ];
+    let rows = cells.iter().map(|cell| {
+        vec![
+            cell.rank.to_string(),
+            Count(cell.count).to_string(),
+            ByteSize(cell.bytes_sent).to_string(),
+            ByteSize(cell.bytes_received).to_string(),
+            cell.total_time.to_string(),
+            name(cell.function).clone(),
+        ]
+    });
+    Ok(print_table(&columns, rows)?)
+}
+
+/// Calls from places that read the same: the compiler may give one source line several addresses.
+struct SiteRow {
+    function: FunctionId,
+    frames: Vec<StackFrame>,
+    calls: u64,
+    self_time: Nanos,
+}
+
+fn site_rows(trace: &Trace) -> anyhow::Result<Vec<SiteRow>> {
+    let mut rows: Vec<SiteRow> = Vec::new();
+    let mut positions = HashMap::new();
+    for site in trace.ask(&SiteProfile { window: TimeSpan::ALL })? {
+        let frames = trace.ask(&StackOf(site.site))?;
+        let position = *positions.entry((site.function, frames.clone())).or_insert_with(|| {
+            rows.push(SiteRow { function: site.function, frames, calls: 0, self_time: Nanos::ZERO });
+            rows.len() - 1
+        });
+        rows[position].calls += site.calls;
+        rows[position].self_time += site.self_time;
+    }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.self_time));
+    Ok(rows)
+}
+
+fn sites(trace: &Trace, json: bool) -> anyhow::Result<()> {
+    let name = |function: FunctionId| &trace.catalog().definitions[function].name;
+    let rows = site_rows(trace)?;
+    let mut reasons: Vec<&NoSource> = Vec::new();
+    for row in &rows {
+        let reason =
+            row.frames.first().map_or(Some(&NoSource::NotRecorded), |frame| frame.location.as_ref().err());
+        reasons.extend(reason.filter(|reason| !reasons.contains(reason)));
+    }
+    // Some calls never have a site, such as the collector's own; that needs no remedy while others do have one.
+    let any_site = rows.iter().any(|row| !row.frames.is_empty());
+    for reason in reasons.into_iter().filter(|&reason| !(any_site && *reason == NoSource::NotRecorded)) {
+        eprintln!("traceanalyzer: warning: {} {}", printable(&reason.to_string()), reason.remedy());
+    }
+
+    if json {
+        let rows = rows.iter().map(|row| {
+            let frames = row.frames.iter().map(|frame| {
+                let location = frame.location.as_ref().ok();
+                json!({
+                    "function": frame.function,
+                    "file": location.map(|location| &location.file),
+                    "line": location.map(|location| location.line),
+                    "module": frame.module.as_ref().map(|module| &module.path),
+                })
+            });
+            json!({
+                "function": name(row.function),
+                "calls": row.calls,
+                "self_s": row.self_time.seconds(),
+                "frames": frames.collect::<Vec<_>>(),
+            })
+        });
+        return Ok(print_json(&rows.collect::<Vec<_>>())?);
+    }
+    let rows = rows.iter().map(|row| {
+        let frames: Vec<String> = row.frames.iter().map(describe_frame).collect();
+        let function = demangle(name(row.function)).into_owned();
+        vec![row.self_time.to_string(), Count(row.calls).to_string(), function, frames.join(" < ")]
+    });
+    Ok(print_table(&[Figure("Self"), Figure("Calls"), Text("Function"), Text("Called from")], rows)?)
+}
+
+fn describe_frame(frame: &StackFrame) -> String {
+    let file_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    let place = match (&frame.location, &frame.module) {
+        (Ok(location), _) => format!("{}:{}", file_name(&location.file), location.line),
+        (Err(_), Some(module)) => file_name(&module.path),
+        (Err(_), None) => "?".to_owned(),
+    };
+    match &frame.function {
+        Some(function) => format!("{} at {place}", demangle(function)),
+        None => place,
+    }
+}

@@ -1,0 +1,5 @@
+//! The window.
+
+pub fn run(_traces: Vec<std::path::PathBuf>) -> anyhow::Result<()> {
+    todo!()
+}
