@@ -88,4 +88,14 @@ impl Sources {
     pub fn file(&self, _frame: &StackFrame, _mappings: &[SourceMapping]) -> Result<SourceFile, NoSource> {
         Err(NoSource::NotRecorded)
     }
+
+    /// Every site resolved, and with `with_files` their source files too: what a packed trace takes along.
+    pub fn kept(&self, _with_files: bool) -> KeptSources {
+        KeptSources::default()
+    }
+
+    /// All that the trace should keep, if that is more than it keeps now.
+    pub fn unkept(&self) -> Option<KeptSources> {
+        None
+    }
 }

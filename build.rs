@@ -1,0 +1,38 @@
+//! Builds the collector, so that the executable can carry it: `cargo run` and `cargo install` deliver no
+//! shared library. `env!("COLLECTOR_PATH")` names the result.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=crates");
+    println!("cargo::rerun-if-changed=Cargo.lock");
+    if variable("CARGO_CFG_TARGET_OS") != "linux" {
+        return;
+    }
+
+    let target = variable("TARGET");
+    // The outer build holds the lock on its own target folder.
+    let folder = PathBuf::from(variable("OUT_DIR")).join("collector");
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo
+        .args(["build", "--release", "--locked", "--package", "traceanalyzer-collector", "--target", &target])
+        .env("CARGO_TARGET_DIR", &folder)
+        .env("CARGO_BUILD_BUILD_DIR", &folder)
+        // Flags meant for the viewer, such as a login node's `target-cpu=native`, must not reach a library
+        // that is loaded into other people's programs on other nodes.
+        .env("CARGO_ENCODED_RUSTFLAGS", "")
+        .env_remove("RUSTC_WORKSPACE_WRAPPER");
+    if let Some(linker) = env::var_os("RUSTC_LINKER") {
+        cargo.env(format!("CARGO_TARGET_{}_LINKER", target.to_uppercase().replace('-', "_")), linker);
+    }
+    assert!(cargo.status().expect("cargo starts").success(), "the collector did not build");
+
+    let library = folder.join(target).join("release/libVT.so");
+    println!("cargo::rustc-env=COLLECTOR_PATH={}", library.display());
+}
