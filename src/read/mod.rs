@@ -1,7 +1,13 @@
 //! One reader for each trace format. Nothing after this module knows which format a trace came from.
 
+mod intel;
+mod locate;
+mod wording;
+
 use std::io;
 use std::path::{Path, PathBuf};
+
+pub use locate::open;
 
 use crate::model::{Batch, KeptSources, Registry};
 
@@ -13,6 +19,16 @@ pub enum ReadError {
     /// `cause` continues the sentence that the path begins: "is empty".
     #[error("{} {cause}", path.display())]
     Unreadable { path: PathBuf, cause: String },
+}
+
+impl ReadError {
+    fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+
+    fn unreadable(path: &Path, cause: impl Into<String>) -> Self {
+        Self::Unreadable { path: path.to_owned(), cause: cause.into() }
+    }
 }
 
 /// The sink wants no more events; it knows why.
@@ -49,12 +65,4 @@ pub trait Part: Send {
 
     /// Hands over all events. Damage is no error here: it is reported to the registry as a problem.
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped>;
-}
-
-/// Opens the trace at `path`, telling its format by content.
-pub fn open(path: &Path) -> Result<Box<dyn Reader>, ReadError> {
-    Err(ReadError::Unreadable {
-        path: path.to_owned(),
-        cause: "is not a trace in a format that can be read".into(),
-    })
 }

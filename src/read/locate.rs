@@ -1,0 +1,151 @@
+//! From whatever path a user gives to the trace that it stands for, or to the reason why there is none.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::intel::{self, IntelTrace};
+use super::wording::{file_name, name_files};
+use super::{ReadError, Reader};
+
+type Opened = Result<Box<dyn Reader>, ReadError>;
+
+/// What a file's first bytes say it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Content {
+    Intel,
+    /// A trace in the format with this name.
+    OtherTrace(&'static str),
+    Archive,
+    Empty,
+    Unknown,
+}
+
+/// Opens the trace at `path`, telling its format by content.
+///
+/// `path` may also be one of the trace's other files, or a folder with one trace in it.
+pub fn open(path: &Path) -> Opened {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(ReadError::unreadable(path, format!("does not exist{}", suggestion(path))))
+        }
+        Err(error) => Err(ReadError::io(path)(error)),
+        Ok(about) if about.is_dir() => open_file(&only_trace_in(path)?),
+        Ok(about) if about.is_file() => open_file(path),
+        Ok(_) => Err(ReadError::unreadable(path, "is a pipe or a device; a trace has to be a file")),
+    }
+}
+
+fn open_file(path: &Path) -> Opened {
+    let path = &through_lone_link(path);
+    let content = sniff(path).map_err(ReadError::io(path))?;
+    let cause = match content {
+        Content::Intel => return Ok(Box::new(IntelTrace::open(path)?)),
+        Content::OtherTrace(format) => format!("is {format} trace, a format that cannot be read yet"),
+        Content::Archive => "is compressed or an archive; unpack it first".to_owned(),
+        Content::Empty | Content::Unknown => match open_owner(path) {
+            Some(opened) => return opened,
+            None if content == Content::Empty => "is empty".to_owned(),
+            None if intel::is_named_single(path) => intel::single_file_advice(path, "is no trace, or is"),
+            None => format!("is not a trace in a format that can be read{}", suggestion(path)),
+        },
+    };
+    Err(ReadError::unreadable(path, cause))
+}
+
+fn sniff(path: &Path) -> io::Result<Content> {
+    let mut start = Vec::new();
+    open_regular(path)?.take(512).read_to_end(&mut start)?;
+    Ok(match &start[..] {
+        [] => Content::Empty,
+        _ if start.starts_with(intel::MAGIC) => Content::Intel,
+        [3, _, b'O', b'T', b'F', b'2', ..] => Content::OtherTrace("an OTF2"),
+        _ if start.starts_with(b"#Paraver") => Content::OtherTrace("a Paraver"),
+        [0x1F, 0x8B, ..] if file_name(path).ends_with(".prv.gz") => Content::OtherTrace("a Paraver"),
+        [0x1F, 0x8B, ..]
+        | [b'P', b'K', 3, 4, ..]
+        | [b'B', b'Z', b'h', ..]
+        | [0xFD, b'7', b'z', b'X', b'Z', ..]
+        | [0x28, 0xB5, 0x2F, 0xFD, ..] => Content::Archive,
+        _ if start.get(257..262) == Some(b"ustar") => Content::Archive,
+        _ => Content::Unknown,
+    })
+}
+
+/// Opens the trace that `path` is a component of. Intel's components have no header to tell by.
+fn open_owner(path: &Path) -> Option<Opened> {
+    let is_intel = |index: &PathBuf| sniff(index).is_ok_and(|content| content == Content::Intel);
+    let extension = path.extension()?;
+    if extension == "prot" {
+        let indexes = ["stf", "single.stf"].map(|ending| path.with_extension(ending));
+        return indexes.into_iter().find(is_intel).map(|index| open_file(&index));
+    }
+    let component = if extension == "anc" { path.with_extension("") } else { path.to_owned() };
+    let shorter = |path: &PathBuf| path.extension().map(|_| path.with_extension(""));
+    let mut indexes = std::iter::successors(shorter(&component), shorter);
+    if let Some(index) = indexes.clone().find(is_intel) {
+        let opened = open_file(&index);
+        let is_foreign = opened.as_ref().is_ok_and(|trace| !trace.files().contains(&component));
+        return (!is_foreign).then_some(opened);
+    }
+    let index = indexes.find(|index| index.extension().is_some_and(|end| end == "stf") && !index.exists())?;
+    let cause = format!("is named as a part of {}, which is missing", file_name(&index));
+    Some(Err(ReadError::unreadable(path, cause)))
+}
+
+fn only_trace_in(folder: &Path) -> Result<PathBuf, ReadError> {
+    let has_trace_name = |path: &PathBuf| {
+        [".stf", ".otf2", ".prv", ".prv.gz"].iter().any(|ending| file_name(path).ends_with(ending))
+            && !file_name(path).starts_with('.')
+            && path.is_file()
+    };
+    let mut traces = list(folder).map_err(ReadError::io(folder))?;
+    traces.retain(has_trace_name);
+    let cause = match &traces[..] {
+        [only] => return Ok(only.clone()),
+        [] => "is a folder with no .stf file in it".to_owned(),
+        _ => {
+            format!("holds several traces, so name one: {}", name_files(traces.iter().map(PathBuf::as_path)))
+        }
+    };
+    Err(ReadError::unreadable(folder, cause))
+}
+
+/// People give the program's name, or what they passed to `record -o`.
+fn suggestion(path: &Path) -> String {
+    let trace = beside(path, "stf");
+    if trace.is_file() { format!("; did you mean {}?", trace.display()) } else { String::new() }
+}
+
+/// A link to a trace's main file stands for its target, unless the other files are linked beside it too.
+fn through_lone_link(path: &Path) -> PathBuf {
+    let prefix = format!("{}.", file_name(path));
+    let has_company =
+        || list(folder_of(path)).is_ok_and(|all| all.iter().any(|f| file_name(f).starts_with(&prefix)));
+    let target = (path.is_symlink() && !has_company()).then(|| path.canonicalize().ok());
+    target.flatten().unwrap_or_else(|| path.to_owned())
+}
+
+/// `path` with a dot and `suffix` added.
+pub fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(".");
+    name.push(suffix);
+    name.into()
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The paths in `folder`, sorted.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Opening a named pipe would wait for a writer, and a device may never end.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+}
