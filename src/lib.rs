@@ -1,6 +1,8 @@
 //! Reads, indexes and shows MPI traces. `docs/architecture.md` describes how the modules fit together.
 
 pub mod cli;
+#[cfg(target_os = "linux")]
+pub mod launch;
 pub mod model;
 pub mod query;
 pub mod read;

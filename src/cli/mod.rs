@@ -1,8 +1,12 @@
 //! The command line: each command asks, then prints.
 
+#[cfg(target_os = "linux")]
+mod env;
 mod index;
 mod open;
 mod profile;
+#[cfg(target_os = "linux")]
+mod record;
 mod summary;
 mod table;
 
@@ -29,6 +33,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run an MPI job with tracing on
+    #[cfg(target_os = "linux")]
+    Record(record::Arguments),
+    /// Print the shell commands that set up `mpirun -trace`
+    #[cfg(target_os = "linux")]
+    Env,
     /// Print where a run's time went, and what is wrong with its trace
     Summary(summary::Arguments),
     /// Print totals by function, by pair of ranks or by call site
@@ -40,6 +50,10 @@ enum Command {
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     match arguments.command {
         None => crate::ui::run(open::without_stray_folders(arguments.traces))?,
+        #[cfg(target_os = "linux")]
+        Some(Command::Record(arguments)) => return record::run(arguments),
+        #[cfg(target_os = "linux")]
+        Some(Command::Env) => env::run()?,
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Index(arguments)) => index::run(arguments)?,

@@ -1,0 +1,90 @@
+//! The variables that switch tracing on.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use super::Installation;
+
+pub type Variables = BTreeMap<String, OsString>;
+
+/// What Open MPI 4 and 5 call the command that they put in front of each rank.
+const AGENT_VARIABLES: [&str; 2] = ["OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"];
+
+/// Commands for a POSIX shell that let `mpirun -trace` and `mpicc -trace` find the collector.
+pub fn for_shell(installation: &Installation) -> OsString {
+    let exports = search_paths(installation).into_iter().map(|(name, value)| export(&name, &value));
+    exports.flat_map(|line| [line, "\n".into()]).collect()
+}
+
+/// What a launcher needs on top of this process's environment, so that all its ranks are traced with
+/// `settings`. Hydra and Slurm pass the whole environment on to other nodes; Open MPI needs help.
+pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow::Result<Variables> {
+    let mut variables = search_paths(installation);
+    variables.extend(settings);
+
+    let mut travelling: Variables = env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
+        .chain(variables.clone())
+        .collect();
+    travelling.retain(|name, _| {
+        name.starts_with("VT_") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    });
+    // The user's `-x VT_NAME=value` is the more specific wish, except where `record` has decided.
+    let mut script = OsString::new();
+    for (name, value) in &travelling {
+        if !variables.contains_key(name) {
+            script.push(format!("[[ ${{{name}+set}} ]] || "));
+        }
+        script.push(export(name, value));
+        script.push(" ");
+    }
+    variables.insert("OMPI_TRACEANALYZER_SETTINGS".into(), script);
+
+    let starter = installation.rank_starter()?;
+    for name in AGENT_VARIABLES {
+        // With -p, bash runs no start-up file and leaves exported functions as they are.
+        let mut agent = OsString::from(format!("bash -p {}", starter.display()));
+        if let Some(users_own) = env::var_os(name).filter(|agent| !agent.is_empty()) {
+            agent.push(" ");
+            agent.push(users_own);
+        }
+        variables.insert(name.into(), agent);
+    }
+
+    // The user's libraries stay in front, where sanitizers and allocators need to be.
+    let mut preloaded = entries("LD_PRELOAD", b": ");
+    preloaded.retain(|library| !library.as_bytes().ends_with(b"libVT.so"));
+    preloaded.push(installation.library().into());
+    variables.insert("LD_PRELOAD".into(), preloaded.join(OsStr::new(":")));
+    Ok(variables)
+}
+
+fn search_paths(installation: &Installation) -> Variables {
+    let libraries = OsString::from(installation.library_folder());
+    let mut search_path = entries("LD_LIBRARY_PATH", b":");
+    search_path.retain(|folder| *folder != libraries);
+    search_path.insert(0, libraries.clone());
+    Variables::from([
+        ("VT_ROOT".into(), installation.root().into()),
+        ("VT_LIB_DIR".into(), libraries.clone()),
+        ("VT_SLIB_DIR".into(), libraries),
+        // The collector defines every MPI function that a program calls, so the linker would drop MPI itself.
+        ("VT_ADD_LIBS".into(), "-Wl,--no-as-needed".into()),
+        ("LD_LIBRARY_PATH".into(), search_path.join(OsStr::new(":"))),
+    ])
+}
+
+/// A list's entries, less the empty ones, which the loader reads as the working directory.
+fn entries(variable: &str, separators: &[u8]) -> Vec<OsString> {
+    let list = env::var_os(variable).unwrap_or_default();
+    let entries = list.as_bytes().split(|byte| separators.contains(byte));
+    entries.filter(|entry| !entry.is_empty()).map(|entry| OsStr::from_bytes(entry).to_owned()).collect()
+}
+
+/// Ends in a semicolon, so that it survives an unquoted `eval $(traceanalyzer env)`.
+fn export(name: &str, value: &OsStr) -> OsString {
+    let quoted = shlex::bytes::try_quote(value.as_bytes()).expect("variables hold no NUL");
+    OsString::from_vec([b"export ", name.as_bytes(), b"=", &quoted, b";"].concat())
+}

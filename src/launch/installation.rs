@@ -1,0 +1,112 @@
+//! Finds the collector on disk, or unpacks the copy that this executable carries.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+
+const LIBRARY: &str = "slib/libVT.so";
+const RANK_STARTER: &str = "libexec/start-rank";
+const CARRIED: [(&str, &[u8]); 2] =
+    [(LIBRARY, include_bytes!(env!("COLLECTOR_PATH"))), (RANK_STARTER, include_bytes!("start-rank"))];
+
+/// A folder that holds the collector: `$VT_ROOT`. Its path is fit for `LD_PRELOAD`.
+pub struct Installation {
+    root: PathBuf,
+    /// Why it lies in this node's temporary folder, where other nodes will not find it.
+    pub confined_because: Option<String>,
+}
+
+impl Installation {
+    pub fn find() -> anyhow::Result<Self> {
+        let executable = std::env::current_exe().unwrap_or_default();
+        let mut beside = executable.ancestors().skip(1).take(2);
+        match beside.find(|root| root.join(LIBRARY).is_file() && is_plain(root)) {
+            Some(root) => Ok(Self { root: root.to_owned(), confined_because: None }),
+            None => Self::unpacked(),
+        }
+    }
+
+    fn unpacked() -> anyhow::Result<Self> {
+        let in_data_folder = || {
+            let data = dirs::data_dir().context("there is no home folder")?;
+            unpack(&data.join("traceanalyzer"))
+        };
+        match in_data_folder() {
+            Ok(root) => Ok(Self { root, confined_because: None }),
+            Err(cause) => match private_temporary_folder().and_then(|folder| unpack(&folder)) {
+                Ok(root) => Ok(Self { root, confined_because: Some(format!("{cause:#}")) }),
+                Err(second) => bail!("{cause:#}, and {second:#}; set XDG_DATA_HOME to another folder"),
+            },
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.root.join(LIBRARY)
+    }
+
+    pub fn library_folder(&self) -> PathBuf {
+        self.root.join("slib")
+    }
+
+    /// The script through which Open MPI starts each rank.
+    pub fn rank_starter(&self) -> anyhow::Result<PathBuf> {
+        let own = self.root.join(RANK_STARTER);
+        Ok(if own.is_file() { own } else { Self::unpacked()?.root.join(RANK_STARTER) })
+    }
+}
+
+/// The loader splits paths at spaces, colons and semicolons and expands `$`, with no way to quote them.
+/// Launchers and compiler wrappers hand them to shells unquoted, and `-Wl` splits at commas.
+fn is_plain(path: &Path) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-+@".contains(c);
+    path.is_absolute() && path.to_str().is_some_and(|path| path.chars().all(is_plain))
+}
+
+/// Named by content, so that a new version never replaces the library under a running job.
+fn unpack(folder: &Path) -> anyhow::Result<PathBuf> {
+    ensure!(is_plain(folder), "the loader cannot take a path like {}", folder.display());
+    let mut hasher = crc32fast::Hasher::new();
+    CARRIED.iter().for_each(|(_, content)| hasher.update(content));
+    let root = folder.join(format!("collector-{}-{:08x}", env!("CARGO_PKG_VERSION"), hasher.finalize()));
+    for (name, content) in CARRIED {
+        let path = root.join(name);
+        if !fs::read(&path).is_ok_and(|found| found == content) {
+            write_atomically(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(root)
+}
+
+fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().expect("carried files lie in a folder");
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    // Of jobs that start together the first wins. On NFS, replacing its file would crash its ranks.
+    match file.persist_noclobber(path) {
+        Ok(_) => Ok(()),
+        Err(_) if fs::read(path).is_ok_and(|found| found == content) => Ok(()),
+        Err(refused) => Ok(refused.file.persist(path).map(drop)?),
+    }
+}
+
+fn private_temporary_folder() -> anyhow::Result<PathBuf> {
+    // SAFETY: `geteuid` takes nothing and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    let folder = std::env::temp_dir().join(format!("traceanalyzer-{user}"));
+    let metadata = (DirBuilder::new().recursive(true).mode(0o700).create(&folder))
+        .and_then(|()| folder.symlink_metadata())
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    // Whoever can write there could run code in this user's jobs.
+    let is_private = metadata.is_dir() && metadata.uid() == user && metadata.mode() & 0o022 == 0;
+    ensure!(is_private, "others can write to {}", folder.display());
+    Ok(folder)
+}
