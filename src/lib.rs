@@ -8,3 +8,4 @@ pub mod query;
 pub mod read;
 pub mod source;
 pub mod ui;
+pub mod write;

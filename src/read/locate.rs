@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::intel::{self, IntelTrace};
+use super::native::{self, NativeTrace};
 use super::wording::{file_name, name_files};
 use super::{ReadError, Reader};
 
@@ -13,6 +14,7 @@ type Opened = Result<Box<dyn Reader>, ReadError>;
 /// What a file's first bytes say it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Content {
+    Native,
     Intel,
     /// A trace in the format with this name.
     OtherTrace(&'static str),
@@ -40,6 +42,7 @@ fn open_file(path: &Path) -> Opened {
     let path = &through_lone_link(path);
     let content = sniff(path).map_err(ReadError::io(path))?;
     let cause = match content {
+        Content::Native => return Ok(Box::new(NativeTrace::open(path)?)),
         Content::Intel => return Ok(Box::new(IntelTrace::open(path)?)),
         Content::OtherTrace(format) => format!("is {format} trace, a format that cannot be read yet"),
         Content::Archive => "is compressed or an archive; unpack it first".to_owned(),
@@ -58,6 +61,7 @@ fn sniff(path: &Path) -> io::Result<Content> {
     open_regular(path)?.take(512).read_to_end(&mut start)?;
     Ok(match &start[..] {
         [] => Content::Empty,
+        _ if trace_format::Header::decode(&start) != Err(trace_format::Error::Foreign) => Content::Native,
         _ if start.starts_with(intel::MAGIC) => Content::Intel,
         [3, _, b'O', b'T', b'F', b'2', ..] => Content::OtherTrace("an OTF2"),
         _ if start.starts_with(b"#Paraver") => Content::OtherTrace("a Paraver"),
@@ -72,8 +76,11 @@ fn sniff(path: &Path) -> io::Result<Content> {
     })
 }
 
-/// Opens the trace that `path` is a component of. Intel's components have no header to tell by.
+/// Opens the trace that `path` is a part of. Parts have no header, so their names must tell.
 fn open_owner(path: &Path) -> Option<Opened> {
+    if let Some(main_file) = native::main_file_of(path) {
+        return Some(main_file.and_then(|main_file| open_file(&main_file)));
+    }
     let is_intel = |index: &PathBuf| sniff(index).is_ok_and(|content| content == Content::Intel);
     let extension = path.extension()?;
     if extension == "prot" {

@@ -2,11 +2,13 @@
 
 mod intel;
 mod locate;
+pub(crate) mod native;
 mod wording;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use locate::folder_of;
 pub use locate::open;
 
 use crate::model::{Batch, KeptSources, Registry};

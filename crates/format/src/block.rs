@@ -43,8 +43,8 @@ pub struct Block<'a> {
     pub sequence: u64,
     /// All of it, from head to tail.
     pub bytes: &'a [u8],
-    unpacked_length: u32,
-    checksum: u32,
+    pub(crate) unpacked_length: u32,
+    pub(crate) checksum: u32,
 }
 
 impl<'a> Block<'a> {

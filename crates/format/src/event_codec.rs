@@ -189,6 +189,11 @@ pub struct Events<'a> {
 }
 
 impl Events<'_> {
+    /// The time of the thread's last timed event before those that are left, or 0.
+    pub fn since(&self) -> Ticks {
+        self.now
+    }
+
     #[inline(always)]
     fn wide(&mut self) -> Result<u64, Error> {
         varint::take(&mut self.codes)

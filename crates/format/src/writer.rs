@@ -3,7 +3,7 @@
 use lz4_flex::block::{CompressTable, compress_into_with_table, get_maximum_output_size};
 
 use crate::block::{HEAD_BYTES, MARKER, TAIL_BYTES};
-use crate::{BlockKind, Error, MAX_BLOCK_BYTES, Record, RunId, Ticks, Value, varint};
+use crate::{Block, BlockKind, Error, MAX_BLOCK_BYTES, Record, RunId, Ticks, Value, varint};
 
 /// Records are gathered into blocks of about this size.
 const RECORD_BLOCK_BYTES: usize = 1 << 20;
@@ -80,6 +80,18 @@ impl BlockWriter {
         result
     }
 
+    /// Adds a block of another run with its payload, sound or damaged, as it is.
+    pub fn copy(&mut self, block: &Block<'_>) {
+        let start = self.blocks.len();
+        self.blocks.extend_from_slice(&block.bytes[..block.bytes.len() - TAIL_BYTES]);
+        self.seal(start, block.kind, block.thread, block.unpacked_length, block.checksum);
+    }
+
+    /// Leaves a gap in the numbering, which tells readers that so many blocks were lost.
+    pub fn skip(&mut self, blocks: u64) {
+        self.sequence = self.sequence.saturating_add(blocks);
+    }
+
     /// Adds a block whose payload is `self.plain`, then `repetitive` compressed.
     fn block(&mut self, kind: BlockKind, thread: u32, repetitive: &[u8]) {
         let out = &mut self.blocks;
@@ -92,6 +104,13 @@ impl BlockWriter {
         let packed = compress_into_with_table(repetitive, &mut out[packed_start..], &mut self.table);
         out.truncate(packed_start + packed.expect("the output has the maximum size"));
 
+        let checksum = crc32fast::hash(&out[start + HEAD_BYTES..]);
+        self.seal(start, kind, thread, repetitive.len() as u32, checksum);
+    }
+
+    /// Fills in the head at `start`, and adds the tail after the payload.
+    fn seal(&mut self, start: usize, kind: BlockKind, thread: u32, unpacked_length: u32, checksum: u32) {
+        let out = &mut self.blocks;
         let (head, payload) = out[start..].split_at_mut(HEAD_BYTES);
         let fields: [&[u8]; 9] = [
             &MARKER,
@@ -101,14 +120,14 @@ impl BlockWriter {
             &thread.to_le_bytes(),
             &self.sequence.to_le_bytes(),
             &(payload.len() as u32).to_le_bytes(),
-            &(repetitive.len() as u32).to_le_bytes(),
-            &crc32fast::hash(payload).to_le_bytes(),
+            &unpacked_length.to_le_bytes(),
+            &checksum.to_le_bytes(),
         ];
         let (head, head_checksum) = head.split_at_mut(HEAD_BYTES - TAIL_BYTES);
         head.iter_mut().zip(fields.into_iter().flatten()).for_each(|(to, from)| *to = *from);
         let checksum = crc32fast::hash(head).to_le_bytes();
         head_checksum.copy_from_slice(&checksum);
         out.extend_from_slice(&checksum);
-        self.sequence += 1;
+        self.skip(1);
     }
 }

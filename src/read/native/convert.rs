@@ -1,0 +1,38 @@
+//! The model's counterparts of the format's types, which stay apart so that the model is free to change.
+
+use trace_format as format;
+
+use crate::model::{Direction, Module, SourceLine, TimeClass, TransferKind};
+
+pub fn module(format::Module { path, build_id, size, modified_ns }: format::Module) -> Module {
+    Module { path, build_id, size, modified_ns }
+}
+
+pub fn source_line(format::SourceLine { function, file, line }: format::SourceLine) -> SourceLine {
+    SourceLine { function, file, line }
+}
+
+pub fn class(class: format::Class) -> TimeClass {
+    match class {
+        format::Class::Useful => TimeClass::Useful,
+        format::Class::Mpi => TimeClass::Mpi,
+        format::Class::OpenMp => TimeClass::OpenMp,
+        format::Class::Overhead => TimeClass::Overhead,
+    }
+}
+
+pub fn direction(direction: format::Direction) -> Direction {
+    match direction {
+        format::Direction::Send => Direction::Send,
+        format::Direction::Receive => Direction::Receive,
+    }
+}
+
+pub fn transfer_kind(kind: format::TransferKind) -> TransferKind {
+    match kind {
+        format::TransferKind::Put => TransferKind::Put,
+        format::TransferKind::Get => TransferKind::Get,
+        format::TransferKind::FileWrite => TransferKind::FileWrite,
+        format::TransferKind::FileRead => TransferKind::FileRead,
+    }
+}

@@ -1,0 +1,132 @@
+//! What the numbers in one rank's events stand for.
+
+use std::cmp::Reverse;
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+use trace_format::{self as format, Definition};
+
+use super::convert;
+use crate::model::{
+    Communicator, CommunicatorId, Counter, CounterId, Frame, FunctionId, ModuleId, Rank, Registry, Site,
+    SiteId, TimeClass,
+};
+
+/// Every member defines a communicator. Expanding each of those definitions would take time quadratic in the
+/// ranks, so this holds, by key, whether the one in use has a name and whose it is. The greatest wins.
+#[derive(Default)]
+pub struct CommunicatorClaims(Mutex<FxHashMap<u64, (bool, Reverse<Rank>)>>);
+
+pub struct Names<'a> {
+    registry: &'a Registry,
+    claims: &'a CommunicatorClaims,
+    rank: Rank,
+    functions: FxHashMap<u32, FunctionId>,
+    modules: FxHashMap<u32, ModuleId>,
+    sites: FxHashMap<u32, SiteId>,
+    communicators: FxHashMap<u32, CommunicatorId>,
+    counters: FxHashMap<u32, CounterId>,
+    /// An event used a number that stands for nothing.
+    pub lacks_definitions: bool,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(registry: &'a Registry, claims: &'a CommunicatorClaims, rank: Rank) -> Self {
+        Self {
+            registry,
+            claims,
+            rank,
+            functions: FxHashMap::default(),
+            modules: FxHashMap::default(),
+            sites: FxHashMap::default(),
+            communicators: FxHashMap::default(),
+            counters: FxHashMap::default(),
+            lacks_definitions: false,
+        }
+    }
+
+    pub fn define(&mut self, definition: Definition) {
+        let registry = self.registry;
+        match definition {
+            Definition::Function { id, name, group, class } => {
+                self.functions.insert(id, registry.function(&name, &group, convert::class(class)));
+            }
+            Definition::Module { id, module } => {
+                self.modules.insert(id, registry.module(convert::module(module)));
+            }
+            Definition::Site { id, frames } => {
+                let frames = frames.into_iter().map_while(|frame| self.frame(frame)).collect();
+                self.sites.insert(id, registry.site(Site { frames }));
+            }
+            Definition::Communicator { id, communicator } => {
+                self.communicators.insert(id, self.define_communicator(communicator));
+            }
+            Definition::Thread { id, name } => registry.name_thread(registry.thread(self.rank, id), &name),
+            Definition::Counter { id, name, unit } => {
+                self.counters.insert(id, registry.counter(Counter { name, unit }));
+            }
+        }
+    }
+
+    fn frame(&self, frame: format::Frame) -> Option<Frame> {
+        Some(match frame {
+            format::Frame::Address { module, address } => {
+                Frame::Address { module: *self.modules.get(&module)?, address }
+            }
+            format::Frame::Line(line) => Frame::Line(convert::source_line(line)),
+        })
+    }
+
+    fn define_communicator(&self, defined: format::Communicator) -> CommunicatorId {
+        let format::Communicator { key, name, members, first_group } = defined;
+        let id = self.registry.communicator(key);
+        let claim = (!name.is_empty(), Reverse(self.rank));
+        let mut claims = self.claims.0.lock().unwrap();
+        if claims.get(&key).is_none_or(|&held| held <= claim) {
+            claims.insert(key, claim);
+            let members = members.expand(self.registry.rank_count()).unwrap_or_default();
+            let first_group = first_group.filter(|&size| size as usize <= members.len());
+            let members = members.into_iter().map(Rank).collect();
+            self.registry.define_communicator(id, Communicator { name, members, first_group });
+        }
+        id
+    }
+
+    #[inline]
+    pub fn function(&mut self, id: u32) -> FunctionId {
+        self.functions.get(&id).copied().unwrap_or_else(|| self.undefined_function(id))
+    }
+
+    /// Nothing tells whether it was MPI or the program's own, so its time is neither.
+    #[cold]
+    fn undefined_function(&mut self, id: u32) -> FunctionId {
+        self.lacks_definitions = true;
+        let function = self.registry.function(&format!("Function {id}"), "", TimeClass::NotRecorded);
+        *self.functions.entry(id).or_insert(function)
+    }
+
+    #[inline]
+    pub fn site(&self, id: u32) -> SiteId {
+        self.sites.get(&id).copied().unwrap_or(SiteId::UNKNOWN)
+    }
+
+    #[inline]
+    pub fn communicator(&mut self, id: u32) -> Option<CommunicatorId> {
+        self.expected(self.communicators.get(&id).copied())
+    }
+
+    pub fn counter(&mut self, id: u32) -> Option<CounterId> {
+        self.expected(self.counters.get(&id).copied())
+    }
+
+    #[inline]
+    pub fn rank(&mut self, number: u32) -> Option<Rank> {
+        self.expected(self.registry.rank(number))
+    }
+
+    #[inline]
+    fn expected<T>(&mut self, found: Option<T>) -> Option<T> {
+        self.lacks_definitions |= found.is_none();
+        found
+    }
+}
