@@ -1,6 +1,7 @@
 //! Reads, indexes and shows MPI traces. `docs/architecture.md` describes how the modules fit together.
 
 pub mod cli;
+mod index;
 #[cfg(target_os = "linux")]
 pub mod launch;
 pub mod model;

@@ -2,10 +2,10 @@
 
 use super::Time;
 
-pub const MAX_RANKS: u32 = 1 << 24;
+pub const MAX_RANKS: u32 = 1 << 20;
 
 /// Calls nested deeper are folded into their caller.
-pub const MAX_CALL_DEPTH: usize = 1 << 16;
+pub const MAX_CALL_DEPTH: usize = 1 << 14;
 
 /// About 417 days after the start of the run.
 pub const MAX_TIME: Time = Time(1 << 55);

@@ -1,10 +1,11 @@
 //! What is known of a trace without asking.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::index::Contents;
 use crate::model::{Definitions, Problem, ThreadId, TimeSpan};
 
 /// Everything needed to lay out views and to name what answers refer to. It lives on the heap, so the thread
@@ -30,4 +31,31 @@ pub struct ThreadExtent {
     pub span: TimeSpan,
     /// How many levels its calls nest to.
     pub depth: u32,
+}
+
+impl Catalog {
+    pub(super) fn of(path: &Path, contents: &Contents) -> Self {
+        let definitions = contents.definitions.clone();
+        let mut ranks = vec![Vec::new(); definitions.hosts.len()];
+        for (thread, id) in definitions.threads.iter().zip(0..) {
+            ranks[thread.rank.index()].push(ThreadId(id));
+        }
+        ranks.iter_mut().for_each(|threads| threads.sort_by_key(|&thread| definitions[thread].number));
+        let extents = contents.threads.iter();
+        Self {
+            path: path.to_owned(),
+            span: contents.span,
+            ranks,
+            threads: extents
+                .map(|stored| stored.map(|t| ThreadExtent { span: t.span, depth: t.depth }))
+                .collect(),
+            problems: contents.problems.clone(),
+            events: contents.events,
+            definitions,
+        }
+    }
+
+    pub fn main_threads(&self) -> Vec<ThreadId> {
+        self.ranks.iter().map(|threads| threads[0]).collect()
+    }
 }

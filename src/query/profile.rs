@@ -1,9 +1,16 @@
 //! Exact totals for a window of time.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Request, Trace};
-use crate::model::{FunctionId, Nanos, Rank, SiteId, TimeSpan};
+use crate::index::{CallPath, PathId, PathTotals};
+pub use crate::index::{CollectiveTotals, MessageTotals};
+use crate::model::{FunctionId, Nanos, Rank, SiteId, ThreadId, TimeClass, TimeSpan};
 
 /// The flat profile of all threads. Times are clipped to the window, and a call counts where it begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,61 +51,105 @@ pub struct MessageProfile {
     pub window: TimeSpan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct MessageTotals {
-    pub sender: Rank,
-    pub receiver: Rank,
-    pub count: u64,
-    pub bytes: u64,
-    pub total_time: Nanos,
-    /// How many of `count` have only one recorded end, and so add no time.
-    pub one_ended: u64,
-}
-
 /// The collective operations that their first member entered in the window, by rank and function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CollectiveProfile {
     pub window: TimeSpan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CollectiveTotals {
-    pub rank: Rank,
-    pub function: FunctionId,
-    pub count: u64,
-    pub total_time: Nanos,
-    pub bytes_sent: u64,
-    pub bytes_received: u64,
+pub(super) fn path_totals(trace: &Trace, threads: &[ThreadId], window: TimeSpan) -> PathTotals {
+    let add = |mut totals, &thread: &ThreadId| {
+        trace.index.calls(thread).into_iter().for_each(|calls| calls.add_window(window, &mut totals));
+        totals
+    };
+    threads.par_iter().fold(PathTotals::default, add).reduce_with(PathTotals::join).unwrap_or_default()
+}
+
+fn path_totals_of_all(trace: &Trace, window: TimeSpan) -> PathTotals {
+    path_totals(trace, &trace.catalog.ranks.concat(), window)
+}
+
+pub(super) fn by_function(trace: &Trace, totals: &PathTotals, rank: Option<Rank>) -> Vec<FunctionTotals> {
+    let (paths, definitions) = (&trace.index.contents.paths, &trace.catalog.definitions);
+    let mut rows = FxHashMap::<FunctionId, FunctionTotals>::default();
+    // Self time, calls, and time with callees. Children have larger ids, so they are done before their parents.
+    let mut pending: BTreeMap<PathId, (Nanos, u64, Nanos)> = (totals.iter())
+        .filter(|&(path, ..)| definitions[paths[path].function].class != TimeClass::NotRecorded)
+        .map(|(path, time, calls)| (path, (time, calls, time)))
+        .collect();
+    while let Some((id, (self_time, calls, total_time))) = pending.pop_last() {
+        let (path, zero) = (&paths[id], Nanos::ZERO);
+        let empty =
+            FunctionTotals { function: path.function, rank, calls: 0, self_time: zero, total_time: zero };
+        let row = rows.entry(path.function).or_insert(empty);
+        row.calls += calls;
+        row.self_time += self_time;
+        if !path.recursive {
+            row.total_time += total_time;
+        }
+        if id != PathId::ROOT && total_time > zero {
+            pending.entry(path.parent).or_default().2 += total_time;
+        }
+    }
+    // Where recorded functions cover all time, no made-up root is listed above them.
+    let real =
+        |row: &FunctionTotals| row.function != FunctionId::USER_CODE || row.calls > 0 || row.self_time.0 > 0;
+    let mut rows: Vec<_> = rows.into_values().filter(real).collect();
+    rows.sort_unstable_by_key(|row| (Reverse(row.self_time), &definitions[row.function].name, row.function));
+    rows
 }
 
 impl Request for FunctionProfile {
     type Answer = Vec<FunctionTotals>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        if !self.per_rank {
+            return by_function(trace, &path_totals_of_all(trace, self.window), None);
+        }
+        let of_rank = |(rank, threads): (usize, &Vec<ThreadId>)| {
+            by_function(trace, &path_totals(trace, threads, self.window), Some(Rank(rank as u32)))
+        };
+        trace.catalog.ranks.par_iter().enumerate().flat_map_iter(of_rank).collect()
     }
 }
 
 impl Request for SiteProfile {
     type Answer = Vec<SiteTotals>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        let mut rows = FxHashMap::<_, SiteTotals>::default();
+        for (path, time, calls) in path_totals_of_all(trace, self.window).iter() {
+            let CallPath { function, site, .. } = trace.index.contents.paths[path];
+            if ![FunctionId::USER_CODE, FunctionId::NOT_RECORDED].contains(&function) {
+                let empty = SiteTotals { function, site, calls: 0, self_time: Nanos::ZERO };
+                let row = rows.entry((function, site)).or_insert(empty);
+                row.calls += calls;
+                row.self_time += time;
+            }
+        }
+        let mut rows: Vec<_> = rows.into_values().collect();
+        rows.sort_unstable_by_key(|row| (Reverse(row.self_time), row.function, row.site));
+        rows
     }
 }
 
 impl Request for MessageProfile {
     type Answer = Vec<MessageTotals>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        let senders = (0..trace.catalog.definitions.rank_count()).into_par_iter().map(Rank);
+        senders.flat_map_iter(|sender| trace.index.sent_by(sender).totals(self.window)).collect()
     }
 }
 
 impl Request for CollectiveProfile {
     type Answer = Vec<CollectiveTotals>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        let mut rows = trace.index.collectives().totals(self.window);
+        rows.sort_unstable_by_key(|row| {
+            (row.rank, &trace.catalog.definitions[row.function].name, row.function)
+        });
+        rows
     }
 }

@@ -19,15 +19,15 @@ pub struct SourceOf {
 impl Request for StackOf {
     type Answer = Vec<StackFrame>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        trace.sources().stack(self.0)
     }
 }
 
 impl Request for SourceOf {
     type Answer = Result<SourceFile, NoSource>;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        trace.sources().file(&self.frame, &self.mappings)
     }
 }

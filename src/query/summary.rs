@@ -1,9 +1,12 @@
 //! The figures of the Summary page.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::profile::{by_function, path_totals};
 use super::{FunctionTotals, Request, Trace};
-use crate::model::Nanos;
+use crate::index::PathTotals;
+use crate::model::{FunctionId, Nanos, TimeClass, TimeSpan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SummaryRequest;
@@ -47,7 +50,45 @@ impl Summary {
 impl Request for SummaryRequest {
     type Answer = Summary;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> Summary {
+        const TOP_FUNCTIONS: usize = 8;
+        let (catalog, contents) = (&trace.catalog, &trace.index.contents);
+        let class_of = |function: FunctionId| catalog.definitions[function].class;
+        let any_recorded = |totals: &PathTotals| {
+            totals.iter().any(|(path, ..)| class_of(contents.paths[path].function) != TimeClass::NotRecorded)
+        };
+        let (recorded_ranks, totals) = (catalog.main_threads().par_iter())
+            .map(|&thread| path_totals(trace, &[thread], TimeSpan::ALL))
+            .map(|totals| (u32::from(any_recorded(&totals)), totals))
+            .reduce_with(|(a, mine), (b, theirs)| (a + b, mine.join(theirs)))
+            .unwrap_or_default();
+
+        let mut times = [Nanos::ZERO; TimeClass::ALL.len()];
+        totals
+            .iter()
+            .for_each(|(path, time, _)| times[class_of(contents.paths[path].function) as usize] += time);
+        let time_in = |class: TimeClass| times[class as usize];
+        let functions = by_function(trace, &totals, None).into_iter();
+        let counts = contents.message_counts;
+        Summary {
+            ranks: catalog.definitions.rank_count(),
+            recorded_ranks,
+            nodes: catalog.definitions.node_count(),
+            duration: catalog.span.length(),
+            mpi: time_in(TimeClass::Mpi),
+            openmp: time_in(TimeClass::OpenMp),
+            other: time_in(TimeClass::Useful) + time_in(TimeClass::Overhead),
+            not_recorded: time_in(TimeClass::NotRecorded),
+            messages: counts.matched,
+            message_bytes: counts.matched_bytes,
+            one_ended: counts.one_ended,
+            unmatched: counts.unmatched,
+            reversed: counts.reversed,
+            collectives: trace.index.collectives().count(),
+            top_mpi: functions
+                .filter(|row| class_of(row.function) == TimeClass::Mpi)
+                .take(TOP_FUNCTIONS)
+                .collect(),
+        }
     }
 }

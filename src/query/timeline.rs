@@ -1,9 +1,14 @@
 //! What to paint in the rows of the event timeline, and in the overview above it.
 
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Request, Trace};
-use crate::model::{FunctionId, Nanos, ThreadId, TimeSpan};
+use crate::index::{Grid, PathId, Paths};
+use crate::model::{Definitions, FunctionId, Nanos, ThreadId, TimeClass, TimeSpan};
 
 /// One row of the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,15 +62,125 @@ pub struct OverviewPicture {
 impl Request for Timeline {
     type Answer = TimelinePicture;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> TimelinePicture {
+        let grid = Grid::covering(self.window, self.columns);
+        let lanes = self.lanes.par_iter().map(|&lane| stripes(trace, lane, &grid)).collect();
+        TimelinePicture { column_width: grid.width(), lanes }
+    }
+}
+
+/// Which call of a path a lane shows. It remembers, because walking up a deep stack for each column is slow.
+pub(super) struct LaneView<'a> {
+    paths: &'a Paths,
+    depth: Option<u32>,
+    known: FxHashMap<PathId, Option<PathId>>,
+}
+
+impl<'a> LaneView<'a> {
+    pub fn new(trace: &'a Trace, lane: Lane) -> Self {
+        Self { paths: &trace.index.contents.paths, depth: lane.depth, known: FxHashMap::default() }
+    }
+
+    #[inline]
+    pub fn shown(&mut self, path: PathId) -> Option<PathId> {
+        match self.depth {
+            None => Some(path),
+            Some(depth) => *self.known.entry(path).or_insert_with(|| self.paths.at_depth(path, depth)),
+        }
+    }
+
+    #[inline]
+    pub fn function(&mut self, path: PathId) -> Option<FunctionId> {
+        self.shown(path).map(|shown| self.paths[shown].function)
+    }
+}
+
+fn stripes(trace: &Trace, lane: Lane, grid: &Grid) -> Vec<Stripe> {
+    let mut stripes: Vec<Stripe> = Vec::new();
+    let Some(calls) = trace.index.calls(lane.thread) else { return stripes };
+    let mut view = LaneView::new(trace, lane);
+    let mut times: Vec<(FunctionId, Nanos)> = Vec::new();
+    calls.for_each_column(grid, |bins, shares| {
+        times.clear();
+        for share in shares {
+            let Some(function) = view.function(share.path) else { continue };
+            match times.iter_mut().find(|(known, _)| *known == function) {
+                Some((_, time)) => *time += share.time,
+                None => times.push((function, share.time)),
+            }
+        }
+        let Some(stripe) = Stripe::of(grid.span(bins), grid.width(), &times, &trace.catalog.definitions)
+        else {
+            return;
+        };
+        match stripes.last_mut() {
+            Some(last)
+                if last.span.end == stripe.span.start && stripe == Stripe { span: stripe.span, ..*last } =>
+            {
+                last.span.end = stripe.span.end;
+            }
+            _ => stripes.push(stripe),
+        }
+    });
+    stripes
+}
+
+impl Stripe {
+    /// The look of columns that each hold `times`.
+    pub(super) fn of(
+        span: TimeSpan,
+        column_width: Nanos,
+        times: &[(FunctionId, Nanos)],
+        definitions: &Definitions,
+    ) -> Option<Self> {
+        // For each class its time, and its leading function.
+        let mut classes =
+            [(Nanos::ZERO, (Nanos::ZERO, Reverse(FunctionId::USER_CODE))); TimeClass::ALL.len()];
+        for &(function, time) in times {
+            let (total, leader) = &mut classes[definitions[function].class as usize];
+            *total += time;
+            *leader = (time, Reverse(function)).max(*leader);
+        }
+        let &(_, (leading_time, Reverse(function))) =
+            classes.iter().max().filter(|(total, _)| total.0 > 0)?;
+        let (mpi_time, (_, Reverse(mpi_function))) = classes[TimeClass::Mpi as usize];
+        let all: Nanos = classes.iter().map(|&(total, _)| total).sum();
+        let sixteenths = (16.0 * mpi_time.share_of(all) + 0.5) as u8;
+        let mpi = (sixteenths > 0).then(|| (mpi_function, f32::from(sixteenths) / 16.0));
+        Some(Self { span, function, mpi, solid: leading_time == column_width })
     }
 }
 
 impl Request for Overview {
     type Answer = OverviewPicture;
 
-    fn answer(&self, _trace: &Trace) -> Self::Answer {
-        todo!()
+    fn answer(&self, trace: &Trace) -> OverviewPicture {
+        let grid = Grid::covering(trace.catalog.span, self.columns);
+        let column = |bin: u64| (bin - grid.bins.start) as usize;
+        // For each column its MPI time and its recorded time.
+        let empty = || vec![(Nanos::ZERO, Nanos::ZERO); column(grid.bins.end)];
+        let add_thread = |mut columns: Vec<(Nanos, Nanos)>, &thread: &ThreadId| {
+            let Some(calls) = trace.index.calls(thread) else { return columns };
+            calls.for_each_column(&grid, |bins, shares| {
+                let (mut mpi, mut recorded) = (Nanos::ZERO, Nanos::ZERO);
+                for share in shares {
+                    let class =
+                        trace.catalog.definitions[trace.index.contents.paths[share.path].function].class;
+                    mpi += if class == TimeClass::Mpi { share.time } else { Nanos::ZERO };
+                    recorded += if class == TimeClass::NotRecorded { Nanos::ZERO } else { share.time };
+                }
+                for sums in &mut columns[column(bins.start)..column(bins.end)] {
+                    *sums = (sums.0 + mpi, sums.1 + recorded);
+                }
+            });
+            columns
+        };
+        let columns = (trace.catalog.main_threads().par_iter().fold(empty, add_thread))
+            .reduce(empty, |a, b| a.iter().zip(b).map(|(a, b)| (a.0 + b.0, a.1 + b.1)).collect());
+        let share = |(mpi, recorded): (Nanos, Nanos)| (recorded.0 > 0).then(|| mpi.share_of(recorded) as f32);
+        OverviewPicture {
+            span: grid.span(grid.bins.clone()),
+            mpi_shares: columns.into_iter().map(share).collect(),
+        }
     }
 }

@@ -4,20 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Catalog;
-use crate::model::{Cancelled, Progress};
-use crate::read::ReadError;
-
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    #[error(transparent)]
-    Cancelled(#[from] Cancelled),
-}
+use crate::index::Index;
+pub use crate::index::OpenError;
+use crate::model::Progress;
+use crate::read::{self, Reader};
+use crate::source::Sources;
 
 /// Part of the index failed its checksum.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("the index of this trace is damaged; open the trace again to rebuild it")]
+#[error("the index of this trace was damaged and has been discarded; open the trace again")]
 pub struct DamagedIndex;
 
 /// A question about a trace. Ask it with [`Trace::ask`], never on the thread that paints.
@@ -29,20 +24,33 @@ pub trait Request: Clone + PartialEq + Send + 'static {
 }
 
 pub struct Trace {
-    catalog: Arc<Catalog>,
+    pub(super) index: Index,
+    pub(super) catalog: Arc<Catalog>,
+    sources: Sources,
 }
 
 impl Trace {
     /// Opens the trace at `path`, and builds its index first if that is missing, stale or damaged.
-    pub fn open(_path: &Path, _progress: &Progress) -> Result<Self, OpenError> {
-        todo!()
+    pub fn open(path: &Path, progress: &Progress) -> Result<Self, OpenError> {
+        Self::from_reader(&*read::open(path)?, progress)
+    }
+
+    pub(super) fn from_reader(reader: &dyn Reader, progress: &Progress) -> Result<Self, OpenError> {
+        let index = Index::open(reader, progress)?;
+        let catalog = Arc::new(Catalog::of(reader.path(), &index.contents));
+        let sources = Sources::new(reader.path(), catalog.definitions.clone(), reader.kept_sources());
+        Ok(Self { index, catalog, sources })
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
     }
 
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
     pub fn ask<R: Request>(&self, request: &R) -> Result<R::Answer, DamagedIndex> {
-        Ok(request.answer(self))
+        self.index.checked(|| request.answer(self)).map_err(|_| DamagedIndex)
     }
 }

@@ -1,0 +1,192 @@
+//! The first pass: reads every part, and sends each kind of event where it belongs.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::io;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Shards;
+use super::faults::{Fault, Faults};
+use super::links::{self, MessageRuns, MessageSorter, ParticipationRuns};
+use super::matching::{self, HalfRuns, HalfSorter};
+use super::stack::{CallStack, SharedPaths, StackContext};
+use crate::index::calls::ThreadRef;
+use crate::index::rows::{self, PARTICIPATION_COLUMNS};
+use crate::index::store::{Runs, ShardWriter, Sorter};
+use crate::index::{BuildError, Paths};
+use crate::model::{Batch, Direction, Moment, Progress, Registry, Silence, ThreadId};
+use crate::read::{Part, Reader, Stopped};
+
+#[derive(Default)]
+pub struct Ingested {
+    pub threads: Vec<(ThreadId, ThreadRef)>,
+    pub call_events: u64,
+    pub faults: Faults,
+    pub sends: HalfRuns,
+    pub receives: HalfRuns,
+    pub silences: Vec<Silence>,
+    pub messages: MessageRuns,
+    pub participations: ParticipationRuns,
+    pub transfers: Runs<5, 2>,
+    pub samples: Runs<4, 3>,
+}
+
+impl Ingested {
+    fn join(mut self, other: Self) -> Self {
+        self.threads.extend(other.threads);
+        self.call_events += other.call_events;
+        self.faults.absorb(other.faults);
+        self.sends.absorb(other.sends);
+        self.receives.absorb(other.receives);
+        self.silences.extend(other.silences);
+        self.messages.absorb(other.messages);
+        self.participations.absorb(other.participations);
+        self.transfers.absorb(other.transfers);
+        self.samples.absorb(other.samples);
+        self
+    }
+
+    /// Only a damaged trace has a thread's calls in several parts.
+    fn drop_repeated_threads(&mut self) {
+        self.threads.sort_by_key(|(id, thread)| (*id, Reverse(thread.steps.rows())));
+        self.threads.dedup_by(|(id, repeated), (kept, _)| {
+            if id == kept {
+                self.faults.add(Fault::ScatteredThread, Moment { thread: *id, time: repeated.span.start });
+            }
+            id == kept
+        });
+    }
+}
+
+pub fn read_all(
+    reader: &dyn Reader,
+    registry: &Registry,
+    shards: Shards,
+    scratch: &ShardWriter,
+    progress: &Progress,
+) -> Result<(Ingested, Paths), BuildError> {
+    progress.begin("Reading", 0.0..0.0, 0);
+    let mut parts = reader.parts(registry)?;
+    progress.begin("Reading", 0.0..0.5, parts.iter().map(|part| part.size()).sum());
+    // Workers take the largest first, so that none is left alone with a large part at the end.
+    parts.sort_by_key(|part| part.size());
+    let workers = rayon::current_num_threads().min(parts.len());
+    let (parts, paths) = (Mutex::new(parts), SharedPaths::default());
+    let work = |_| -> Result<Ingested, BuildError> {
+        let mut worker = Worker::new(registry, shards, scratch, &paths);
+        while let Some(part) = { parts.lock().unwrap().pop() } {
+            worker.read(part, progress).inspect_err(|_| parts.lock().unwrap().clear())?;
+        }
+        Ok(worker.finish()?)
+    };
+    let mut read =
+        (0..workers).into_par_iter().map(work).try_reduce(Ingested::default, |a, b| Ok(a.join(b)))?;
+    read.drop_repeated_threads();
+    reader.finish(registry);
+    Ok((read, paths.into_paths()))
+}
+
+struct Worker<'a> {
+    registry: &'a Registry,
+    shards: Shards<'a>,
+    context: StackContext<'a>,
+    stacks: FxHashMap<ThreadId, CallStack<'a>>,
+    threads: Vec<(ThreadId, ThreadRef)>,
+    sends: HalfSorter<'a>,
+    receives: HalfSorter<'a>,
+    silences: Vec<Silence>,
+    messages: MessageSorter<'a>,
+    participations: Sorter<'a, PARTICIPATION_COLUMNS, 3>,
+    transfers: Sorter<'a, 5, 2>,
+    samples: Sorter<'a, 4, 3>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(
+        registry: &'a Registry,
+        shards: Shards<'a>,
+        scratch: &'a ShardWriter,
+        paths: &'a SharedPaths,
+    ) -> Self {
+        Self {
+            registry,
+            shards,
+            context: StackContext::new(paths),
+            stacks: FxHashMap::default(),
+            threads: Vec::new(),
+            sends: Sorter::new(scratch),
+            receives: Sorter::new(scratch),
+            silences: Vec::new(),
+            messages: Sorter::new(scratch),
+            participations: Sorter::new(scratch),
+            transfers: Sorter::new(scratch),
+            samples: Sorter::new(scratch),
+        }
+    }
+
+    fn read(&mut self, part: Box<dyn Part + '_>, progress: &Progress) -> Result<(), BuildError> {
+        let mut outcome = Ok(());
+        let _ = part.read(&mut |batch: &mut Batch| {
+            let taken = self
+                .take(batch)
+                .map_err(BuildError::from)
+                .and_then(|()| Ok(progress.advance(batch.progress)?));
+            batch.clear();
+            taken.map_err(|error| {
+                outcome = Err(error);
+                Stopped
+            })
+        });
+        outcome?;
+        for (thread, stack) in self.stacks.drain() {
+            self.threads.push((thread, stack.finish(&mut self.context)?));
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, batch: &Batch) -> io::Result<()> {
+        for events in batch.calls.chunk_by(|a, b| a.thread == b.thread) {
+            let first = &events[0];
+            let stack = match self.stacks.entry(first.thread) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => {
+                    new.insert(CallStack::new(first, self.shards.of(self.registry.rank_of(first.thread)))?)
+                }
+            };
+            events.iter().try_for_each(|event| stack.apply(event, &mut self.context))?;
+        }
+        for half in &batch.halves {
+            let sorter = if half.direction == Direction::Send { &mut self.sends } else { &mut self.receives };
+            sorter.push(matching::half_to_row(half))?;
+        }
+        self.silences.extend(&batch.silences);
+        batch.messages.iter().try_for_each(|message| self.messages.push(links::sortable(message)))?;
+        batch
+            .participations
+            .iter()
+            .try_for_each(|part| self.participations.push(rows::participation::to_row(part)))?;
+        batch
+            .transfers
+            .iter()
+            .try_for_each(|transfer| self.transfers.push(rows::transfer::to_row(transfer)))?;
+        batch.samples.iter().try_for_each(|sample| self.samples.push(rows::sample::to_row(sample)))
+    }
+
+    fn finish(self) -> io::Result<Ingested> {
+        Ok(Ingested {
+            threads: self.threads,
+            call_events: self.context.events,
+            faults: self.context.faults,
+            sends: self.sends.finish()?,
+            receives: self.receives.finish()?,
+            silences: self.silences,
+            messages: self.messages.finish()?,
+            participations: self.participations.finish()?,
+            transfers: self.transfers.finish()?,
+            samples: self.samples.finish()?,
+        })
+    }
+}

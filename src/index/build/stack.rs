@@ -1,0 +1,189 @@
+//! Follows one thread's call stack, and turns its events into well-nested steps.
+
+use std::io;
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use super::faults::{Fault, Faults};
+use crate::index::calls::{LONG_CALL_ROWS, Step, ThreadRef};
+use crate::index::store::{ShardWriter, TableWriter};
+use crate::index::{PathId, Paths};
+use crate::model::limits::{MAX_CALL_DEPTH, MAX_TIME};
+use crate::model::{CallChange, CallEvent, FunctionId, Moment, SiteId, ThreadId, Time, TimeSpan};
+
+type PathIds = FxHashMap<(PathId, FunctionId, SiteId), PathId>;
+
+#[derive(Default)]
+pub struct SharedPaths(Mutex<(Paths, PathIds)>);
+
+impl SharedPaths {
+    pub fn into_paths(self) -> Paths {
+        self.0.into_inner().unwrap().0
+    }
+}
+
+/// What the stacks of one worker share.
+pub struct StackContext<'a> {
+    shared: &'a SharedPaths,
+    /// Spares the lock for every path but a new one.
+    known: PathIds,
+    pub faults: Faults,
+    pub events: u64,
+}
+
+impl<'a> StackContext<'a> {
+    pub fn new(shared: &'a SharedPaths) -> Self {
+        Self { shared, known: PathIds::default(), faults: Faults::default(), events: 0 }
+    }
+
+    #[inline]
+    fn child(&mut self, parent: PathId, function: FunctionId, site: SiteId) -> PathId {
+        *self.known.entry((parent, function, site)).or_insert_with(|| {
+            let (paths, ids) = &mut *self.shared.0.lock().unwrap();
+            *ids.entry((parent, function, site)).or_insert_with(|| paths.add(parent, function, site))
+        })
+    }
+}
+
+struct OpenCall {
+    path: PathId,
+    function: FunctionId,
+    enter: Time,
+    enter_row: u64,
+}
+
+pub struct CallStack<'a> {
+    thread: ThreadId,
+    span: TimeSpan,
+    open: Vec<OpenCall>,
+    deepest: usize,
+    /// Open calls beyond the depth limit.
+    too_deep: u64,
+    /// A gap in recording is kept as one more call on top of the stack.
+    paused: bool,
+    steps: TableWriter<'a, 2>,
+    long_calls: TableWriter<'a, 3>,
+}
+
+impl<'a> CallStack<'a> {
+    pub fn new(first: &CallEvent, shard: &'a ShardWriter) -> io::Result<Self> {
+        let start = first.time.clamp(Time::ZERO, MAX_TIME);
+        let mut stack = Self {
+            thread: first.thread,
+            span: TimeSpan::new(start, start),
+            open: Vec::new(),
+            deepest: 0,
+            too_deep: 0,
+            paused: false,
+            steps: TableWriter::new(shard),
+            long_calls: TableWriter::new(shard),
+        };
+        stack.step(false)?;
+        Ok(stack)
+    }
+
+    #[inline]
+    pub fn apply(&mut self, event: &CallEvent, context: &mut StackContext) -> io::Result<()> {
+        self.span.end = event.time.clamp(self.span.end, MAX_TIME);
+        if self.span.end != event.time {
+            self.report(Fault::TimeGoesBack, context);
+        }
+        let was_paused = self.paused;
+        match event.change {
+            CallChange::Alive => return Ok(()),
+            CallChange::Pause if was_paused => return Ok(()),
+            _ if was_paused => self.pop()?,
+            _ => {}
+        }
+        match event.change {
+            CallChange::Enter(function, site) => self.enter(function, site, context)?,
+            CallChange::Leave(function) => self.leave(function, context)?,
+            change => self.paused = change == CallChange::Pause,
+        }
+        if self.paused { self.push(FunctionId::NOT_RECORDED, SiteId::UNKNOWN, context) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self, context: &mut StackContext) -> io::Result<ThreadRef> {
+        if self.paused {
+            self.pop()?;
+        }
+        let first_made_up_row = self.steps.rows();
+        // A call that was open when recording stopped for good may well have returned.
+        if let Some(innermost) = self.open.last().filter(|_| !self.paused) {
+            let place = Moment { thread: self.thread, time: innermost.enter };
+            self.open.iter().for_each(|_| context.faults.add(Fault::OpenCall, place));
+        }
+        while !self.open.is_empty() {
+            self.pop()?;
+        }
+        self.step(false)?;
+        Ok(ThreadRef {
+            span: self.span,
+            depth: self.deepest as u32,
+            first_made_up_row,
+            steps: self.steps.finish()?,
+            long_calls: self.long_calls.finish()?,
+            sums: Default::default(),
+            picture: Default::default(),
+        })
+    }
+
+    #[inline]
+    fn enter(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
+        context.events += 1;
+        if self.open.len() < MAX_CALL_DEPTH {
+            return self.push(function, site, context);
+        }
+        self.too_deep += 1;
+        self.report(Fault::TooDeep, context);
+        Ok(())
+    }
+
+    /// A leave that names an outer call also ends those within it; one that names no open call is dropped.
+    #[inline]
+    fn leave(&mut self, function: Option<FunctionId>, context: &mut StackContext) -> io::Result<()> {
+        context.events += 1;
+        if self.too_deep > 0 {
+            self.too_deep -= 1;
+            return Ok(());
+        }
+        let inner =
+            self.open.iter().rev().position(|call| function.is_none_or(|named| named == call.function));
+        if inner != Some(0) {
+            self.report(Fault::MismatchedLeave, context);
+        }
+        (0..inner.map_or(0, |inner| inner + 1)).try_for_each(|_| self.pop())
+    }
+
+    #[inline]
+    fn push(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
+        let path = context.child(self.path(), function, site);
+        self.open.push(OpenCall { path, function, enter: self.span.end, enter_row: self.steps.rows() });
+        self.deepest = self.deepest.max(self.open.len());
+        self.step(true)
+    }
+
+    #[inline]
+    fn pop(&mut self) -> io::Result<()> {
+        let (call, row) = (self.open.pop().expect("a call is open"), self.steps.rows());
+        if row - call.enter_row >= LONG_CALL_ROWS {
+            self.long_calls.push([row, call.enter_row, call.path.0.into()])?;
+        }
+        self.step(false)
+    }
+
+    #[inline]
+    fn step(&mut self, enters: bool) -> io::Result<()> {
+        self.steps.push(Step { time: self.span.end, path: self.path(), enters }.to_row())
+    }
+
+    #[inline]
+    fn path(&self) -> PathId {
+        self.open.last().map_or(PathId::ROOT, |call| call.path)
+    }
+
+    fn report(&self, fault: Fault, context: &mut StackContext) {
+        context.faults.add(fault, Moment { thread: self.thread, time: self.span.end });
+    }
+}

@@ -1,0 +1,133 @@
+//! Where an index lives, and how it is replaced without anyone seeing half of one.
+//!
+//! Shards get fresh names and the manifest is renamed into place last. Whatever an interrupted build leaves
+//! behind is named by no manifest, and the next build removes it.
+
+use std::fs::{self, File, TryLockError};
+use std::hash::BuildHasher;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use tempfile::TempPath;
+
+use super::manifest::{Fingerprint, Manifest, RankRanges};
+use super::store::{Shard, ShardWriter};
+use super::{BuildError, Index, build};
+use crate::model::Progress;
+use crate::read::Reader;
+
+const MANIFEST: &str = "manifest";
+const LOCK: &str = "lock";
+const SHARD_PREFIX: &str = "shard-";
+
+/// Indexes up to this size are checked whole when opened, which takes a few milliseconds. Larger ones are
+/// checked page by page as they are read.
+const CHECKED_AT_ONCE_BYTES: u64 = 64 << 20;
+
+pub struct Folder(pub PathBuf);
+
+impl Folder {
+    /// `app-stf.index` for `app.stf`, a name that `cp app.stf*` leaves behind.
+    pub fn beside(trace: &Path) -> Self {
+        let mut name = trace.file_stem().unwrap_or_default().to_owned();
+        if let Some(extension) = trace.extension() {
+            name.push("-");
+            name.push(extension);
+        }
+        name.push(".index");
+        Self(trace.with_file_name(name))
+    }
+
+    pub fn in_cache(trace: &Path) -> Option<Self> {
+        let key = rustc_hash::FxBuildHasher.hash_one(trace.canonicalize().ok()?);
+        Some(Self(dirs::cache_dir()?.join("traceanalyzer").join("indexes").join(format!("{key:016x}"))))
+    }
+
+    /// The index in this folder, unless it is missing, stale or damaged.
+    pub fn load(&self, fingerprint: &Fingerprint) -> Option<Index> {
+        let regular_file = |name: &str| Some(self.0.join(name)).filter(|path| path.is_file());
+        let manifest = Manifest::decode(&fs::read(regular_file(MANIFEST)?).ok()?)?;
+        if manifest.fingerprint != *fingerprint {
+            return None;
+        }
+        let open =
+            |(name, length): &(String, u64)| Shard::open(&File::open(regular_file(name)?).ok()?, *length);
+        let shards: Vec<Shard> = manifest.shards.iter().map(open).collect::<Option<_>>()?;
+        let large = shards.iter().map(Shard::data_length).sum::<u64>() > CHECKED_AT_ONCE_BYTES;
+        (large || shards.par_iter().all(Shard::is_intact))
+            .then(|| Index::new(self, manifest.contents, shards, false))
+    }
+
+    pub fn build(
+        &self,
+        reader: &dyn Reader,
+        fingerprint: &Fingerprint,
+        progress: &Progress,
+    ) -> Result<Index, BuildError> {
+        // Files are deleted here, so a link that came with a trace must not lead elsewhere.
+        if self.0.is_symlink() {
+            return Err(io::Error::other("it is a symbolic link").into());
+        }
+        fs::create_dir_all(&self.0)?;
+        let _lock = self.lock(progress)?;
+        if let Some(built_meanwhile) = self.load(fingerprint) {
+            return Ok(built_meanwhile);
+        }
+        self.clear()?;
+
+        let create = || tempfile::Builder::new().prefix(SHARD_PREFIX).tempfile_in(&self.0);
+        let (mut writers, mut paths) = (Vec::new(), Vec::<TempPath>::new());
+        for _ in 0..=RankRanges::of_shards(reader.rank_count()).count() {
+            let (file, path) = create()?.into_parts();
+            writers.push(ShardWriter::new(file));
+            paths.push(path);
+        }
+        let scratch = ShardWriter::new(tempfile::tempfile_in(&self.0)?);
+        let contents = build::build(reader, &writers, scratch, progress)?;
+        let shards = writers.into_par_iter().map(ShardWriter::seal).collect::<io::Result<Vec<_>>>()?;
+
+        let names =
+            paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let listed = names.zip(shards.iter().map(Shard::data_length)).collect();
+        let manifest = Manifest { fingerprint: fingerprint.clone(), shards: listed, contents };
+        let mut file = create()?;
+        file.write_all(&manifest.encode())?;
+        file.persist(self.0.join(MANIFEST)).map_err(io::Error::from)?;
+        paths.iter_mut().for_each(|path| path.disable_cleanup(true));
+        Ok(Index::new(self, manifest.contents, shards, true))
+    }
+
+    /// Makes the next open build the index anew.
+    pub fn discard(&self) {
+        // If this fails the folder is another user's, and the damage is reported again.
+        let _ = fs::remove_file(self.0.join(MANIFEST));
+    }
+
+    /// Waits for any other process that is building this index.
+    fn lock(&self, progress: &Progress) -> Result<File, BuildError> {
+        let path = self.0.join(LOCK);
+        let file =
+            File::options().read(true).write(true).create(!path.is_symlink()).truncate(false).open(path)?;
+        // Some cluster file systems have no locks. Two builds may then overlap, which wastes work but is safe.
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            progress.begin("Waiting for another indexer", 0.0..0.0, 0);
+            progress.advance(0)?;
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        Ok(file)
+    }
+
+    fn clear(&self) -> io::Result<()> {
+        self.discard();
+        for entry in fs::read_dir(&self.0)? {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(SHARD_PREFIX) {
+                // One that is still mapped cannot be removed on Windows; a later build will.
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        Ok(())
+    }
+}

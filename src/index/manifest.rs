@@ -1,0 +1,110 @@
+//! The small file that describes an index: the trace's definitions, and where each table lies in the shards.
+//!
+//! On disk: a signature line, a CRC-32 of the rest, then the [`Manifest`] in postcard's encoding.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Paths;
+use super::calls::ThreadRef;
+use super::collectives::CollectivesRef;
+use super::messages::{MessageCounts, SenderRef};
+use super::store::TableRef;
+use crate::model::{Definitions, Problem, Rank, TimeSpan};
+
+/// Raise the number with any change to the layout, or to what a reader makes of a trace.
+const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 1\n");
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub fingerprint: Fingerprint,
+    /// The file name and data length of each shard.
+    pub shards: Vec<(String, u64)>,
+    pub contents: Contents,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Contents {
+    pub definitions: Arc<Definitions>,
+    pub problems: Vec<Problem>,
+    pub span: TimeSpan,
+    pub events: u64,
+    pub paths: Paths,
+    /// By thread id.
+    pub threads: Vec<Option<ThreadRef>>,
+    pub message_counts: MessageCounts,
+    /// By rank.
+    pub(super) senders: Vec<SenderRef>,
+    pub(super) collectives: CollectivesRef,
+    pub(super) transfers: TableRef<5>,
+    pub(super) samples: TableRef<4>,
+}
+
+impl Manifest {
+    pub fn encode(&self) -> Vec<u8> {
+        let body = postcard::to_stdvec(self).expect("plain data always encodes");
+        [SIGNATURE.as_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (checksum, body) = bytes.strip_prefix(SIGNATURE.as_bytes())?.split_first_chunk()?;
+        (*checksum == crc32fast::hash(body).to_le_bytes()).then(|| postcard::from_bytes(body).ok())?
+    }
+}
+
+/// The name of each of a trace's files and, if it is there, its size and its time of change.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(Vec<(String, Option<(u64, i128)>)>);
+
+impl Fingerprint {
+    pub fn of(files: &[PathBuf]) -> Self {
+        let nanoseconds = |time: SystemTime| match time.duration_since(SystemTime::UNIX_EPOCH) {
+            Ok(after) => after.as_nanos() as i128,
+            Err(before) => -(before.duration().as_nanos() as i128),
+        };
+        let describe = |file: &PathBuf| {
+            // A file that has become readable must count as changed, so it is opened as well.
+            let found =
+                file.metadata().ok().filter(|found| found.is_file() && std::fs::File::open(file).is_ok());
+            let state = found.map(|found| (found.len(), found.modified().map_or(0, nanoseconds)));
+            (file.file_name().unwrap_or_default().to_string_lossy().into_owned(), state)
+        };
+        let mut files: Vec<_> = files.iter().map(describe).collect();
+        files.sort_unstable();
+        Self(files)
+    }
+}
+
+/// Divides ranks into at most some number of equal ranges.
+#[derive(Clone, Copy)]
+pub struct RankRanges {
+    ranks: u32,
+    width: u32,
+}
+
+impl RankRanges {
+    pub fn new(ranks: u32, most: u32) -> Self {
+        Self { ranks, width: ranks.div_ceil(most).max(1) }
+    }
+
+    /// How ranks are spread over shards. One more shard holds what belongs to no rank.
+    pub fn of_shards(ranks: u32) -> Self {
+        Self::new(ranks, 16)
+    }
+
+    pub fn count(self) -> usize {
+        self.ranks.div_ceil(self.width) as usize
+    }
+
+    pub fn holding(self, rank: Rank) -> usize {
+        (rank.0 / self.width) as usize
+    }
+
+    pub fn range(self, number: usize) -> Range<u32> {
+        number as u32 * self.width..self.ranks.min((number as u32 + 1) * self.width)
+    }
+}

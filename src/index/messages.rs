@@ -1,0 +1,121 @@
+//! The messages that one rank sent, by time.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::rows::{MESSAGE_COLUMNS, message};
+use super::store::{Cursor, Shard, SpanSetRef, Summable, Table, Tally};
+use crate::model::{Message, Nanos, Rank, TimeSpan};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SenderRef {
+    /// Holds every receiver, so that most senders can be passed over when looking for a rank's arrivals.
+    pub(super) receivers: Range<Rank>,
+    pub(super) messages: SpanSetRef<MESSAGE_COLUMNS>,
+}
+
+/// Counts for the whole run.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct MessageCounts {
+    pub matched: u64,
+    pub matched_bytes: u64,
+    pub one_ended: u64,
+    pub unmatched: u64,
+    pub reversed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MessageTotals {
+    pub sender: Rank,
+    pub receiver: Rank,
+    pub count: u64,
+    pub bytes: u64,
+    pub total_time: Nanos,
+    /// How many of `count` have only one recorded end, and so add no time.
+    pub one_ended: u64,
+}
+
+pub(super) struct ByReceiver<'a>(pub Table<'a, MESSAGE_COLUMNS>);
+
+impl Summable for ByReceiver<'_> {
+    fn rows(&self) -> u64 {
+        self.0.rows()
+    }
+
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
+        let mut cursor = self.0.cursor();
+        for row in rows {
+            let [flags, receiver, bytes, flight] =
+                [message::FLAGS, message::RECEIVER, message::BYTES, message::FLIGHT]
+                    .map(|column| cursor.get(row, column));
+            if flags & message::UNMATCHED == 0 {
+                let one_ended = flags != message::SENT | message::RECEIVED;
+                tally.add(receiver, [1, bytes, message::flight_ns(flight) as u64, one_ended.into()]);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SentMessages<'a> {
+    pub(super) shard: &'a Shard,
+    pub(super) rank: Rank,
+    pub(super) sender: &'a SenderRef,
+}
+
+impl<'a> SentMessages<'a> {
+    pub fn may_reach(self, ranks: &Range<Rank>) -> bool {
+        self.sender.receivers.start < ranks.end && ranks.start < self.sender.receivers.end
+    }
+
+    /// Totals of the messages sent in `window`, by ascending receiver. Unmatched ones do not count.
+    pub fn totals(self, window: TimeSpan) -> Vec<MessageTotals> {
+        let mut tally = Tally::default();
+        for class in self.sender.messages.classes(self.shard) {
+            class.sums.sum(self.shard, &ByReceiver(class.table), class.within(window), &mut tally);
+        }
+        let totals = tally.iter().map(|(receiver, [count, bytes, time, one_ended])| MessageTotals {
+            sender: self.rank,
+            receiver: Rank(receiver as u32),
+            count,
+            bytes,
+            total_time: Nanos(time as i64),
+            one_ended,
+        });
+        let mut totals: Vec<_> = totals.collect();
+        totals.sort_unstable_by_key(|pair| pair.receiver);
+        totals
+    }
+
+    /// Lists that hold every message with a posting or completion on either side of, or within, `window`.
+    /// A message keeps its list and its number in it whatever the window.
+    pub fn near(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>)> {
+        self.sender
+            .messages
+            .classes(self.shard)
+            .map(move |class| (MessageList(class.table), class.near(window)))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct MessageList<'a>(Table<'a, MESSAGE_COLUMNS>);
+
+impl<'a> MessageList<'a> {
+    pub fn cursor(self) -> MessageCursor<'a> {
+        MessageCursor(self.0.cursor())
+    }
+}
+
+pub struct MessageCursor<'a>(Cursor<'a, MESSAGE_COLUMNS>);
+
+impl MessageCursor<'_> {
+    /// Quicker than reading the whole message.
+    pub fn receiver(&mut self, number: u64) -> Rank {
+        Rank(self.0.get(number, message::RECEIVER) as u32)
+    }
+
+    pub fn message(&mut self, number: u64) -> Message {
+        message::from_row(&self.0.row(number))
+    }
+}

@@ -1,0 +1,13 @@
+//! The structures that the index is made of. They hold rows of integers and know nothing of MPI.
+
+mod shard;
+mod sorter;
+mod spans;
+mod sums;
+mod table;
+
+pub use shard::{Damaged, Shard, ShardWriter};
+pub use sorter::{Runs, Sorter};
+pub use spans::{SpanSetRef, SpanSetWriter, Unsummed};
+pub use sums::{SumTreeRef, Summable, Tally};
+pub use table::{Cursor, Table, TableRef, TableWriter};

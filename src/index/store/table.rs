@@ -1,0 +1,292 @@
+//! Bit-packed tables of `K` integer columns, with random access. Everything in a shard is one of these.
+//!
+//! ```text
+//! block      K × (least value: u64, bits: u8), then each column's values less its least, in that many bits
+//! directory  for each block (its first row's column 0: u64, its offset: u64)
+//! ```
+//!
+//! Integers are little-endian. Every block but the last has 128 rows. A column that is constant within a block
+//! takes no space, so rows can afford fields that most traces never use.
+
+use std::io;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Shard, ShardWriter};
+
+const BLOCK_ROWS: u64 = 128;
+const COLUMN_HEADER: usize = 9;
+const DIRECTORY_ENTRY: u64 = 16;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct TableRef<const K: usize> {
+    directory: u64,
+    rows: u64,
+}
+
+impl<const K: usize> TableRef<K> {
+    pub fn open(self, shard: &Shard) -> Table<'_, K> {
+        Table { shard, directory: self.directory, rows: self.rows }
+    }
+
+    pub fn rows(self) -> u64 {
+        self.rows
+    }
+
+    /// As columns of another table.
+    pub fn to_columns(self) -> [u64; 2] {
+        [self.directory, self.rows]
+    }
+
+    pub fn from_columns([directory, rows]: [u64; 2]) -> Self {
+        Self { directory, rows }
+    }
+}
+
+pub struct TableWriter<'a, const K: usize> {
+    shard: &'a ShardWriter,
+    pending: Vec<[u64; K]>,
+    directory: Vec<u8>,
+    rows: u64,
+}
+
+impl<'a, const K: usize> TableWriter<'a, K> {
+    pub fn new(shard: &'a ShardWriter) -> Self {
+        Self { shard, pending: Vec::new(), directory: Vec::new(), rows: 0 }
+    }
+
+    pub fn write_all(shard: &'a ShardWriter, rows: &[[u64; K]]) -> io::Result<TableRef<K>> {
+        let mut writer = Self::new(shard);
+        rows.chunks(BLOCK_ROWS as usize).try_for_each(|block| writer.write_block(block))?;
+        writer.rows = rows.len() as u64;
+        writer.finish()
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: [u64; K]) -> io::Result<()> {
+        self.pending.push(row);
+        self.rows += 1;
+        if self.rows.is_multiple_of(BLOCK_ROWS) { self.flush() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> io::Result<TableRef<K>> {
+        if self.rows == 0 {
+            return Ok(TableRef::default());
+        }
+        self.flush()?;
+        Ok(TableRef { directory: self.shard.append(&self.directory)?, rows: self.rows })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut rows = std::mem::take(&mut self.pending);
+        if !rows.is_empty() {
+            self.write_block(&rows)?;
+        }
+        rows.clear();
+        self.pending = rows;
+        Ok(())
+    }
+
+    fn write_block(&mut self, rows: &[[u64; K]]) -> io::Result<()> {
+        // Finding the columns that vary takes one vectorised pass; only those need a minimum and a maximum.
+        let mut varying = [0; K];
+        for row in rows {
+            (0..K).for_each(|column| varying[column] |= row[column] ^ rows[0][column]);
+        }
+        let mut block = Vec::with_capacity(K * COLUMN_HEADER + rows.len() * 16);
+        block.resize(K * COLUMN_HEADER, 0);
+        for column in 0..K {
+            let values = rows.iter().map(|row| row[column]);
+            let (least, most) = match varying[column] {
+                0 => (rows[0][column], rows[0][column]),
+                _ => values.clone().fold((u64::MAX, 0), |(least, most), v| (least.min(v), most.max(v))),
+            };
+            // A value must lie within one eight-byte load, wherever in a byte it starts.
+            let bits = match u64::BITS - (most - least).leading_zeros() {
+                57.. => 64,
+                bits => bits as usize,
+            };
+            block[column * COLUMN_HEADER..][..8].copy_from_slice(&least.to_le_bytes());
+            block[column * COLUMN_HEADER + 8] = bits as u8;
+            if bits > 0 {
+                pack(values.map(|value| value - least), bits, &mut block);
+            }
+        }
+        self.directory.extend(rows[0][0].to_le_bytes());
+        self.directory.extend(self.shard.append(&block)?.to_le_bytes());
+        Ok(())
+    }
+}
+
+fn pack(values: impl ExactSizeIterator<Item = u64>, bits: usize, out: &mut Vec<u8>) {
+    let (mut at, length) = (out.len(), (values.len() * bits).div_ceil(8));
+    let end = at + length;
+    out.resize(end + 8, 0);
+    let (mut word, mut filled) = (0u64, 0);
+    for value in values {
+        word |= value << filled;
+        out[at..at + 8].copy_from_slice(&word.to_le_bytes());
+        filled += bits;
+        at += filled / 8;
+        word = word.unbounded_shr((filled & !7) as u32);
+        filled %= 8;
+    }
+    out.truncate(end);
+}
+
+#[inline]
+fn load(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
+}
+
+#[derive(Clone, Copy)]
+pub struct Table<'a, const K: usize> {
+    shard: &'a Shard,
+    directory: u64,
+    rows: u64,
+}
+
+impl<'a, const K: usize> Table<'a, K> {
+    pub fn rows(self) -> u64 {
+        self.rows
+    }
+
+    pub fn cursor(self) -> Cursor<'a, K> {
+        Cursor { table: self, block: u64::MAX, data: &[], columns: [Column::default(); K] }
+    }
+
+    pub fn scan(self, rows: Range<u64>) -> impl DoubleEndedIterator<Item = [u64; K]> + 'a {
+        let mut cursor = self.cursor();
+        rows.map(move |row| cursor.row(row))
+    }
+
+    pub fn all(self) -> impl DoubleEndedIterator<Item = [u64; K]> + 'a {
+        self.scan(0..self.rows)
+    }
+
+    /// In a table sorted by column 0, the first row where that is at least `key`.
+    pub fn seek(self, key: u64) -> u64 {
+        self.cursor().seek(0..self.rows, key)
+    }
+
+    fn directory_entry(self, block: u64) -> (u64, u64) {
+        let entry = self.shard.bytes(self.directory + block * DIRECTORY_ENTRY, DIRECTORY_ENTRY as usize);
+        (load(entry, 0), load(entry, 8))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Column {
+    least: u64,
+    mask: u64,
+    first_bit: usize,
+    bits: usize,
+}
+
+/// Reads rows in any order, and quickest in neighbouring ones.
+#[derive(Clone)]
+pub struct Cursor<'a, const K: usize> {
+    table: Table<'a, K>,
+    block: u64,
+    data: &'a [u8],
+    columns: [Column; K],
+}
+
+impl<const K: usize> Cursor<'_, K> {
+    #[inline]
+    pub fn get(&mut self, row: u64, column: usize) -> u64 {
+        self.move_to(row);
+        self.value(row, column)
+    }
+
+    #[inline]
+    pub fn row(&mut self, row: u64) -> [u64; K] {
+        self.move_to(row);
+        std::array::from_fn(|column| self.value(row, column))
+    }
+
+    /// Among `rows`, in a table sorted by column 0, the first where that is at least `key`.
+    pub fn seek(&mut self, rows: Range<u64>, key: u64) -> u64 {
+        if rows.is_empty() {
+            return rows.end;
+        }
+        let later_blocks = rows.start / BLOCK_ROWS + 1..rows.end.div_ceil(BLOCK_ROWS);
+        let beyond = first_where(later_blocks, |block| self.table.directory_entry(block).0 >= key);
+        self.search(rows.start.max((beyond - 1) * BLOCK_ROWS)..rows.end.min(beyond * BLOCK_ROWS), 0, key)
+    }
+
+    /// Among `rows`, which are sorted by `column`, the first where that is at least `key`.
+    pub fn search(&mut self, rows: Range<u64>, column: usize, key: u64) -> u64 {
+        first_where(rows, |row| self.get(row, column) >= key)
+    }
+
+    #[inline]
+    fn value(&self, row: u64, column: usize) -> u64 {
+        let Column { least, mask, first_bit, bits } = self.columns[column];
+        let bit = first_bit + (row % BLOCK_ROWS) as usize * bits;
+        least.wrapping_add(load(self.data, bit / 8) >> (bit % 8) & mask)
+    }
+
+    #[inline]
+    fn move_to(&mut self, row: u64) {
+        debug_assert!(row < self.table.rows);
+        if row / BLOCK_ROWS != self.block {
+            self.load_block(row / BLOCK_ROWS);
+        }
+    }
+
+    fn load_block(&mut self, block: u64) {
+        let (_, offset) = self.table.directory_entry(block);
+        let rows = (self.table.rows - block * BLOCK_ROWS).min(BLOCK_ROWS) as usize;
+        let header = self.table.shard.bytes(offset, K * COLUMN_HEADER);
+        let mut length = header.len();
+        for (column, header) in self.columns.iter_mut().zip(header.chunks_exact(COLUMN_HEADER)) {
+            let bits = usize::from(header[8]);
+            let mask = !u64::MAX.unbounded_shl(bits as u32);
+            *column = Column { least: load(header, 0), mask, first_bit: length * 8, bits };
+            length += (rows * bits).div_ceil(8);
+        }
+        // Loads reach eight bytes past the block, where at the least its directory lies.
+        self.data = self.table.shard.bytes(offset, length + 8);
+        self.block = block;
+    }
+}
+
+fn first_where(Range { mut start, mut end }: Range<u64>, mut holds: impl FnMut(u64) -> bool) -> u64 {
+    while start < end {
+        let middle = start + (end - start) / 2;
+        if holds(middle) { end = middle } else { start = middle + 1 }
+    }
+    start
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_of_every_width_come_back_and_are_found() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for bits in 0..=64 {
+            let shard = ShardWriter::new(tempfile::tempfile().unwrap());
+            let count = random.usize(0..400);
+            let mut value = || random.u64(..).unbounded_shr(64 - bits);
+            let mut rows: Vec<[u64; 3]> = (0..count).map(|_| [value(), 7, !value()]).collect();
+            rows.sort();
+            let mut writer = TableWriter::new(&shard);
+            rows.iter().for_each(|&row| writer.push(row).unwrap());
+            let written = writer.finish().unwrap();
+            let shard = shard.seal().unwrap();
+            let table = written.open(&shard);
+            assert_eq!(table.all().collect::<Vec<_>>(), rows);
+            for key in (0..50).map(|_| value()).chain(rows.iter().map(|row| row[0])) {
+                assert_eq!(table.seek(key), rows.partition_point(|row| row[0] < key) as u64);
+            }
+        }
+    }
+}

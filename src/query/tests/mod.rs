@@ -1,0 +1,26 @@
+//! Each request against a brute-force twin, on seeded random traces whose truth is known.
+
+mod calls;
+mod faults;
+mod generate;
+mod lifecycle;
+mod links;
+mod memory_reader;
+mod pictures;
+mod profiles;
+
+use fastrand::Rng;
+
+use generate::Truth;
+
+use super::Trace;
+
+/// Runs `check` on a number of random traces.
+fn for_random_traces(check: impl Fn(&Trace, &Truth, &mut Rng)) {
+    for seed in 0..24 {
+        println!("seed {seed}");
+        let mut random = Rng::with_seed(seed);
+        let (reader, truth) = generate::trace(&mut random);
+        check(&reader.open(), &truth, &mut random);
+    }
+}
