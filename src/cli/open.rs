@@ -56,6 +56,11 @@ pub fn open(path: &Path) -> Result<Trace, OpenError> {
             bar.finish_and_clear();
         });
         let _until_opened = opening;
-        Trace::open(path, progress)
+        let trace = Trace::open(path, progress)?;
+        if trace.is_newly_indexed() {
+            progress.begin("Finding source lines", 1.0..1.0, 0);
+            crate::write::keep_new_sources(&trace);
+        }
+        Ok(trace)
     })
 }

@@ -6,8 +6,8 @@ use super::calls::{call_of_moment, time_and_calls};
 use super::{Call, Request, Trace};
 use crate::index::PathTotals;
 use crate::model::{
-    Direction, FunctionId, Message, Nanos, Operation, Participation, Rank, Sample, TimeClass, TimeSpan,
-    Transfer,
+    Direction, FunctionId, Message, Moment, Nanos, Operation, Participation, Rank, Sample, TimeClass,
+    TimeSpan, Transfer,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,15 +85,16 @@ impl Owner<'_> {
 
     /// `direction` says how to take an operation of which only one moment is known.
     fn owns(&self, operation: Operation, direction: Direction, hinted: Option<FunctionId>) -> bool {
-        let holds = |moment: crate::model::Moment, direction| {
+        let holds = |moment: Moment, direction, hinted| {
             moment.thread == self.call.thread
                 && self.window().contains(moment.time)
                 && call_of_moment(self.trace, moment, direction, hinted) == Some(self.call)
         };
         if operation.posted == operation.completed {
-            return holds(operation.posted, direction);
+            return holds(operation.posted, direction, hinted);
         }
-        holds(operation.posted, Direction::Send) || holds(operation.completed, Direction::Receive)
+        holds(operation.posted, Direction::Send, hinted)
+            || holds(operation.completed, Direction::Receive, None)
     }
 
     fn messages(&self) -> (Vec<Message>, u64) {

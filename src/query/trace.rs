@@ -46,6 +46,11 @@ impl Trace {
         &self.catalog
     }
 
+    /// Whether opening had to build the index: this is the trace's first open, or it has changed.
+    pub fn is_newly_indexed(&self) -> bool {
+        self.index.is_new
+    }
+
     pub fn sources(&self) -> &Sources {
         &self.sources
     }

@@ -6,4 +6,4 @@ mod pack;
 mod sources;
 
 pub use pack::{PackError, PackOptions, Packer};
-pub use sources::keep_sources;
+pub use sources::{keep_new_sources, keep_sources};

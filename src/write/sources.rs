@@ -7,10 +7,20 @@ use trace_format::{self as format, BlockWriter, Kept, RunId, SOURCES_PART, part_
 
 use super::draft::Draft;
 use crate::model::{KeptSources, Module, SourceLine};
+use crate::query::Trace;
 use crate::read::native::read_header;
 
 /// Keeps each record far below the limit of a block.
 const ADDRESSES_IN_A_RECORD: usize = 1024;
+
+/// Keeps with the trace the frames that only its program's binaries could resolve until now.
+///
+/// A trace in a folder that cannot be written stays as it is: its sources show while the binaries last.
+pub fn keep_new_sources(trace: &Trace) {
+    if let Some(kept) = trace.sources().unkept() {
+        let _ = keep_sources(&trace.catalog().path, &kept);
+    }
+}
 
 /// Writes `kept` as the `.sources` part of the trace whose main file is `trace`, in place of an earlier one.
 ///

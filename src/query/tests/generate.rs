@@ -177,10 +177,14 @@ pub fn trace(random: &mut Rng) -> (MemoryReader, Truth) {
 
     for sequence in 0..if active.is_empty() { 0 } else { 150 } {
         let collective = CollectiveId { communicator: CommunicatorId(random.u32(0..2)), sequence };
-        let (function, root) = (FunctionId(2 * random.u32(1..3)), random.bool().then_some(active[0]));
+        let root = random.bool().then_some(active[0]);
         let mut members = Vec::new();
         for &rank in active.iter().take(random.usize(1..=active.len())) {
             let (operation, site) = (some_operation(&mpi_calls[&rank], random), SiteId::UNKNOWN);
+            let posts = |call: &&&TrueCall| {
+                (call.thread, call.span.start) == (operation.posted.thread, operation.posted.time)
+            };
+            let function = mpi_calls[&rank].iter().find(posts).unwrap().function;
             let (bytes_sent, bytes_received) = (random.u64(0..99), random.u64(0..1 << 40));
             members.push(Participation {
                 collective,

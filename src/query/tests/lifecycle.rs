@@ -27,10 +27,10 @@ fn an_index_is_reused_until_the_trace_changes() {
     let reader = reader();
     let first = reader.open();
     let (files, second) = (index_files(&reader), reader.open());
-    assert!(first.index.is_new && !second.index.is_new);
+    assert!(first.is_newly_indexed() && !second.is_newly_indexed());
 
     fs::write(&reader.path, "more events").unwrap();
-    assert!(reader.open().index.is_new);
+    assert!(reader.open().is_newly_indexed());
     assert_eq!(index_files(&reader).len(), files.len(), "the old shards are gone");
     assert_eq!(
         second.ask(&SummaryRequest).unwrap(),
@@ -54,7 +54,7 @@ fn a_damaged_index_is_rebuilt() {
         }
         fs::write(file, bytes).unwrap();
         let trace = reader.open();
-        assert!(trace.index.is_new);
+        assert!(trace.is_newly_indexed());
         assert_eq!(trace.ask(&SummaryRequest).unwrap(), summary);
     }
 }
@@ -71,7 +71,7 @@ fn a_cancelled_build_leaves_nothing() {
 fn viewers_that_open_a_trace_at_once_share_one_build() {
     let reader = reader();
     let built = std::thread::scope(|scope| {
-        let viewers: Vec<_> = (0..4).map(|_| scope.spawn(|| reader.open().index.is_new)).collect();
+        let viewers: Vec<_> = (0..4).map(|_| scope.spawn(|| reader.open().is_newly_indexed())).collect();
         viewers.into_iter().map(|viewer| usize::from(viewer.join().unwrap())).sum::<usize>()
     });
     assert_eq!(built, 1);
