@@ -56,8 +56,7 @@ fn trace_name(output: &Path) -> anyhow::Result<PathBuf> {
 fn report_beside(name: Option<&Path>) -> anyhow::Result<Report> {
     if let Some(folder) = name.and_then(Path::parent) {
         // Better to fail now than after a job that could not be recorded.
-        return Report::create_in(folder)
-            .map_err(|error| std::io::Error::from(error.kind()))
+        return (folder.metadata().and_then(|_| Report::create_in(folder)))
             .with_context(|| format!("cannot write a trace in {}", folder.display()));
     }
     let setting = |name| PathBuf::from(std::env::var_os(name).unwrap_or_default());

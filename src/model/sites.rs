@@ -1,6 +1,6 @@
 //! Where calls were made: addresses in binaries, and the source lines that they stand for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,4 +47,6 @@ pub struct KeptSources {
     pub lines: BTreeMap<Module, BTreeMap<u64, Vec<SourceLine>>>,
     /// Source files by their recorded path.
     pub files: BTreeMap<String, Vec<u8>>,
+    /// Those of `files` that were newer than their binary when they were kept.
+    pub edited: BTreeSet<String>,
 }

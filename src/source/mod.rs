@@ -104,7 +104,7 @@ impl Sources {
     pub fn file(&self, frame: &StackFrame, mappings: &[SourceMapping]) -> Result<SourceFile, NoSource> {
         let file = &frame.location.as_ref().map_err(NoSource::clone)?.file;
         if let Some(content) = self.kept.files.get(file) {
-            return Ok(SourceFile::new(None, content, false));
+            return Ok(SourceFile::new(None, content, self.kept.edited.contains(file)));
         }
         let found = files::find(file, mappings, self.folder(), self.built_ns(frame))?;
         Ok(SourceFile::new(Some(found.path), &found.content, found.newer_than_binary))
@@ -127,10 +127,11 @@ impl Sources {
             }
         }
         if with_files {
-            kept.files = self.kept.files.clone();
+            (kept.files, kept.edited) = (self.kept.files.clone(), self.kept.edited.clone());
             files.retain(|file, _| !kept.files.contains_key(file));
             for (file, frame) in files {
                 if let Ok(found) = files::find(&file, &[], self.folder(), self.built_ns(&frame)) {
+                    kept.edited.extend(found.newer_than_binary.then(|| file.clone()));
                     kept.files.insert(file, found.content);
                 }
             }

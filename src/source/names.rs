@@ -90,7 +90,7 @@ mod tests {
         for previous in "0123456789ABCDEFGHIJKLMNOPQRSTUVW".chars() {
             name += &format!("S_IS{previous}_S{previous}_E");
         }
-        assert_eq!(demangle(&name[..21]), "f(A<int, int>, A<A<int, int>, A<int, int> >)");
+        assert_eq!(demangle(&name[..20]), "f(A<int, int>, A<A<int, int>, A<int, int> >)");
         assert_eq!(demangle(&name), name);
     }
 }

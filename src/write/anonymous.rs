@@ -67,7 +67,7 @@ impl Disguise {
 
     pub fn kept(&mut self, kept: &mut Kept) {
         match kept {
-            Kept::File { path, .. } => self.path(path),
+            Kept::File { path, .. } | Kept::Edited { path } => self.path(path),
             Kept::Lines { module, addresses } => {
                 self.path(&mut module.path);
                 addresses.iter_mut().flat_map(|(_, lines)| lines).for_each(|line| self.line(line));

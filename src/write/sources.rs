@@ -57,5 +57,6 @@ pub fn records(kept: &KeptSources) -> Vec<Kept> {
     let file =
         |(path, content): (&String, &Vec<u8>)| Kept::File { path: path.clone(), content: content.clone() };
     records.extend(kept.files.iter().map(file));
+    records.extend(kept.edited.iter().map(|path| Kept::Edited { path: path.clone() }));
     records
 }

@@ -174,9 +174,13 @@ pub enum Kept {
         path: String,
         content: Vec<u8>,
     },
+    /// The kept file of this path was newer than its binary, so its lines may have shifted.
+    Edited {
+        path: String,
+    },
 }
 
 impl Record for Kept {
     const BLOCK: BlockKind = BlockKind::SOURCES;
-    const KINDS: u64 = 2;
+    const KINDS: u64 = 3;
 }

@@ -85,6 +85,7 @@ impl NativeTrace {
             for record in block.records(&mut scratch).into_iter().flatten().flatten() {
                 match record {
                     Kept::File { path, content } => _ = kept.files.insert(path, content),
+                    Kept::Edited { path } => _ = kept.edited.insert(path),
                     Kept::Lines { module, addresses } => {
                         let known = kept.lines.entry(convert::module(module)).or_default();
                         for (address, lines) in addresses {
