@@ -4,6 +4,7 @@
 mod env;
 mod index;
 mod open;
+mod pack;
 mod profile;
 #[cfg(target_os = "linux")]
 mod record;
@@ -45,6 +46,8 @@ enum Command {
     Profile(profile::Arguments),
     /// Build a trace's index now, so that it opens at once later
     Index(index::Arguments),
+    /// Join a trace's files into one, to take home or to share
+    Pack(pack::Arguments),
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -57,6 +60,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Index(arguments)) => index::run(arguments)?,
+        Some(Command::Pack(arguments)) => pack::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
 }

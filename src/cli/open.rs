@@ -21,8 +21,12 @@ pub struct TraceArgument {
 
 impl TraceArgument {
     pub fn open(self) -> Result<Trace, OpenError> {
+        open(&self.path())
+    }
+
+    pub fn path(self) -> PathBuf {
         match &without_stray_folders(self.paths)[..] {
-            [path] => open(path),
+            [path] => path.clone(),
             _ => super::Arguments::command().error(ErrorKind::TooManyValues, "give one trace").exit(),
         }
     }

@@ -1,0 +1,14 @@
+//! The readers and writers, on traces that the tests write themselves.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod corruption;
+mod intel;
+mod intel_writer;
+mod native;
+mod native_damage;
+mod native_writer;
+mod pack;
+mod whole;
