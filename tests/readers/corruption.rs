@@ -6,6 +6,8 @@ use std::path::Path;
 
 use fastrand::Rng;
 use trace_format::*;
+use traceanalyzer::model::{self, Progress, Rank};
+use traceanalyzer::query::*;
 
 use crate::common::Scratch;
 use crate::intel_writer::IntelFiles;
@@ -59,9 +61,37 @@ fn for_each_damage(scratch: &Scratch, seeds: u64, mut check: impl FnMut(u64)) {
     }
 }
 
-/// `None` if the trace is refused.
-fn survive(path: &Path, seed: u64) -> Option<Whole> {
-    let read = || Whole::try_of(path).inspect(|trace| drop(trace.story()));
+/// Indexes the trace, and asks what the window would.
+fn view(path: &Path) {
+    let trace = Trace::open(path, &Progress::default()).unwrap();
+    let (window, ranks) = (trace.catalog().span, Rank(0)..Rank(trace.catalog().definitions.rank_count()));
+    let threads = trace.catalog().ranks.iter().flatten();
+    let lanes: Vec<_> = threads.map(|&thread| Lane { thread, depth: None }).collect();
+    trace.ask(&SummaryRequest).unwrap();
+    trace.ask(&Overview { columns: 50 }).unwrap();
+    trace.ask(&FunctionProfile { window, per_rank: true }).unwrap();
+    trace.ask(&SiteProfile { window }).unwrap();
+    trace.ask(&MessageProfile { window }).unwrap();
+    trace.ask(&CollectiveProfile { window }).unwrap();
+    trace.ask(&Collectives { window, ranks: ranks.clone(), limit: 50 }).unwrap();
+    trace.ask(&Timeline { window, columns: 50, lanes }).unwrap();
+    for message in trace.ask(&Arrows { window, ranks, limit: 5 }).unwrap().items {
+        let call = |moment| trace.ask(&CallOfMoment { moment, direction: model::Direction::Send }).unwrap();
+        message.departure().and_then(call).map(|call| trace.ask(&DetailsOf(call)).unwrap());
+    }
+    // A file damaged again within one tick of the file system's clock would find this index fresh.
+    fs::remove_dir_all(path.with_file_name("app-stf.index")).unwrap();
+}
+
+/// `None` if the trace is refused. Indexing is slow, so only every `viewed`th seed goes that far.
+fn survive(path: &Path, seed: u64, viewed: u64) -> Option<Whole> {
+    let read = || {
+        let trace = Whole::try_of(path).inspect(|trace| drop(trace.story()));
+        if trace.is_ok() && seed.is_multiple_of(viewed) {
+            view(path);
+        }
+        trace
+    };
     let outcome = std::panic::catch_unwind(read).unwrap_or_else(|_| panic!("seed {seed}"));
     outcome.inspect_err(|error| assert!(error.to_string().contains(".stf"), "seed {seed}: {error}")).ok()
 }
@@ -69,9 +99,9 @@ fn survive(path: &Path, seed: u64) -> Option<Whole> {
 #[test]
 fn damaged_intel_traces_open_or_are_refused() {
     let scratch = Scratch::new();
-    let path = IntelFiles::example().write(&scratch, "run.stf");
+    let path = IntelFiles::example().write(&scratch, "app.stf");
     let mut opened = 0;
-    for_each_damage(&scratch, 3000, |seed| opened += u32::from(survive(&path, seed).is_some()));
+    for_each_damage(&scratch, 3000, |seed| opened += u32::from(survive(&path, seed, 10).is_some()));
     assert!((2000..3000).contains(&opened), "{opened} opened");
 }
 
@@ -81,7 +111,7 @@ fn damage_to_our_traces_never_goes_unnoticed() {
     let path = Job::ring(RUN).write(&scratch, "app.stf");
     let sound = Whole::of(&path).story();
     for_each_damage(&scratch, 2000, |seed| {
-        if let Some(trace) = survive(&path, seed) {
+        if let Some(trace) = survive(&path, seed, 10) {
             assert!(!trace.problems.is_empty() || trace.story() == sound, "seed {seed}");
         }
     });
@@ -160,6 +190,6 @@ fn sound_blocks_full_of_nonsense_open() {
                 _ => {}
             }
         }
-        assert!(survive(&job.write(&scratch, "app.stf"), seed).is_some(), "seed {seed}");
+        assert!(survive(&job.write(&scratch, "app.stf"), seed, 2).is_some(), "seed {seed}");
     }
 }

@@ -53,7 +53,7 @@ impl Records {
     }
 
     /// The next record that is not a definition of a type.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Record<'_>>, Break> {
         let (id, length) = loop {
             let fault = match self.buffer[self.position..].split_first() {
@@ -98,7 +98,7 @@ impl Records {
 }
 
 /// The length of the record that `bytes` start with. Notes in `found` where its arrays lie.
-#[inline]
+#[inline(always)]
 fn measure(of: &RecordType, bytes: &[u8], found: &mut Vec<Rows>) -> Result<usize, Fault> {
     let mut length = of.leading_bytes;
     found.clear();

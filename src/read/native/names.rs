@@ -17,15 +17,40 @@ use crate::model::{
 #[derive(Default)]
 pub struct CommunicatorClaims(Mutex<FxHashMap<u64, (bool, Reverse<Rank>)>>);
 
+/// Numbers need not be dense, but nearly all are small, and every event looks some up.
+#[derive(Default)]
+struct ByNumber<T> {
+    small: Vec<Option<T>>,
+    large: FxHashMap<u32, T>,
+}
+
+impl<T: Copy> ByNumber<T> {
+    const SMALL: u32 = 1 << 14;
+
+    fn insert(&mut self, number: u32, value: T) {
+        if number < Self::SMALL {
+            self.small.resize(self.small.len().max(number as usize + 1), None);
+            self.small[number as usize] = Some(value);
+        } else {
+            self.large.insert(number, value);
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, number: u32) -> Option<T> {
+        self.small.get(number as usize).copied().unwrap_or_else(|| self.large.get(&number).copied())
+    }
+}
+
 pub struct Names<'a> {
     registry: &'a Registry,
     claims: &'a CommunicatorClaims,
     rank: Rank,
-    functions: FxHashMap<u32, FunctionId>,
-    modules: FxHashMap<u32, ModuleId>,
-    sites: FxHashMap<u32, SiteId>,
-    communicators: FxHashMap<u32, CommunicatorId>,
-    counters: FxHashMap<u32, CounterId>,
+    functions: ByNumber<FunctionId>,
+    modules: ByNumber<ModuleId>,
+    sites: ByNumber<SiteId>,
+    communicators: ByNumber<CommunicatorId>,
+    counters: ByNumber<CounterId>,
     /// An event used a number that stands for nothing.
     pub lacks_definitions: bool,
 }
@@ -36,11 +61,11 @@ impl<'a> Names<'a> {
             registry,
             claims,
             rank,
-            functions: FxHashMap::default(),
-            modules: FxHashMap::default(),
-            sites: FxHashMap::default(),
-            communicators: FxHashMap::default(),
-            counters: FxHashMap::default(),
+            functions: ByNumber::default(),
+            modules: ByNumber::default(),
+            sites: ByNumber::default(),
+            communicators: ByNumber::default(),
+            counters: ByNumber::default(),
             lacks_definitions: false,
         }
     }
@@ -71,7 +96,7 @@ impl<'a> Names<'a> {
     fn frame(&self, frame: format::Frame) -> Option<Frame> {
         Some(match frame {
             format::Frame::Address { module, address } => {
-                Frame::Address { module: *self.modules.get(&module)?, address }
+                Frame::Address { module: self.modules.get(module)?, address }
             }
             format::Frame::Line(line) => Frame::Line(convert::source_line(line)),
         })
@@ -94,7 +119,7 @@ impl<'a> Names<'a> {
 
     #[inline]
     pub fn function(&mut self, id: u32) -> FunctionId {
-        self.functions.get(&id).copied().unwrap_or_else(|| self.undefined_function(id))
+        self.functions.get(id).unwrap_or_else(|| self.undefined_function(id))
     }
 
     /// Nothing tells whether it was MPI or the program's own, so its time is neither.
@@ -102,21 +127,22 @@ impl<'a> Names<'a> {
     fn undefined_function(&mut self, id: u32) -> FunctionId {
         self.lacks_definitions = true;
         let function = self.registry.function(&format!("Function {id}"), "", TimeClass::NotRecorded);
-        *self.functions.entry(id).or_insert(function)
+        self.functions.insert(id, function);
+        function
     }
 
     #[inline]
     pub fn site(&self, id: u32) -> SiteId {
-        self.sites.get(&id).copied().unwrap_or(SiteId::UNKNOWN)
+        self.sites.get(id).unwrap_or(SiteId::UNKNOWN)
     }
 
     #[inline]
     pub fn communicator(&mut self, id: u32) -> Option<CommunicatorId> {
-        self.expected(self.communicators.get(&id).copied())
+        self.expected(self.communicators.get(id))
     }
 
     pub fn counter(&mut self, id: u32) -> Option<CounterId> {
-        self.expected(self.counters.get(&id).copied())
+        self.expected(self.counters.get(id))
     }
 
     #[inline]

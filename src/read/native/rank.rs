@@ -179,14 +179,6 @@ impl Decoder<'_> {
                 };
                 self.post(strand, ticks, post, what);
             }
-            rare => self.rare_event(strand, ticks, rare)?,
-        }
-        Some(())
-    }
-
-    #[inline(never)]
-    fn rare_event(&mut self, strand: &mut Strand, ticks: Ticks, event: Event) -> Option<()> {
-        match event {
             Event::Alive => self.step(strand, ticks, Some(CallChange::Alive)),
             Event::Pause => self.step(strand, ticks, Some(CallChange::Pause)),
             Event::Resume => self.step(strand, ticks, Some(CallChange::Resume)),
@@ -211,7 +203,7 @@ impl Decoder<'_> {
                 self.batch.halves.push(Half { direction, envelope, operation, order: ticks << 32, content });
             }
             Event::Silence => self.silence(strand.now.time),
-            _ => {}
+            Event::Probe { .. } => {}
         }
         Some(())
     }
