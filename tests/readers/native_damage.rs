@@ -22,7 +22,8 @@ fn a_killed_rank_stays_in_its_call_until_its_last_sign_of_life() {
     assert_eq!(trace.calls(0, 0), "0 alive, 100 MPI_Send, 900 alive");
     assert_eq!(trace.halves(), ["Send 0>0 WORLD#7 Bytes(8) 0.0@100-0.0@100"]);
     assert_eq!(trace.silences(), [(0, 100)]);
-    let message = "The trace has no end for rank 0: the job was killed, or is still running.";
+    let message =
+        "The trace has no end for rank 0: the job was killed, is still running, or could not write.";
     assert_eq!(trace.problems(), [(UnfinishedRank, message)]);
     assert_eq!(trace.moment(trace.problems[0].places[0]), "0.0@900");
 }
@@ -59,7 +60,8 @@ fn a_missing_part_silences_its_ranks() {
 
 #[test]
 fn a_lost_torn_or_damaged_block_is_a_gap_and_later_ones_are_read() {
-    let damages: [(fn(&mut Vec<u8>), &[_]); 3] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(Damage, &[_]); 3] = [
         (|block| block.clear(), &[LostEvents]),
         (|block| block.truncate(55), &[DamagedFile, LostEvents]),
         (|block| block[55] ^= 1, &[LostEvents]),

@@ -35,7 +35,9 @@ impl Fate {
         match self {
             Self::Vanished => (
                 UnfinishedRank,
-                format!("The trace has no end for {ranks}: the job was killed, or is still running."),
+                format!(
+                    "The trace has no end for {ranks}: the job was killed, is still running, or could not write."
+                ),
             ),
             Self::Aborted(code) => {
                 (UnfinishedRank, format!("MPI_Abort was called on {ranks}, with error code {code}."))

@@ -16,7 +16,7 @@ const LATEST_START_NS: i64 = 3_600_000_000_000;
 pub struct Life {
     pub start: Option<RankStart>,
     pub ending: Option<Ending>,
-    /// Its end, or else its last sign of life.
+    /// Its last sign of life. That may follow its end, since a program can survive a signal.
     pub last_seen: Ticks,
     pub notes: Vec<(String, String)>,
     readings: Vec<ClockReading>,
@@ -41,7 +41,7 @@ impl Life {
                 }
             }
         }
-        life.last_seen = end.or(life.readings.iter().map(|reading| reading.ticks).max()).unwrap_or(0);
+        life.last_seen = life.readings.iter().map(|reading| reading.ticks).chain(end).max().unwrap_or(0);
         life
     }
 }
