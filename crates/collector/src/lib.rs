@@ -1,1 +1,27 @@
-//! `libVT.so`: records the MPI calls of the program it is loaded into.
+//! `libVT.so`: stands between a program and its MPI library, and records the calls.
+//!
+//! A call arrives at a wrapper made from a row of [`table`]. The wrapper takes the [`thread`]'s state, finds the
+//! call's site ([`sites`]), lets the row's hook ([`hooks`]) describe it, and calls the real function ([`mpi`]).
+//! Events go into the thread's [`stream`], which [`output`] drains into the trace's [`files`].
+
+#![cfg(target_os = "linux")]
+#![allow(non_snake_case, reason = "the library's name is fixed")]
+
+mod call;
+mod clock;
+mod communicators;
+mod files;
+mod function;
+mod guest;
+mod hash;
+mod hooks;
+mod loader;
+mod mpi;
+mod output;
+mod requests;
+mod session;
+mod settings;
+mod sites;
+mod stream;
+mod table;
+mod thread;

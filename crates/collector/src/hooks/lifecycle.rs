@@ -1,0 +1,21 @@
+//! The calls that end MPI.
+
+use std::ffi::c_int;
+
+use trace_format::Ending;
+
+use crate::call::After;
+use crate::output::{self, Output};
+use crate::session;
+use crate::thread::Thread;
+
+pub fn finalize(_: &mut Thread) -> impl After + use<> {
+    // Ranks wait for each other in the call, so afterwards any of them can tell the trace's size.
+    output::with(Output::drain);
+    |_: &mut Thread, _| session::finish()
+}
+
+pub fn abort(thread: &mut Thread, code: c_int) -> impl After + use<> {
+    session::prepare_for_death(Ending::Abort(code));
+    super::nothing(thread)
+}

@@ -1,0 +1,181 @@
+//! Calls that post point-to-point operations.
+
+use std::ffi::c_int;
+
+use trace_format::{Event, Outcome};
+
+use super::completion::named;
+use super::operation::{Operation, Posted, REQUESTS, Request};
+use crate::call::After;
+use crate::mpi::{Array, Handle, Handles, SUCCESS, Statuses};
+use crate::requests::Table;
+use crate::thread::Thread;
+
+/// Messages that a probe has matched. That fixes their order, so the probe counts as posting the receive.
+static MATCHED: Table<Request> = Table::new();
+
+/// What a call sends: count, datatype, destination and tag.
+pub struct Outgoing<C>(pub C, pub Handle, pub c_int, pub c_int);
+
+/// What a call receives: source and tag.
+pub struct Incoming(pub c_int, pub c_int);
+
+pub trait Half {
+    fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation>;
+}
+
+impl<C: Into<i64>> Half for Outgoing<C> {
+    #[inline(always)]
+    fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation> {
+        Operation::send(thread, self.0.into(), self.1, self.2, self.3, comm)
+    }
+}
+
+impl Half for Incoming {
+    #[inline(always)]
+    fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation> {
+        Operation::receive(thread, self.0, self.1, comm)
+    }
+}
+
+#[inline(always)]
+fn post(thread: &mut Thread, half: impl Half, comm: Handle, blocking: bool) -> Option<Posted> {
+    Some(half.operation(thread, comm)?.post(thread, blocking))
+}
+
+#[inline]
+pub fn send<H: Half>(thread: &mut Thread, outgoing: H, comm: Handle) -> impl After + use<H> {
+    let posted = post(thread, outgoing, comm, true);
+    move |thread: &mut Thread, result| {
+        if let Some(posted) = posted {
+            posted.complete(thread, result, None);
+        }
+    }
+}
+
+#[inline]
+pub fn receive(
+    thread: &mut Thread,
+    incoming: Incoming,
+    comm: Handle,
+    status: &mut Statuses,
+) -> impl After + use<> {
+    let posted = post(thread, incoming, comm, true);
+    let status = thread.mpi.insist_on(status, 1, &mut thread.spare_statuses);
+    move |thread: &mut Thread, result| {
+        if let Some(posted) = posted {
+            posted.complete(thread, result, thread.mpi.status_at(status, 0));
+        }
+    }
+}
+
+#[inline]
+pub fn exchange<H: Half>(
+    thread: &mut Thread,
+    outgoing: H,
+    incoming: Incoming,
+    comm: Handle,
+    status: &mut Statuses,
+) -> impl After + use<H> {
+    let (sent, received) = (send(thread, outgoing, comm), receive(thread, incoming, comm, status));
+    move |thread: &mut Thread, result| {
+        sent(thread, result);
+        received(thread, result);
+    }
+}
+
+#[inline]
+pub fn immediate<H: Half>(
+    thread: &mut Thread,
+    half: H,
+    comm: Handle,
+    request: Handles,
+) -> impl After + use<H> {
+    let posted = post(thread, half, comm, false);
+    move |thread: &mut Thread, result| Request::once(posted).file(&REQUESTS, thread, result, request)
+}
+
+pub fn persistent<H: Half>(
+    thread: &mut Thread,
+    half: H,
+    comm: Handle,
+    request: Handles,
+) -> impl After + use<H> {
+    let persistent = half.operation(thread, comm);
+    move |thread: &mut Thread, result| {
+        Request { persistent, active: None }.file(&REQUESTS, thread, result, request)
+    }
+}
+
+pub fn start(thread: &mut Thread, count: c_int, requests: Handles) -> impl After + use<> {
+    let mpi = thread.mpi;
+    let each =
+        move || (0..count.max(0) as usize).filter_map(move |index| named(mpi, &REQUESTS, requests, index));
+    for request in each() {
+        let idle = |request: &mut Request| request.persistent.clone().filter(|_| request.active.is_none());
+        if let Some(operation) = REQUESTS.update(request, idle, |_| true).flatten() {
+            // Not under the table's lock, since recording may have to wait for the disk.
+            let posted = operation.post(thread, false);
+            REQUESTS.update(request, |request| request.active = Some(posted), |_| true);
+        }
+    }
+    move |thread: &mut Thread, result| {
+        for request in each().take_while(|_| result != SUCCESS) {
+            if let Some(posted) =
+                REQUESTS.update(request, |request| request.active.take(), |_| true).flatten()
+            {
+                posted.finish(thread, Outcome::Cancelled);
+            }
+        }
+    }
+}
+
+pub fn probe(thread: &mut Thread, incoming: Incoming, comm: Handle) -> impl After + use<> {
+    if let Some(Operation::Receive(pattern, _)) = incoming.operation(thread, comm) {
+        thread.events.untimed(Event::Probe { pattern });
+    }
+    super::nothing(thread)
+}
+
+pub fn matching_probe(
+    thread: &mut Thread,
+    incoming: Incoming,
+    comm: Handle,
+    message: Handles,
+) -> impl After + use<> {
+    let posted = post(thread, incoming, comm, false);
+    move |thread: &mut Thread, result| Request::once(posted).file(&MATCHED, thread, result, message)
+}
+
+pub fn matching_poll(
+    _: &mut Thread,
+    incoming: Incoming,
+    comm: Handle,
+    found: Array<c_int>,
+    message: Handles,
+) -> impl After + use<> {
+    move |thread: &mut Thread, result| {
+        if result == SUCCESS && found.get(0).is_some_and(|found| found != 0) {
+            Request::once(post(thread, incoming, comm, false)).file(&MATCHED, thread, result, message);
+        }
+    }
+}
+
+fn take_matched(thread: &Thread, message: Handles) -> Option<Posted> {
+    MATCHED.update(named(thread.mpi, &MATCHED, message, 0)?, |matched| matched.active.take(), |_| false)?
+}
+
+pub fn receive_matched(thread: &mut Thread, message: Handles, status: &mut Statuses) -> impl After + use<> {
+    let posted = take_matched(thread, message);
+    let status = thread.mpi.insist_on(status, 1, &mut thread.spare_statuses);
+    move |thread: &mut Thread, result| {
+        if let Some(posted) = posted {
+            posted.complete(thread, result, thread.mpi.status_at(status, 0));
+        }
+    }
+}
+
+pub fn immediate_matched(thread: &mut Thread, message: Handles, request: Handles) -> impl After + use<> {
+    let posted = take_matched(thread, message);
+    move |thread: &mut Thread, result| Request::once(posted).file(&REQUESTS, thread, result, request)
+}

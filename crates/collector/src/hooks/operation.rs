@@ -1,0 +1,144 @@
+//! Sends, receives and collectives, from their posting to their end, whichever calls those are.
+
+use std::ffi::c_int;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use trace_format::{Collective, Envelope, Event, Outcome, Pattern, Posting};
+
+use crate::communicators::Groups;
+use crate::mpi::{Handle, Handles, SUCCESS, Status};
+use crate::requests::Table;
+use crate::thread::Thread;
+
+pub static REQUESTS: Table<Request> = Table::new();
+/// Until the program cancels something, no status needs to be asked about it.
+pub static HAS_CANCELLED: AtomicBool = AtomicBool::new(false);
+
+/// Requests with nothing to record, such as those for `MPI_PROC_NULL`, are kept too: they share handles with others.
+#[derive(Debug)]
+pub struct Request {
+    /// What each `MPI_Start` begins.
+    pub persistent: Option<Operation>,
+    pub active: Option<Posted>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    Send { envelope: Envelope, bytes: u64 },
+    Receive(Pattern, Source),
+    Collective(Collective),
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    WorldRank(u32),
+    /// The groups are held, since the program may free the communicator before the message arrives.
+    AnyOf(Arc<Groups>),
+}
+
+#[derive(Debug)]
+pub struct Posted {
+    posting: Posting,
+    blocking: bool,
+    /// The communicator and source of a receive.
+    receive: Option<(u32, Source)>,
+}
+
+impl Operation {
+    /// `None` where there will be no message.
+    #[inline(always)]
+    pub fn send(
+        thread: &mut Thread,
+        count: i64,
+        datatype: Handle,
+        to: c_int,
+        tag: c_int,
+        comm: Handle,
+    ) -> Option<Self> {
+        let communicator = thread.communicators.get(thread.mpi, comm)?;
+        let peer = communicator.groups.world_rank(to)?;
+        let envelope = Envelope { communicator: communicator.id, peer, tag: tag.try_into().ok()? };
+        Some(Self::Send { envelope, bytes: thread.mpi.bytes(count, datatype) })
+    }
+
+    /// `None` where there will be no message.
+    #[inline(always)]
+    pub fn receive(thread: &mut Thread, from: c_int, tag: c_int, comm: Handle) -> Option<Self> {
+        let abi = &thread.mpi.abi;
+        let communicator = thread.communicators.get(thread.mpi, comm)?;
+        let tag = if tag == abi.any_tag { None } else { Some(tag.try_into().ok()?) };
+        let peer = if from == abi.any_source { None } else { Some(communicator.groups.world_rank(from)?) };
+        let source = peer.map_or_else(|| Source::AnyOf(communicator.groups.clone()), Source::WorldRank);
+        Some(Self::Receive(Pattern { communicator: communicator.id, source: peer, tag }, source))
+    }
+
+    #[inline(always)]
+    pub fn post(self, thread: &mut Thread, blocking: bool) -> Posted {
+        let events = &mut thread.events;
+        let (posting, receive) = match self {
+            Self::Send { envelope, bytes } => {
+                (events.post(blocking, |post| Event::Send { post, envelope, bytes }), None)
+            }
+            Self::Receive(pattern, source) => (
+                events.post(blocking, |post| Event::Receive { post, pattern }),
+                Some((pattern.communicator, source)),
+            ),
+            Self::Collective(collective) => {
+                (events.post(blocking, |post| Event::Collective { post, collective }), None)
+            }
+        };
+        Posted { posting, blocking, receive }
+    }
+}
+
+impl Posted {
+    /// MPI has ended it with this error code. A receive needs its status.
+    #[inline(always)]
+    pub fn complete(self, thread: &mut Thread, code: c_int, status: Option<Status>) {
+        let mpi = thread.mpi;
+        let may_be_cancelled = !self.blocking && HAS_CANCELLED.load(Relaxed);
+        if !mpi.took_place(code) || may_be_cancelled && status.is_some_and(|status| mpi.was_cancelled(status))
+        {
+            return self.finish(thread, Outcome::Cancelled);
+        }
+        let Some((communicator, source)) = &self.receive else {
+            if !self.blocking {
+                self.finish(thread, Outcome::Completed);
+            }
+            return;
+        };
+        let received = status.and_then(|status| {
+            let peer = match source {
+                Source::WorldRank(peer) => *peer,
+                Source::AnyOf(groups) => groups.world_rank(status.source)?,
+            };
+            Some((Envelope { communicator: *communicator, peer, tag: status.tag.try_into().ok()? }, status))
+        });
+        let Some((envelope, status)) = received else { return self.finish(thread, Outcome::Cancelled) };
+        let posting = (!self.blocking).then_some(self.posting);
+        thread.events.untimed(Event::Received { posting, envelope, bytes: mpi.received_bytes(status) });
+    }
+
+    pub fn finish(self, thread: &mut Thread, outcome: Outcome) {
+        thread.events.untimed(Event::Finished { posting: self.posting, outcome });
+    }
+}
+
+impl Request {
+    /// Files it under the handle that a call with this result has written to `variable`.
+    #[inline]
+    pub fn file(self, table: &Table<Self>, thread: &mut Thread, result: c_int, variable: Handles) {
+        if result == SUCCESS
+            && let Some(handle) = thread.mpi.handle_at(variable, 0)
+        {
+            table.add(handle, thread.mpi.place(variable, 0), self);
+        } else if let Some(posted) = self.active {
+            posted.finish(thread, Outcome::Cancelled);
+        }
+    }
+
+    pub fn once(active: Option<Posted>) -> Self {
+        Self { persistent: None, active }
+    }
+}

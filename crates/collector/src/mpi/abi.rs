@@ -1,0 +1,126 @@
+//! The binary interfaces of the MPI families, told apart by their symbols.
+
+use std::ffi::{CStr, c_int};
+use std::mem::transmute;
+
+use super::Key;
+use crate::loader::{self, Object};
+
+/// No family's status is larger.
+pub const MAX_STATUS_BYTES: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Abi {
+    pub handle_bytes: usize,
+    pub status_bytes: usize,
+    /// The offset of `MPI_SOURCE`, which `MPI_TAG` and `MPI_ERROR` follow.
+    pub status_source: usize,
+    pub status_ignore: usize,
+    pub in_place: usize,
+    pub any_source: c_int,
+    pub any_tag: c_int,
+    pub proc_null: c_int,
+    pub root: c_int,
+    pub err_truncate: c_int,
+    pub err_in_status: c_int,
+    pub err_pending: c_int,
+    pub err_unsupported: c_int,
+    pub comm_world: Key,
+    pub comm_self: Key,
+    pub comm_null: Key,
+    pub request_null: Key,
+    pub datatype_null: Key,
+    pub byte: Key,
+}
+
+/// Also Intel MPI, MVAPICH and Cray MPICH.
+const MPICH: Abi = Abi {
+    handle_bytes: 4,
+    status_bytes: 20,
+    status_source: 8,
+    status_ignore: 1,
+    in_place: usize::MAX,
+    any_source: -2,
+    any_tag: -1,
+    proc_null: -1,
+    root: -3,
+    err_truncate: 14,
+    err_in_status: 17,
+    err_pending: 18,
+    err_unsupported: 44,
+    comm_world: Key(0x4400_0000),
+    comm_self: Key(0x4400_0001),
+    comm_null: Key(0x0400_0000),
+    request_null: Key(0x2c00_0000),
+    datatype_null: Key(0x0c00_0000),
+    byte: Key(0x4c00_010d),
+};
+
+/// That of MPI 5.
+const STANDARD: Abi = Abi {
+    handle_bytes: 8,
+    status_bytes: 32,
+    status_source: 0,
+    status_ignore: 0,
+    in_place: 1,
+    any_source: -1,
+    any_tag: -2,
+    proc_null: -3,
+    root: -4,
+    err_truncate: 15,
+    err_in_status: 19,
+    err_pending: 18,
+    err_unsupported: 55,
+    comm_world: Key(0x101),
+    comm_self: Key(0x102),
+    comm_null: Key(0x100),
+    request_null: Key(0x180),
+    datatype_null: Key(0x200),
+    byte: Key(0x247),
+};
+
+impl Abi {
+    pub fn of(library: &Object) -> Option<Self> {
+        if has_standard_abi(library) {
+            return Some(STANDARD);
+        }
+        open_mpi(library).or_else(|| library.symbol(c"MPIR_Dup_fn").map(|_| MPICH))
+    }
+}
+
+/// Libraries with an ABI of their own have the function too, and answer -1.
+fn has_standard_abi(library: &Object) -> bool {
+    let Some(address) = library.symbol(c"PMPI_Abi_get_version") else { return false };
+    let (mut major, mut minor) = (-1, -1);
+    // SAFETY: the standard gives it this signature, and allows the call at any time.
+    unsafe {
+        transmute::<usize, extern "C" fn(&mut c_int, &mut c_int) -> c_int>(address)(&mut major, &mut minor)
+    };
+    major == 1
+}
+
+fn open_mpi(library: &Object) -> Option<Abi> {
+    let handle =
+        |name: &CStr| library.symbol(name).map(|own| Key(loader::global_symbol(name).unwrap_or(own)));
+    Some(Abi {
+        handle_bytes: 8,
+        status_bytes: 24,
+        status_source: 0,
+        status_ignore: 0,
+        in_place: 1,
+        any_source: -1,
+        any_tag: -1,
+        proc_null: -2,
+        root: -4,
+        err_truncate: 15,
+        err_in_status: 18,
+        err_pending: 19,
+        err_unsupported: 52,
+        comm_world: handle(c"ompi_mpi_comm_world")?,
+        comm_self: handle(c"ompi_mpi_comm_self")?,
+        comm_null: handle(c"ompi_mpi_comm_null")?,
+        request_null: handle(c"ompi_request_null")?,
+        datatype_null: handle(c"ompi_mpi_datatype_null")?,
+        byte: handle(c"ompi_mpi_byte")?,
+    })
+}

@@ -1,0 +1,188 @@
+//! The recording as a whole: it starts with MPI, and ends with MPI or the process.
+
+use std::ffi::{OsString, c_int};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::{env, panic, process};
+
+use trace_format::{ClockReading, Ending, Event, Header, RankRecord, RankStart};
+
+use crate::clock::Clock;
+use crate::files::{self, TraceFiles};
+use crate::function::Function;
+use crate::mpi::{self, Mpi};
+use crate::output::{self, Output};
+use crate::settings::{Depth, Settings};
+use crate::sites::{self, Registers};
+use crate::thread::Held;
+use crate::{guest, hash};
+
+/// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
+const NOTED_VARIABLES: [&str; 8] = [
+    "OMP_NUM_THREADS",
+    "OMP_PLACES",
+    "OMP_PROC_BIND",
+    "I_MPI_FABRICS",
+    "OMPI_MCA_pml",
+    "SLURM_JOB_ID",
+    "PBS_JOBID",
+    "LSB_JOBID",
+];
+
+static SESSION: OnceLock<Session> = OnceLock::new();
+static RECORDING: AtomicBool = AtomicBool::new(false);
+
+#[derive(Debug)]
+pub struct Session {
+    pub mpi: Mpi,
+    pub rank: u32,
+    pub clock: Clock,
+    pub depth: Depth,
+}
+
+pub fn get() -> Option<&'static Session> {
+    SESSION.get()
+}
+
+#[inline(always)]
+pub fn is_recording() -> bool {
+    RECORDING.load(Acquire)
+}
+
+/// For good. Calls pass through from now on.
+pub fn stop_recording() {
+    RECORDING.store(false, Relaxed);
+}
+
+/// Runs `MPI_Init` or its like, and starts recording with that call.
+#[inline(always)]
+pub fn start(function: &Function, initialise: impl FnOnce() -> c_int) -> c_int {
+    static STARTED: AtomicBool = AtomicBool::new(false);
+    if STARTED.swap(true, Relaxed) {
+        return initialise();
+    }
+    let registers = Registers::here();
+    let before = guest::shielded(|| {
+        let clock = Clock::choose();
+        (clock, clock.reading())
+    });
+    let result = initialise();
+    if let (mpi::SUCCESS, Some((clock, reading))) = (result, before) {
+        guest::shielded(|| begin(function, registers, clock, reading));
+    }
+    result
+}
+
+fn begin(function: &Function, registers: Registers, clock: Clock, reading: ClockReading) -> Option<()> {
+    // The hook is this library's alone: it has its own copy of Rust's runtime.
+    panic::set_hook(Box::new(|panic| {
+        stop_recording();
+        guest::say(format_args!("recording has stopped at a bug in the collector: {panic}"));
+    }));
+    let library = mpi::library()?;
+    let Some(mpi) = Mpi::recognise(library) else {
+        if files::launcher_rank().unwrap_or(0) == 0 {
+            guest::say(format_args!(
+                "{} has the interface of neither MPICH, Open MPI nor the MPI standard; running untraced",
+                library.name.to_string_lossy()
+            ));
+        }
+        return None;
+    };
+    let settings = Settings::read(|name| env::var_os(name));
+    let (rank, ranks) = mpi.world();
+    let (host, pid, program) = (files::host_name(), process::id(), program_name());
+    let header = || Header {
+        run: trace_format::RunId(hash::of_words([hash::of_bytes(&host), pid.into(), reading.wall_ns as u64])),
+        ranks,
+        program: program.to_string_lossy().into_owned(),
+        started_ns: reading.wall_ns,
+        notes: notes(&mpi),
+    };
+    let files = TraceFiles::open(&settings, &settings.trace_path(&program), &host, (rank, ranks), header)?;
+
+    SESSION.set(Session { mpi, rank, clock, depth: settings.depth }).ok()?;
+    let mut thread = Held::take_or_create()?;
+    // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+    RECORDING.store(true, Release);
+    output::start(files, rank, clock);
+    let start = RankStart { clock: clock.identity(&host), host, pid, reading };
+    let site = thread.sites.site(registers);
+    thread.events.timed(reading.ticks, Event::Enter { function: function.id(), site });
+    output::with(|output| {
+        output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
+        output.drain();
+    });
+    thread.events.timed(clock.now(), Event::Leave);
+    Some(())
+}
+
+fn program_name() -> OsString {
+    let name = env::args_os().next().and_then(|path| Some(Path::new(&path).file_name()?.to_owned()));
+    name.unwrap_or_else(|| "trace".into())
+}
+
+fn notes(mpi: &Mpi) -> Vec<(String, String)> {
+    let text = |text: OsString| text.to_string_lossy().into_owned();
+    let mut variables: Vec<_> = env::vars_os()
+        .map(|(name, value)| (text(name), text(value)))
+        .filter(|(name, _)| {
+            name.starts_with("VT_") && name != "VT_REPORT_FILE" || NOTED_VARIABLES.contains(&&**name)
+        })
+        .collect();
+    variables.sort();
+    let facts = [
+        ("Command", env::args_os().map(text).collect::<Vec<_>>().join(" ")),
+        ("MPI library", mpi.version()),
+        ("Collector", format!("traceanalyzer {}", env!("CARGO_PKG_VERSION"))),
+    ];
+    facts.into_iter().map(|(label, text)| (label.into(), text)).chain(variables).collect()
+}
+
+/// After `MPI_Finalize`.
+pub fn finish() {
+    stop_recording();
+    if let Some(mut output) = output::stop() {
+        write_end(&mut output, Ending::Finalized);
+        output.files.close();
+    }
+    sites::wait_for_copies();
+}
+
+/// Writes all there is, because the process is about to end. Should it go on after all, so does the recording.
+pub fn prepare_for_death(ending: Ending) {
+    static PREPARED: AtomicBool = AtomicBool::new(false);
+    // `MPI_Abort` may go on to call `exit`, and stays the cause.
+    if is_recording() && !PREPARED.swap(true, Relaxed) {
+        output::with_unless_stuck(|output| {
+            write_end(output, ending);
+            output.files.tidy(std::time::Duration::MAX);
+        });
+        sites::wait_for_copies();
+    }
+}
+
+fn write_end(output: &mut Output, ending: Ending) {
+    let Some(session) = get() else { return };
+    output.drain();
+    let reading = session.clock.reading();
+    output.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);
+}
+
+/// The child has copies of our buffers and locks but not our threads, and must leave them all alone.
+extern "C" fn in_forked_child() {
+    stop_recording();
+}
+
+/// Runs after the program's exit handlers and static destructors, which may still call MPI.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        guest::shielded(|| prepare_for_death(Ending::Exit));
+    }
+    at_exit
+};

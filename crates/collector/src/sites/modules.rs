@@ -1,0 +1,144 @@
+//! The binaries that return addresses fall in.
+
+use std::ffi::{CStr, OsStr};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use object::NativeEndian;
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::NoteIterator;
+use trace_format::Definition;
+
+use super::copies;
+use crate::loader::{self, Object};
+use crate::{guest, output};
+
+/// A library that defines one of these is MPI, or its binding for Fortran or C++.
+const MPI_SYMBOLS: [&CStr; 7] = [
+    c"PMPI_Init",
+    c"pmpi_init_",
+    c"pmpi_init__",
+    c"mpi_init_f08_",
+    c"mpi_sizeof_real32_r1_",
+    c"_ZN3MPI4InitEv",
+    c"_ZN3MPI9Intracomm10current_opE",
+];
+const SYSTEM_FOLDERS: [&str; 4] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// MPI, its bindings, or the collector. Such frames are never recorded.
+    Mpi,
+    System,
+    Program,
+}
+
+#[derive(Debug)]
+pub struct Module {
+    pub object: Object,
+    pub owner: Owner,
+    id: OnceLock<u32>,
+}
+
+impl Module {
+    /// Asks the loader each time, since libraries come and go.
+    pub fn containing(address: usize) -> Option<&'static Self> {
+        static KNOWN: Mutex<Vec<&Module>> = Mutex::new(Vec::new());
+        let object = loader::objects().into_iter().find(|object| object.contains(address))?;
+        let find = |known: &[&'static Self], object: &Object| {
+            known
+                .iter()
+                .copied()
+                .find(|known| known.object.bias == object.bias && known.object.name == object.name)
+        };
+        if let Some(known) = find(&guest::lock(&KNOWN), &object) {
+            return Some(known);
+        }
+        let name = Path::new(OsStr::from_bytes(object.name.as_bytes()));
+        let owner =
+            if object.is_collector() || MPI_SYMBOLS.iter().any(|symbol| object.symbol(symbol).is_some()) {
+                Owner::Mpi
+            } else if SYSTEM_FOLDERS.iter().any(|folder| name.starts_with(folder)) {
+                Owner::System
+            } else {
+                Owner::Program
+            };
+        let mut known = guest::lock(&KNOWN);
+        find(&known, &object).or_else(|| {
+            known.push(Box::leak(Box::new(Self { object, owner, id: OnceLock::new() })));
+            known.last().copied()
+        })
+    }
+
+    /// Its number in the trace.
+    ///
+    /// # Safety
+    /// It must stay loaded meanwhile.
+    pub unsafe fn id(&self) -> u32 {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        *self.id.get_or_init(|| {
+            let (path, is_replaced) = self.mapped_file().unwrap_or_default();
+            // Unlike its path, this leads to the running executable even after a rebuild.
+            let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| {
+                self.object.is_executable()
+                    && fs::read_link(link)
+                        .is_ok_and(|target| without_deleted(target.as_os_str().as_bytes()).0 == path)
+            });
+            let readable = running.or_else(|| (!is_replaced).then(|| path.clone()));
+            let metadata = readable.as_ref().and_then(|readable| fs::metadata(readable).ok());
+            let module = trace_format::Module {
+                path: path.to_string_lossy().into_owned(),
+                // SAFETY: the caller's promise.
+                build_id: unsafe { self.build_id() }.unwrap_or_default(),
+                size: metadata.as_ref().map_or(0, fs::Metadata::len),
+                modified_ns: metadata.as_ref().map_or(0, copies::modified_ns),
+            };
+            // SAFETY: it has no preconditions.
+            let is_users = metadata.is_some_and(|metadata| metadata.uid() == unsafe { libc::geteuid() });
+            if let Some(readable) =
+                readable.filter(|_| self.object.is_executable() || is_users && self.owner == Owner::Program)
+            {
+                copies::keep(readable, path, module.clone());
+            }
+            let id = COUNT.fetch_add(1, Relaxed);
+            output::define(Definition::Module { id, module });
+            id
+        })
+    }
+
+    /// The file's absolute path, which the loader's name for it need not be, and whether it has been deleted.
+    fn mapped_file(&self) -> Option<(PathBuf, bool)> {
+        let address = self.object.ranges(libc::PT_LOAD).next()?.start;
+        fs::read("/proc/self/maps").ok()?.split(|&byte| byte == b'\n').find_map(|line| {
+            let mut fields = line.splitn(6, |&byte| byte == b' ');
+            let (start, end) = str::from_utf8(fields.next()?).ok()?.split_once('-')?;
+            let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+            range.contains(&address).then_some(without_deleted(fields.nth(4)?.trim_ascii_start()))
+        })
+    }
+
+    /// # Safety
+    /// It must stay loaded meanwhile.
+    unsafe fn build_id(&self) -> Option<Vec<u8>> {
+        let segments = self.object.segments.iter().filter(|segment| segment.p_type == libc::PT_NOTE);
+        segments.zip(self.object.ranges(libc::PT_NOTE)).find_map(|(segment, range)| {
+            // SAFETY: the caller's promise.
+            let bytes = unsafe { self.object.memory_from(range.start)? }.get(..range.len())?;
+            let notes =
+                NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, segment.p_align, bytes).ok()?;
+            let mut notes = notes.map_while(Result::ok);
+            let note = notes
+                .find(|note| note.name() == ELF_NOTE_GNU && note.n_type(NativeEndian) == NT_GNU_BUILD_ID)?;
+            Some(note.desc().into())
+        })
+    }
+}
+
+fn without_deleted(path: &[u8]) -> (PathBuf, bool) {
+    let stripped = path.strip_suffix(b" (deleted)");
+    (OsStr::from_bytes(stripped.unwrap_or(path)).into(), stripped.is_some())
+}
