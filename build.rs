@@ -21,7 +21,15 @@ fn main() {
     let folder = PathBuf::from(variable("OUT_DIR")).join("collector");
     let mut cargo = Command::new(variable("CARGO"));
     cargo
-        .args(["build", "--release", "--locked", "--package", "traceanalyzer-collector", "--target", &target])
+        .args([
+            "build",
+            "--profile=collector",
+            "--locked",
+            "--package",
+            "traceanalyzer-collector",
+            "--target",
+            &target,
+        ])
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder)
         // Flags meant for the viewer, such as a login node's `target-cpu=native`, must not reach a library
@@ -33,6 +41,6 @@ fn main() {
     }
     assert!(cargo.status().expect("cargo starts").success(), "the collector did not build");
 
-    let library = folder.join(target).join("release/libVT.so");
+    let library = folder.join(target).join("collector/libVT.so");
     println!("cargo::rustc-env=COLLECTOR_PATH={}", library.display());
 }
