@@ -59,11 +59,10 @@ fn report_beside(name: Option<&Path>) -> anyhow::Result<Report> {
         return (folder.metadata().and_then(|_| Report::create_in(folder)))
             .with_context(|| format!("cannot write a trace in {}", folder.display()));
     }
-    let setting = |name| PathBuf::from(std::env::var_os(name).unwrap_or_default());
-    let named = setting("VT_LOGFILE_NAME");
-    let folder = Path::new(".").join(setting("VT_LOGFILE_PREFIX")).join(named.parent().unwrap_or(&named));
+    let named = Path::new(".").join(std::env::var_os("VT_LOGFILE_NAME").unwrap_or_default());
+    let folder = named.ancestors().find(|folder| folder.is_dir()).unwrap_or(&named);
     // The launcher may yet move the ranks to a folder that can be written.
-    Report::create_in(&folder)
+    Report::create_in(folder)
         .or_else(|_| Report::create_in(&std::env::temp_dir()))
         .context("cannot write in the working directory")
 }
