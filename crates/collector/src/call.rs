@@ -14,62 +14,62 @@ pub trait After: FnOnce(&mut Thread, c_int) {}
 
 impl<F: FnOnce(&mut Thread, c_int)> After for F {}
 
-pub struct Call {
+pub struct Call<A: After> {
     thread: Held,
-    is_open: bool,
+    /// Present while the call is open.
+    after: Option<A>,
 }
 
-impl Call {
-    /// `None` for a call that is only to be passed on.
-    #[inline(always)]
-    pub fn begin() -> Option<Self> {
-        Held::take().map(|thread| Self { thread, is_open: false })
-    }
-
+impl<A: After> Call<A> {
     /// Records the enter, and runs the first half of the call's hook.
     #[inline(always)]
-    pub fn enter<A: After>(&mut self, function: &Function, hook: impl FnOnce(&mut Thread) -> A) -> Option<A> {
+    pub fn enter(mut thread: Held, function: &Function, hook: impl FnOnce(&mut Thread) -> A) -> Self {
         let registers = Registers::here();
-        guest::shielded(|| {
-            self.record_enter(function, registers);
-            hook(&mut self.thread)
-        })
+        let after = guest::shielded(|| {
+            record_enter(&mut thread, function, registers);
+            hook(&mut thread)
+        });
+        Self { thread, after }
     }
 
     #[inline(always)]
-    pub fn leave(mut self, after: Option<impl After>, result: c_int) {
-        guest::shielded(|| {
-            self.record_leave();
-            after.map(|after| after(&mut self.thread, result))
-        });
-    }
-
-    // Not inlined, or there would be a copy in each of hundreds of wrappers.
-    #[inline(never)]
-    fn record_enter(&mut self, function: &Function, registers: Registers) {
-        let Thread { events, sites, function: id, .. } = &mut *self.thread;
-        events.catch_up();
-        let ticks = events.read_clock();
-        *id = function.id();
-        events.timed(ticks, Event::Enter { function: *id, site: sites.site(registers) });
-        self.is_open = true;
-    }
-
-    #[inline(never)]
-    fn record_leave(&mut self) {
-        if std::mem::take(&mut self.is_open) {
-            let events = &mut self.thread.events;
-            events.timed(events.read_clock(), Event::Leave);
+    pub fn leave(&mut self, result: c_int) {
+        if let Some(after) = self.after.take() {
+            guest::shielded(|| {
+                record_leave(&mut self.thread);
+                after(&mut self.thread, result);
+            });
         }
+    }
+
+    #[cold]
+    fn fail(&mut self) {
+        // Any error code would do.
+        self.leave(self.thread.mpi.abi.err_unsupported);
     }
 }
 
-impl Drop for Call {
+impl<A: After> Drop for Call<A> {
     /// A call is still open here when the program's error handler has thrown an exception.
     #[inline(always)]
     fn drop(&mut self) {
-        if self.is_open {
-            guest::shielded(|| self.record_leave());
+        if self.after.is_some() {
+            self.fail();
         }
     }
+}
+
+// Not inlined, or there would be a copy in each of hundreds of wrappers.
+#[inline(never)]
+fn record_enter(thread: &mut Thread, function: &Function, registers: Registers) {
+    thread.events.catch_up();
+    let ticks = thread.events.read_clock();
+    thread.function = function.id();
+    let site = thread.sites.site(registers);
+    thread.events.timed(ticks, Event::Enter { function: thread.function, site });
+}
+
+#[inline(never)]
+fn record_leave(thread: &mut Thread) {
+    thread.events.timed(thread.events.read_clock(), Event::Leave);
 }

@@ -38,6 +38,7 @@ static RECORDING: AtomicBool = AtomicBool::new(false);
 pub struct Session {
     pub mpi: Mpi,
     pub rank: u32,
+    pid: u32,
     pub clock: Clock,
     pub depth: Depth,
 }
@@ -103,7 +104,7 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     };
     let files = TraceFiles::open(&settings, &settings.trace_path(&program), &host, (rank, ranks), header)?;
 
-    SESSION.set(Session { mpi, rank, clock, depth: settings.depth }).ok()?;
+    SESSION.set(Session { mpi, rank, pid, clock, depth: settings.depth }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
@@ -155,8 +156,9 @@ pub fn finish() {
 /// Writes all there is, because the process is about to end. Should it go on after all, so does the recording.
 pub fn prepare_for_death(ending: Ending) {
     static PREPARED: AtomicBool = AtomicBool::new(false);
+    let is_rank = get().is_some_and(|session| session.pid == process::id());
     // `MPI_Abort` may go on to call `exit`, and stays the cause.
-    if is_recording() && !PREPARED.swap(true, Relaxed) {
+    if is_rank && !PREPARED.swap(true, Relaxed) {
         output::with_unless_stuck(|output| {
             write_end(output, ending);
             output.files.tidy(std::time::Duration::MAX);

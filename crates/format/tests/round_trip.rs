@@ -246,3 +246,89 @@ fn ticks_follow_the_steady_clock_and_then_the_measured_drift() {
     assert_eq!([0, 2_001_000, 4_001_200].map(|ticks| timebase.nanos(ticks)), [-250, 500_000, 1_000_100]);
     assert_eq!(timebase.error_ns(), Some(10));
 }
+
+/// Round trips would not notice a change to both sides, which would lock out every trace already written.
+#[test]
+fn the_bytes_are_those_of_the_documentation() {
+    fn payload(writer: &mut BlockWriter) -> (Vec<u8>, Vec<u8>) {
+        let block = writer.bytes().to_vec();
+        writer.clear();
+        let (plain, packed) = block[49..block.len() - 4].split_at(block[48].into());
+        (plain.to_vec(), lz4_flex::block::decompress(packed, block[36].into()).unwrap())
+    }
+    let header =
+        Header { run: RunId(1), ranks: 2, program: "a".into(), started_ns: -2, notes: Vec::new() }.encode();
+    assert_eq!(
+        (&header[..16], &header[20..]),
+        (&b"\x89STF-TA\n\x01\0\0\0\x06\0\0\0"[..], &[1, 2, 1, b'a', 3, 0][..])
+    );
+
+    let (post, posting) = (Post { index: 1, blocking: true }, Posting { thread: 2, ticks: 7, index: 3 });
+    let envelope = Envelope { communicator: 4, peer: 5, tag: 6 };
+    let pattern = Pattern { communicator: 4, source: None, tag: Some(6) };
+    let collective = Collective {
+        function: 1,
+        communicator: 4,
+        sequence: 99,
+        root: Some(0),
+        bytes_sent: 8,
+        bytes_received: 9,
+    };
+    let events: [(Event, &[u8]); 17] = [
+        (Event::Enter { function: 300, site: 2 }, &[0, 0xac, 2, 2]),
+        (Event::Leave, &[1]),
+        (Event::Alive, &[2]),
+        (Event::Pause, &[3]),
+        (Event::Resume, &[4]),
+        (Event::Lost { events: 9 }, &[5, 9]),
+        (Event::Sample { counter: 1, value: 2.0 }, &[6, 1, 0x40]),
+        (Event::Send { post, envelope, bytes: 8 }, &[7, 3, 4, 5, 6, 8]),
+        (Event::Receive { post, pattern }, &[8, 3, 4, 0, 7]),
+        (Event::Collective { post, collective }, &[9, 3, 1, 4, 1, 8, 9]),
+        (Event::Received { posting: None, envelope, bytes: 8 }, &[10, 4, 5, 6, 8]),
+        (Event::Received { posting: Some(posting), envelope, bytes: 8 }, &[11, 2, 3, 4, 5, 6, 8]),
+        (Event::Finished { posting, outcome: Outcome::Freed }, &[12, 2, 3, 2]),
+        (Event::Probe { pattern }, &[13, 4, 0, 7]),
+        (Event::Transfer { kind: TransferKind::Get, target: Some(1), bytes: 8 }, &[14, 1, 2, 8]),
+        (Event::Unrecorded { direction: Direction::Receive, envelope, count: 9 }, &[15, 1, 4, 5, 6, 9]),
+        (Event::Silence, &[16]),
+    ];
+    let (mut buffer, mut writer) = (EventBuffer::default(), BlockWriter::new(RunId(1), 2));
+    events.iter().for_each(|(event, _)| buffer.push(10, *event));
+    writer.events(5, 4, &buffer.codes, &buffer.values);
+    assert_eq!(
+        &writer.bytes()[..32],
+        b"\xb7TAb\x03\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\x05\0\0\0\0\0\0\0\0\0\0\0"
+    );
+    assert_eq!(
+        payload(&mut writer),
+        (vec![4, 6, 0, 0, 0, 0, 0, 0, 99, 6, 6], events.map(|(_, codes)| codes).concat())
+    );
+
+    fn assert_stored<R: Record>(record: R, bytes: &[u8]) {
+        let mut writer = BlockWriter::new(RUN, 0);
+        writer.records([&record]).unwrap();
+        assert_eq!(payload(&mut writer), (Vec::new(), [&[bytes.len() as u8], bytes].concat()));
+    }
+    let (id, name) = (1, || String::from("n"));
+    let reading = ClockReading { ticks: 1, steady_ns: 2, wall_ns: 3 };
+    assert_stored(
+        RankRecord::Start(RankStart { host: name(), pid: 7, clock: 8, reading }),
+        b"\0\x01n\x07\x08\x01\x04\x06",
+    );
+    assert_stored(RankRecord::Clock(reading), &[1, 1, 4, 6]);
+    assert_stored(RankRecord::Sync(ClockSync { ticks: 1, reference_ns: 2, error_ns: 3 }), &[2, 1, 4, 3]);
+    assert_stored(RankRecord::End { ticks: 1, ending: Ending::Signal(9) }, &[3, 1, 2, 18]);
+    assert_stored(
+        Definition::Function { id, name: name(), group: String::new(), class: Class::OpenMp },
+        b"\0\x01\x01n\0\x02",
+    );
+    assert_stored(Definition::Module { id, module: module() }, b"\x01\x01\x04/a/b\x02\xab\x01\x09\x07");
+    let line = SourceLine { function: None, file: Some(name()), line: Some(5) };
+    let frames = vec![Frame::Address { module: 2, address: 3 }, Frame::Line(line)];
+    assert_stored(Definition::Site { id, frames }, &[2, 1, 2, 0, 2, 3, 1, 0, 1, 1, b'n', 1, 5]);
+    let communicator =
+        Communicator { key: 9, name: name(), members: Members::from_iter([4, 2, 0]), first_group: Some(1) };
+    assert_stored(Definition::Communicator { id, communicator }, &[3, 1, 9, 1, b'n', 1, 4, 3, 3, 1, 1]);
+    assert_stored(Kept::File { path: name(), content: vec![200] }, &[1, 1, b'n', 1, 200]);
+}

@@ -58,7 +58,7 @@ macro_rules! hook {
         crate::hooks::nothing
     };
     ($module:ident::$hook:ident($($input:expr),*)) => {
-        |thread| crate::hooks::$module::$hook(thread, $($input),*)
+        |thread: &mut crate::thread::Thread| crate::hooks::$module::$hook(thread, $($input),*)
     };
 }
 
@@ -67,10 +67,11 @@ macro_rules! recorded {
         $name:ident($($argument:ident $(: $type:ty)?),*) $(=> $module:ident::$hook:ident($($input:expr),*))?;
     )*) => {$(
         export!($name($($argument: argument_type!($($type)?)),*), |wrapped, real| {
-            let Some(mut call) = crate::call::Call::begin() else { return real($($argument),*) };
-            let after = call.enter(&wrapped.function, hook!($($module::$hook($($input),*))?));
+            let Some(thread) = crate::thread::Held::take() else { return real($($argument),*) };
+            let hook = hook!($($module::$hook($($input),*))?);
+            let mut call = crate::call::Call::enter(thread, &wrapped.function, hook);
             let result = real($($argument),*);
-            call.leave(after, result);
+            call.leave(result);
             result
         });
     )*};

@@ -1,0 +1,77 @@
+//! Runs that go wrong: the program is not harmed, and the trace is not lost.
+
+use crate::common::{Mpi, Scratch, wait_until};
+use crate::{assert_sound, calls, number, preloaded, profile, said};
+
+const MPI: Mpi = Mpi::OpenMpi;
+
+#[test]
+fn a_hung_job_shows_its_last_call_and_opens_after_sigkill() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "fate.c", &[]);
+    let mut running = scratch.start(preloaded(MPI.launch(2)).arg(program).arg("hang"));
+    wait_until("both ranks hang", || running.stdout().lines().count() == 2);
+    wait_until("the calls that hang are written", || calls(&scratch, "fate.stf", "MPI_Recv") == 22);
+    let pid = running.stdout().split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(!running.has_ended());
+    // SAFETY: `kill` touches no memory. The rank is still waiting, so the id is still its own.
+    unsafe { libc::kill(pid, libc::SIGKILL) };
+    assert!(!running.finish().status.success());
+
+    let summary = scratch.json(&["summary", "fate.stf"]);
+    assert_eq!((number(&summary["messages"]), number(&summary["unmatched"])), (20, 0));
+    assert!(
+        summary["problems"].as_array().unwrap().iter().any(|problem| problem["kind"] == "unfinished_rank")
+    );
+
+    scratch.run(preloaded(MPI.launch(2)).arg("./fate")).succeeded();
+    assert_eq!(calls(&scratch, "fate.1.stf", "MPI_Recv"), 22);
+    assert!(scratch.file_names().iter().all(|name| !name.starts_with('.')), "{:?}", scratch.file_names());
+}
+
+#[test]
+fn a_rank_that_aborts_or_exits_leaves_all_its_calls_and_its_exit_code() {
+    for fate in ["abort", "exit"] {
+        let scratch = Scratch::new();
+        let program = MPI.compile(&scratch, "fate.c", &[]);
+        scratch.run(preloaded(MPI.launch(2)).arg(program).arg(fate)).exited_with(7);
+        let rows = scratch.json(&["profile", "functions", "fate.stf", "--per-rank"]);
+        let row =
+            rows.as_array().unwrap().iter().find(|row| row["rank"] == 0 && row["function"] == "MPI_Recv");
+        assert_eq!(row.unwrap()["calls"], 10, "{fate}");
+    }
+}
+
+#[test]
+fn a_forked_child_writes_nothing() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "fate.c", &[]);
+    scratch.record("run", MPI.launch(2).arg(program).arg("fork")).succeeded();
+    assert_sound(&scratch, "run.stf", 20);
+    assert_eq!(calls(&scratch, "run.stf", "MPI_Comm_rank"), 4);
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_gets_one_message() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "fate.c", &[]);
+    let too_long = "x".repeat(300);
+    for name in ["missing/run", "fate/run", &too_long] {
+        let run =
+            scratch.run(preloaded(MPI.launch(4)).arg(&program).env("VT_LOGFILE_NAME", name)).succeeded();
+        let [message] = said(&run)[..] else { panic!("{}", run.stderr) };
+        assert!(message.starts_with("cannot write") && message.contains(name), "{message}");
+        assert_eq!(scratch.file_names(), ["fate"]);
+    }
+}
+
+#[test]
+fn running_out_of_space_ends_the_trace_with_one_message_and_not_the_program() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "fate.c", &[]);
+    let run = scratch.run(preloaded(MPI.launch(2)).arg(program).args(["limit", "20000"])).succeeded();
+    let [_, message] = said(&run)[..] else { panic!("{}", run.stderr) };
+    assert!(message.ends_with("the program runs on"), "{message}");
+    assert_eq!(scratch.file_names().len(), 3, "the program, the header and the part");
+    assert!(profile(&scratch, "functions", "fate.stf").iter().any(|row| row["function"] == "MPI_Init"));
+}
