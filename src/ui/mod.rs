@@ -1,5 +1,30 @@
-//! The window.
+//! The window. It asks [`crate::query`] on worker threads and paints the answers; it never reads a trace.
 
-pub fn run(_traces: Vec<std::path::PathBuf>) -> anyhow::Result<()> {
-    todo!()
-}
+mod app;
+mod chooser;
+mod command;
+mod details;
+mod figures;
+mod launch;
+mod menu;
+mod next_step;
+mod open_trace;
+mod picker;
+mod profile;
+mod samples;
+mod selection;
+mod settings;
+mod source;
+mod start;
+mod summary;
+mod tab;
+mod theme;
+mod time_window;
+mod timeline;
+mod view;
+mod widgets;
+mod worker;
+
+pub use app::{App, Desktop};
+pub use launch::run;
+pub use theme::install as install_theme;

@@ -1,0 +1,95 @@
+//! Text for figures that only the window shows.
+
+use std::path::Path;
+
+use crate::model::{Nanos, Time, TimeSpan, printable};
+
+pub fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.0005 { "< 0.1%".into() } else { format!("{:.1}%", share * 100.0) }
+}
+
+/// Prints the points of a span in one unit, with enough decimals to tell apart those `resolution` apart.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    unit: &'static str,
+    /// The unit is 10 to this power nanoseconds.
+    power: u32,
+    decimals: u32,
+}
+
+impl Clock {
+    pub fn new(span: TimeSpan, resolution: Nanos) -> Self {
+        let power = (span.end.0.max(1).ilog10() / 3).min(3) * 3;
+        let decimals = power.saturating_sub(resolution.0.max(1).ilog10());
+        Self { unit: ["ns", "µs", "ms", "s"][power as usize / 3], power, decimals }
+    }
+
+    /// For the two ends of `span`, so that their difference has three digits.
+    pub fn for_ends(span: TimeSpan) -> Self {
+        Self::new(span, Nanos(span.length().0 / 100))
+    }
+
+    pub fn print(self, time: Time) -> String {
+        let last_digit = 10_u64.pow(self.power - self.decimals);
+        let rounded = (time.0.unsigned_abs() + last_digit / 2) / last_digit;
+        let (sign, one) = (if time < Time::ZERO { "-" } else { "" }, 10_u64.pow(self.decimals));
+        match self.decimals as usize {
+            0 => format!("{sign}{rounded} {}", self.unit),
+            width => format!("{sign}{}.{:0width$} {}", rounded / one, rounded % one, self.unit),
+        }
+    }
+}
+
+pub fn file_name(path: &Path) -> String {
+    printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).into_owned()
+}
+
+/// The end of a long C++ or Rust name, without its arguments: `Comm::exchange`.
+pub fn short_name(name: &str) -> String {
+    // An operator's brackets are its name.
+    if name.contains("operator") {
+        return name.to_owned();
+    }
+    let mut depth = 0_u32;
+    let outside_brackets = |character: &char| {
+        depth += u32::from("<(".contains(*character));
+        let outside = depth == 0;
+        depth = depth.saturating_sub(u32::from(">)".contains(*character)));
+        outside
+    };
+    let bare: String = name.chars().filter(outside_brackets).collect();
+    let start = bare.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
+    if bare.is_empty() { name.to_owned() } else { bare[start..].trim_start_matches(':').to_owned() }
+}
+
+/// An error, which is worded to follow "traceanalyzer: ", as a sentence of its own.
+pub fn sentence(error: &str) -> String {
+    let error = error.lines().map(printable).collect::<Vec<_>>().join("\n");
+    // Anything else may be the name of a file.
+    let opener = ["cannot ", "the "].iter().any(|word| error.starts_with(word));
+    let text = if opener { error[..1].to_uppercase() + &error[1..] } else { error };
+    if text.ends_with('.') { text } else { text + "." }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_keep_their_ends() {
+        assert_eq!(short_name("md::Comm<std::pair<int, int> >::exchange(a::B&, int)"), "Comm::exchange");
+        assert_eq!(short_name("(anonymous namespace)::halo()"), "halo");
+        assert_eq!(short_name("A::operator<(A)"), "A::operator<(A)");
+    }
+
+    #[test]
+    fn times_keep_the_digits_that_matter() {
+        let print =
+            |time, step| Clock::new(TimeSpan::new(Time::ZERO, Time(time)), Nanos(step)).print(Time(time));
+        assert_eq!(print(2_000_000_000, 1_000_000_000), "2 s");
+        assert_eq!(print(1_500_000, 500_000), "1.5 ms");
+        assert_eq!(print(999_960, 100), "1000.0 µs");
+        assert_eq!(print(40, 20), "40 ns");
+        assert_eq!(print(31_536_000_000_000_001, 1), "31536000.000000001 s");
+    }
+}

@@ -1,0 +1,106 @@
+//! The menus and the help, both drawn from the command list.
+
+use egui::{AtomExt, Button, RichText, Ui, vec2};
+
+use super::command::{Action, Command, MENUS, Menu, Status};
+use super::theme::{self, palette};
+use super::widgets;
+
+const MOUSE: [(&str, &str); 7] = [
+    ("Select a call", "Click"),
+    ("Zoom to a call", "Double click"),
+    ("Zoom to a stretch", "Drag"),
+    ("Zoom at the pointer", "Wheel"),
+    ("Pan", "Right drag, Shift+wheel"),
+    ("Scroll ranks", "Wheel over names"),
+    ("Unfold a rank", "Click its name"),
+];
+
+pub fn menus(ui: &mut Ui, status: impl Fn(Command) -> Status, actions: &mut Vec<Action>) {
+    for menu in &MENUS {
+        let button = Button::new(menu.title).frame_when_inactive(false);
+        egui::containers::menu::MenuButton::from_button(button).ui(ui, |ui| {
+            ui.set_min_width(270.0);
+            ui.spacing_mut().item_spacing.y = 1.0;
+            ui.spacing_mut().button_padding = vec2(8.0, 3.0);
+            for (number, section) in menu.sections.iter().enumerate() {
+                if number > 0 {
+                    ui.separator();
+                }
+                for entry in *section {
+                    let Status { enabled, on } = status(entry.command);
+                    let item = Button::new((egui::Atom::default().atom_size(vec2(12.0, 12.0)), entry.label))
+                        .shortcut_text(entry.keys(ui.ctx()));
+                    let item = ui.add_enabled(enabled, item);
+                    if on {
+                        let (at, colour) = (item.rect.left_center() + vec2(13.0, 0.0), palette(ui).accent);
+                        ui.painter().text(at, egui::Align2::CENTER_CENTER, "✓", theme::bold(12.0), colour);
+                    }
+                    if item.accessible_name(entry.label).clicked() {
+                        actions.push(Action::Run(entry.command));
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// A toolbar button for `command`, whose tooltip names it and its keys.
+pub fn command_button(ui: &mut Ui, text: &str, command: Command, status: Status, actions: &mut Vec<Action>) {
+    let entry = command.entry();
+    let is_sign = text.chars().count() == 1;
+    let text = RichText::new(text).size(if is_sign { 16.0 } else { theme::BODY.size });
+    let button = Button::selectable(status.on, text).min_size(vec2(28.0, 26.0));
+    let hint = format!("{} ({})", entry.label, entry.keys(ui.ctx()));
+    if ui.add_enabled(status.enabled, button).on_hover_text(hint).clicked() {
+        actions.push(Action::Run(command));
+    }
+}
+
+/// Returns whether the help stays open.
+pub fn help(ui: &mut Ui) -> bool {
+    let dialog = widgets::dialog(ui, "help").show(ui.ctx(), |ui| {
+        ui.set_width((ui.ctx().content_rect().width() - 80.0).min(880.0));
+        let title = RichText::new("Keys and mouse").font(theme::bold(18.0));
+        let close = |ui: &mut Ui| widgets::close_button(ui, "Close help").clicked();
+        let (_, closed) = egui::Sides::new().show(ui, |ui| ui.label(title), close);
+        ui.spacing_mut().item_spacing = vec2(32.0, 4.0);
+        let [file, view, navigate, _] = &MENUS;
+        ui.columns_const(|[left, middle, right]| {
+            help_section(left, "Mouse", MOUSE.iter().map(|(what, how)| (*what, how.to_string())));
+            help_for_menu(left, file);
+            help_for_menu(middle, navigate);
+            help_for_menu(right, view);
+        });
+        ui.add_space(12.0);
+        widgets::caption(ui, concat!("traceanalyzer ", env!("CARGO_PKG_VERSION")));
+        closed
+    });
+    !(dialog.inner || dialog.should_close())
+}
+
+fn help_for_menu(ui: &mut Ui, menu: &Menu) {
+    let context = ui.ctx().clone();
+    let keyed = menu.entries().filter(|entry| entry.shortcut.is_some());
+    help_section(
+        ui,
+        menu.title,
+        keyed.map(|entry| (entry.label.trim_end_matches('…'), entry.keys(&context))),
+    );
+}
+
+fn help_section<'a>(ui: &mut Ui, title: &str, lines: impl Iterator<Item = (&'a str, String)>) {
+    ui.add_space(12.0);
+    ui.label(RichText::new(title).font(theme::bold(13.0)));
+    for (what, how) in lines {
+        let how = RichText::new(how).small().color(palette(ui).accent);
+        ui.scope(|ui| {
+            ui.spacing_mut().item_spacing.x = 8.0;
+            egui::Sides::new().height(19.0).shrink_left().truncate().show(
+                ui,
+                |ui| ui.label(what),
+                |ui| ui.label(how),
+            );
+        });
+    }
+}

@@ -1,0 +1,159 @@
+//! The stretch of time that all charts show, and the way back to earlier ones.
+
+use super::command::Move;
+use crate::model::{Nanos, Time, TimeSpan};
+
+const SHORTEST: Nanos = Nanos(50);
+const LONGEST_HISTORY: usize = 1000;
+
+pub struct TimeWindow {
+    whole: TimeSpan,
+    span: TimeSpan,
+    history: Vec<TimeSpan>,
+}
+
+impl TimeWindow {
+    pub fn new(run: TimeSpan) -> Self {
+        let whole = TimeSpan::new(run.start, run.start + run.length().max(SHORTEST));
+        Self { whole, span: whole, history: Vec::new() }
+    }
+
+    pub fn span(&self) -> TimeSpan {
+        self.span
+    }
+
+    pub fn whole(&self) -> TimeSpan {
+        self.whole
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.span == self.whole
+    }
+
+    /// The window to total over. A span leaves out its end, which at the end of the run would lose events.
+    pub fn for_totals(&self) -> TimeSpan {
+        let end = if self.span.end == self.whole.end { TimeSpan::ALL.end } else { self.span.end };
+        TimeSpan::new(self.span.start, end)
+    }
+
+    /// Moves there, as one step of the history.
+    pub fn go_to(&mut self, span: TimeSpan) {
+        self.glide_to(span, true);
+    }
+
+    /// Moves there as part of a gesture, all of which is one step of the history.
+    pub fn glide_to(&mut self, span: TimeSpan, gesture_begins: bool) {
+        if gesture_begins && self.history.last() != Some(&self.span) {
+            if self.history.len() == LONGEST_HISTORY {
+                self.history.remove(0);
+            }
+            self.history.push(self.span);
+        }
+        self.span = self.fit(span);
+    }
+
+    /// Shows `span` in the middle, with enough around it to see what led to it.
+    pub fn frame(&mut self, span: TimeSpan) {
+        let margin = span.length() + span.length();
+        self.go_to(TimeSpan::new(span.start - margin, span.end + margin));
+    }
+
+    pub fn centred_on(&self, time: Time) -> TimeSpan {
+        shifted(self.span, time - self.span.start - Nanos(self.span.length().0 / 2))
+    }
+
+    /// The window made `factor` times as long, with the point at `anchor` (0 to 1) staying where it is.
+    pub fn zoomed(&self, factor: f64, anchor: f64) -> TimeSpan {
+        let old = self.span.length().0;
+        let scaled = old as f64 * factor;
+        // Rounding away from the old length lets the gentlest wheel make progress in the shortest window.
+        let scaled = if factor > 1.0 { scaled.ceil() } else { scaled.floor() };
+        let length = Nanos(scaled as i64).clamp(SHORTEST, self.whole.length());
+        let start = self.span.start + Nanos(((old - length.0) as f64 * anchor).round() as i64);
+        TimeSpan::new(start, start + length)
+    }
+
+    pub fn can(&self, how: Move) -> bool {
+        self.target(how).is_some_and(|(span, _)| span != self.span)
+    }
+
+    pub fn make(&mut self, how: Move) {
+        match self.target(how) {
+            Some((span, Some(step))) => {
+                self.history.truncate(step);
+                self.span = span;
+            }
+            Some((span, None)) => self.go_to(span),
+            None => {}
+        }
+    }
+
+    /// Where a move leads, and for a move back which step of the history that is.
+    fn target(&self, how: Move) -> Option<(TimeSpan, Option<usize>)> {
+        let earlier = |fits: &dyn Fn(&TimeSpan) -> bool| {
+            self.history.iter().rposition(fits).map(|step| (self.history[step], Some(step)))
+        };
+        let span = match how {
+            Move::Back => return earlier(&|span| *span != self.span),
+            Move::Up => return earlier(&|span| span.length() > self.span.length()),
+            Move::ZoomIn => self.zoomed(0.5, 0.5),
+            Move::ZoomOut => self.zoomed(2.0, 0.5),
+            Move::Reset => self.whole,
+            Move::Pan(screens) => shifted(self.span, Nanos((self.span.length().0 as f64 * screens) as i64)),
+            Move::ToStart => self.centred_on(self.whole.start),
+            Move::ToEnd => self.centred_on(self.whole.end),
+        };
+        Some((self.fit(span), None))
+    }
+
+    fn fit(&self, span: TimeSpan) -> TimeSpan {
+        let length = span.length().clamp(SHORTEST, self.whole.length());
+        let start = span.start + Nanos((span.length() - length).0 / 2);
+        let start = start.clamp(self.whole.start, self.whole.end - length);
+        TimeSpan::new(start, start + length)
+    }
+}
+
+pub fn shifted(span: TimeSpan, by: Nanos) -> TimeSpan {
+    TimeSpan::new(span.start + by, span.end + by)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn span(start: i64, end: i64) -> TimeSpan {
+        TimeSpan::new(Time(start), Time(end))
+    }
+
+    #[test]
+    fn back_undoes_one_move_and_up_all_pans() {
+        let mut window = TimeWindow::new(span(0, 8000));
+        let mut after = |how| {
+            window.make(how);
+            window.span()
+        };
+        assert_eq!(after(Move::ZoomIn), span(2000, 6000));
+        assert_eq!(after(Move::ZoomIn), span(3000, 5000));
+        assert_eq!(after(Move::Pan(0.5)), span(4000, 6000));
+        assert_eq!(after(Move::ToEnd), span(6000, 8000));
+        assert_eq!(after(Move::Back), span(4000, 6000));
+        assert_eq!(after(Move::Up), span(2000, 6000));
+        assert_eq!(after(Move::Back), span(0, 8000));
+        assert!(!window.can(Move::Back));
+    }
+
+    #[test]
+    fn the_window_stays_inside_any_run() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for run in [span(0, 0), span(5, 60), span(0, 1 << 55)] {
+            let mut window = TimeWindow::new(run);
+            for _ in 0..2000 {
+                let zoomed = window.zoomed(random.f64() * 2.2, random.f64());
+                window.go_to(shifted(zoomed, Nanos(random.i64(-1000..1000) << random.u32(0..50))));
+                assert_eq!(window.span().clip(window.whole()), window.span());
+                assert!(window.span().length() >= SHORTEST);
+            }
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! The event timeline: a row of calls for each rank, with messages and collectives across them.
+
+mod calls;
+mod gutter;
+mod links;
+mod overview;
+mod rows;
+mod ruler;
+mod scale;
+mod tooltip;
+
+use std::sync::Arc;
+
+use egui::{
+    Align, Align2, Painter, PointerButton, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2,
+};
+
+use self::calls::Picture;
+use self::links::Links;
+use self::overview::OverviewStrip;
+use self::rows::Rows;
+use self::scale::Scale;
+pub use self::tooltip::message_figures;
+use super::open_trace::{Asked, OpenTrace};
+use super::selection::Reveal;
+use super::theme::{self, Palette, palette};
+use super::time_window::shifted;
+use super::view::Focus;
+use super::widgets;
+use crate::model::{Direction, FunctionId, Message, Nanos, TimeClass, TimeSpan, printable};
+use crate::query::{CallAt, CallOfMoment, Catalog, Stripe, Timeline};
+
+const OVERVIEW: f32 = 26.0;
+const RULER: f32 = 26.0;
+const FOOTER: f32 = 26.0;
+const SCROLL_BAR: f32 = 14.0;
+/// Turns of the wheel closer together than this, in seconds, are one step for Back.
+const WHEEL_PAUSE: f64 = 0.5;
+
+pub struct EventTimeline {
+    pub rows: Rows,
+    pub links: Links,
+    overview: OverviewStrip,
+    picture: Asked<Timeline>,
+    hovered: Asked<CallAt>,
+    /// While the rows are dragged sideways, where the window was.
+    panned_from: Option<TimeSpan>,
+    last_wheel: f64,
+}
+
+/// What the painting functions share.
+struct Canvas<'a> {
+    painter: Painter,
+    scale: Scale,
+    rows: &'a Rows,
+    trace: &'a OpenTrace,
+    palette: &'static Palette,
+}
+
+/// What the pointer is on.
+enum Target {
+    Stripe(Stripe, FunctionId, CallAt),
+    Message(Message),
+    Nothing,
+}
+
+impl EventTimeline {
+    pub fn new(catalog: &Arc<Catalog>) -> Self {
+        Self {
+            rows: Rows::new(catalog),
+            links: Links::new(),
+            overview: OverviewStrip::default(),
+            picture: Asked::default(),
+            hovered: Asked::default(),
+            panned_from: None,
+            last_wheel: f64::NEG_INFINITY,
+        }
+    }
+
+    /// The most that it has a use for.
+    pub fn full_height(&self) -> f32 {
+        8.0 + OVERVIEW + RULER + self.rows.full_height() + FOOTER
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+        let all = ui.available_rect_before_wrap();
+        let left = all.left() + gutter::width(&focus.trace).round();
+        let xs = left..=(all.right() - SCROLL_BAR).max(left + 40.0);
+        let overview = Rect::from_x_y_ranges(xs.clone(), all.top() + 8.0..=all.top() + 8.0 + OVERVIEW);
+        let ruler = Rect::from_x_y_ranges(xs.clone(), overview.bottom() + 2.0..=overview.bottom() + RULER);
+        let plot =
+            Rect::from_x_y_ranges(xs, ruler.bottom()..=(all.bottom() - FOOTER).max(ruler.bottom() + 1.0));
+        let names = plot.with_min_x(all.left()).with_max_x(left);
+        let scroll_bar = plot.with_min_x(plot.right()).with_max_x(all.right());
+        self.rows.place(plot);
+
+        let label = pos2(all.left() + 12.0, overview.center().y);
+        ui.painter().text(label, Align2::LEFT_CENTER, "MPI share", theme::SMALL, palette(ui).weak);
+        self.overview.show(ui, overview, focus);
+        let response =
+            ui.interact(plot.union(ruler), ui.make_persistent_id("plot"), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Event timeline"));
+        if ui.rect_contains_pointer(names) || ui.rect_contains_pointer(scroll_bar) {
+            self.rows.scroll_points(-ui.input(|input| input.smooth_scroll_delta().y));
+        }
+        gutter::scroll_bar(ui, scroll_bar, &mut self.rows);
+        self.wheel(&response, focus);
+        let selecting = self.drag(&response, focus);
+
+        let scale = Scale { span: focus.window.span(), screen: plot.x_range() };
+        ruler::paint(ui.painter(), ruler, plot, scale, palette(ui));
+        let thinned = self.paint_rows(ui, plot, scale, &response, focus);
+        if let Some(span) = selecting {
+            paint_selecting(ui, plot.union(ruler), scale, span);
+        }
+        gutter::names(ui, names, &mut self.rows, &focus.trace);
+        footer(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &thinned);
+    }
+
+    fn wheel(&mut self, response: &Response, focus: &mut Focus) {
+        let Some(pointer) = response.hover_pos() else { return };
+        let (wheel, pinch, now) =
+            response.ctx.input(|input| (input.smooth_scroll_delta(), input.zoom_delta(), input.time));
+        let factor = f64::from((-wheel.y * 0.006).exp() / pinch);
+        let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
+        let span = if wheel.x.abs() > wheel.y.abs() {
+            shifted(scale.span, scale.length(-wheel.x))
+        } else if factor != 1.0 {
+            focus.window.zoomed(factor, ((pointer.x - scale.screen.min) / scale.screen.span()).into())
+        } else {
+            return;
+        };
+        focus.window.glide_to(span, now - self.last_wheel > WHEEL_PAUSE);
+        self.last_wheel = now;
+    }
+
+    /// Returns the stretch that is being selected, if any.
+    fn drag(&mut self, response: &Response, focus: &mut Focus) -> Option<TimeSpan> {
+        let (origin, x) = (drag_origin(response)?.x, response.interact_pointer_pos()?.x);
+        let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
+        if response.drag_started() {
+            let selects = response.dragged_by(PointerButton::Primary)
+                && !response.ctx.input(|input| input.modifiers.shift);
+            self.panned_from = (!selects).then_some(scale.span);
+        }
+        match self.panned_from {
+            Some(from) => {
+                response.ctx.set_cursor_icon(egui::CursorIcon::Grabbing);
+                focus.window.glide_to(shifted(from, scale.length(origin - x)), response.drag_started());
+                self.rows.scroll_points(-response.drag_delta().y);
+            }
+            None if !response.drag_stopped() => return Some(scale.between(origin, x)),
+            None if (x - origin).abs() >= 4.0 => focus.window.go_to(scale.between(origin, x)),
+            None => {}
+        }
+        None
+    }
+
+    /// Paints the rows, and lets the pointer describe and select. Returns what was left out.
+    fn paint_rows(
+        &mut self,
+        ui: &Ui,
+        plot: Rect,
+        scale: Scale,
+        response: &Response,
+        focus: &mut Focus,
+    ) -> Vec<String> {
+        let Focus { trace, selection, .. } = focus;
+        // A margin either side keeps a pan from uncovering blank space before the next answer comes.
+        let margin = Nanos(scale.span.length().0 / 8);
+        let request = Timeline {
+            window: TimeSpan::new(scale.span.start - margin, scale.span.end + margin).clip(TimeSpan::ALL),
+            columns: (plot.width() * 1.25 * 1.5) as u32,
+            lanes: self.rows.lanes_to_ask_for(),
+        };
+        let picture = trace.ask(&mut self.picture, &request).last().map(Picture::new).unwrap_or_default();
+        let canvas =
+            Canvas { painter: ui.painter_at(plot), scale, rows: &self.rows, trace, palette: palette(ui) };
+
+        let pointer = response.hover_pos().or(response.interact_pointer_pos());
+        let pointer = pointer.filter(|pointer| plot.contains(*pointer) && !response.dragged());
+        let on_stripe = pointer.and_then(|pointer| stripe_under(&canvas, &picture, pointer));
+        let labels = calls::paint(&canvas, &picture);
+        let links = self.links.paint(&canvas, selection.call, pointer.filter(|_| on_stripe.is_none()));
+        canvas.painter.extend(labels);
+        if let Some(call) = selection.call {
+            calls::outline(&canvas, call);
+        }
+        let problem = calls::mark_problems(&canvas, pointer);
+        let target = on_stripe.or(links.pointed_at.map(Target::Message)).unwrap_or(Target::Nothing);
+
+        let describe = |content: &mut dyn FnMut(&mut Ui)| {
+            egui::Tooltip::for_widget(response).at_pointer().gap(16.0).show(|ui| {
+                ui.spacing_mut().item_spacing.y = 2.0;
+                ui.set_max_width(ui.spacing().tooltip_width);
+                content(ui);
+            });
+        };
+        match (problem, &target) {
+            (Some(problem), _) => describe(&mut |ui| drop(ui.label(printable(&problem.message)))),
+            (None, Target::Stripe(stripe, function, at)) => {
+                let last = trace.ask(&mut self.hovered, at).last();
+                // An earlier answer serves while the pointer stays on the same call.
+                let call = last.and_then(|(asked, call)| {
+                    call.filter(|call| asked == at || asked.lane == at.lane && call.span.contains(at.time))
+                });
+                let call = call.filter(|call| call.function == *function);
+                describe(&mut |ui| tooltip::stripe(ui, trace, at.lane.thread, *stripe, *function, call));
+            }
+            (None, Target::Message(message)) => describe(&mut |ui| tooltip::message(ui, message)),
+            (None, Target::Nothing) => {}
+        }
+        if response.clicked() {
+            select(target, response.double_clicked(), focus);
+        }
+        links.thinned
+    }
+}
+
+/// Where the present drag began. egui forgets that on the very frame that the drag ends.
+fn drag_origin(response: &Response) -> Option<Pos2> {
+    if let Some(origin) = response.ctx.input(|input| input.pointer.press_origin()) {
+        response.ctx.data_mut(|data| data.insert_temp(response.id, origin));
+    }
+    response
+        .ctx
+        .data(|data| data.get_temp(response.id))
+        .filter(|_| response.dragged() || response.drag_stopped())
+}
+
+fn stripe_under(canvas: &Canvas, picture: &Picture, pointer: Pos2) -> Option<Target> {
+    let row = canvas.rows.row_at(pointer.y)?;
+    let bar = canvas.rows.bar(row);
+    let stripe = picture.stripe_at(canvas, row, pointer.x).filter(|_| bar.expand(1.0).contains(pointer.y))?;
+    let on_mpi = stripe.mpi.filter(|(_, share)| bar.max - pointer.y <= bar.span() * share);
+    let function = on_mpi.map_or(stripe.function, |(mpi, _)| mpi);
+    let time = canvas.scale.time(pointer.x);
+    let near = TimeSpan::new(time - picture.column_width, time + picture.column_width).clip(stripe.span);
+    let at =
+        CallAt { lane: canvas.rows.lane(row), time, within: (!stripe.solid).then_some((near, function)) };
+    Some(Target::Stripe(stripe, function, at))
+}
+
+fn select(target: Target, zoom: bool, focus: &mut Focus) {
+    let Focus { trace, selection, .. } = focus;
+    match target {
+        // The first click opened the details and so moved the rows; the second may be on another call.
+        _ if zoom && selection.call.is_some() => {
+            if let Some(call) = selection.call {
+                focus.window.frame(call.span);
+            }
+        }
+        Target::Stripe(_, FunctionId::NOT_RECORDED, _) | Target::Nothing => selection.clear(),
+        Target::Stripe(.., at) => selection.find(trace, at, if zoom { Reveal::Zoom } else { Reveal::Stay }),
+        Target::Message(message) => {
+            let ends = [(message.departure(), Direction::Send), (message.arrival(), Direction::Receive)];
+            if let Some(end) = ends
+                .into_iter()
+                .find_map(|(moment, direction)| Some(CallOfMoment { moment: moment?, direction }))
+            {
+                selection.find(trace, end, Reveal::Stay);
+            }
+        }
+    }
+}
+
+fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, span: TimeSpan) {
+    let (palette, painter) = (palette(ui), ui.painter_at(area));
+    let band = Rect::from_x_y_ranges(scale.xs(span), area.y_range());
+    painter.rect(
+        band,
+        0,
+        palette.accent.gamma_multiply(0.2),
+        (1.0, palette.accent),
+        egui::StrokeKind::Inside,
+    );
+    let text = painter.layout_no_wrap(span.length().to_string(), theme::bold(11.5), palette.on_accent);
+    let x = area.x_range().shrink((text.size().x / 2.0 + 7.0).min(area.width() / 2.0)).clamp(band.center().x);
+    let label = Rect::from_center_size(pos2(x, area.top() + 12.0), text.size());
+    painter.rect_filled(label.expand2(vec2(7.0, 3.0)), 5, palette.accent);
+    painter.galley(label.min, text, palette.on_accent);
+}
+
+fn footer(ui: &mut Ui, area: Rect, trace: &OpenTrace, thinned: &[String]) {
+    let palette = palette(ui);
+    let legend = widgets::within(ui, area, Align::Min, |ui| {
+        let functions = &trace.catalog.definitions.functions;
+        for (class, name) in [
+            (TimeClass::Useful, "User code"),
+            (TimeClass::Mpi, "MPI"),
+            (TimeClass::OpenMp, "OpenMP"),
+            (TimeClass::Overhead, "Overhead"),
+        ] {
+            if functions.iter().any(|function| function.class == class) {
+                ui.spacing_mut().item_spacing.x = 5.0;
+                widgets::swatch(ui, palette.class(class));
+                widgets::caption(ui, name);
+                ui.add_space(7.0);
+            }
+        }
+        ui.min_rect()
+    });
+    widgets::within(ui, area.with_min_x(legend.right().min(area.right())), Align::Max, |ui| {
+        let problems = &trace.catalog.problems;
+        if !problems.is_empty() {
+            let text = egui::RichText::new(format!(
+                "⚠ {}",
+                crate::model::Count(problems.len() as u64).of("problem")
+            ));
+            ui.label(text.small().color(palette.warning)).on_hover_ui(|ui| {
+                for problem in problems {
+                    ui.label(printable(&problem.message));
+                }
+            });
+        }
+        match thinned {
+            [] => widgets::caption(ui, "Drag or scroll to zoom, click a call for details"),
+            _ => ui.small(format!("Drawing about {}; zoom in for all", thinned.join(" and "))),
+        };
+    });
+}

@@ -1,0 +1,154 @@
+//! Runs the whole window without a display.
+
+use std::path::PathBuf;
+
+use egui::{Event, Key, Modifiers, PointerButton, Pos2, Vec2, pos2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::{NodeT, Queryable};
+use traceanalyzer::ui::{App, Desktop, install_theme};
+
+use crate::common::{Scratch, wait_until};
+
+pub const CTRL_ALT: Modifiers = Modifiers::COMMAND.plus(Modifiers::ALT);
+
+pub struct Window {
+    pub harness: Harness<'static, Option<App>>,
+}
+
+impl Window {
+    /// At the smallest size that the window is made for, with settings and cache in `scratch`.
+    pub fn open(scratch: &Scratch, traces: &[PathBuf]) -> Self {
+        let (config, cache, traces) =
+            (scratch.user_folder("config"), scratch.user_folder("cache"), traces.to_vec());
+        let show = move |ui: &mut egui::Ui, app: &mut Option<App>| {
+            let desktop =
+                || Desktop { config: Some(config.clone()), cache: cache.clone(), file_dialog: false };
+            app.get_or_insert_with(|| App::new(ui.ctx(), desktop(), traces.clone())).show(ui);
+        };
+        let builder = Harness::builder().with_size([1024.0, 700.0]).with_context_setup(install_theme);
+        let mut window = Self { harness: builder.build_ui_state(show, None) };
+        window.settle();
+        window
+    }
+
+    /// Runs until no worker is busy and nothing asks for a repaint, so every test also shows that the window
+    /// comes to rest.
+    pub fn settle(&mut self) {
+        let mut quiet_frames = 0;
+        wait_until("the window is at rest", || {
+            let was_idle = self.harness.state().as_ref().is_some_and(App::is_idle);
+            self.harness.step();
+            let quiet = was_idle && !self.harness.ctx.has_requested_repaint();
+            quiet_frames = if quiet { quiet_frames + 1 } else { 0 };
+            quiet_frames == 3
+        });
+        self.harness.run();
+    }
+
+    /// Every text in the window, in the order of its layout.
+    pub fn texts(&self) -> Vec<String> {
+        let nodes = self.harness.root().children_recursive().map(|node| node.accesskit_node());
+        let nodes = nodes.filter(|node| node.role() != egui::Role::TextRun);
+        nodes.filter_map(|node| node.label().or(node.value())).collect()
+    }
+
+    pub fn shows(&self, text: &str) -> bool {
+        self.texts().iter().any(|shown| shown.contains(text))
+    }
+
+    #[track_caller]
+    pub fn expect(&self, text: &str) {
+        assert!(self.shows(text), "no {text:?} in {:#?}", self.texts());
+    }
+
+    /// The `count` texts that follow `name`.
+    #[track_caller]
+    pub fn after(&self, name: &str, count: usize) -> Vec<String> {
+        self.expect(name);
+        self.texts().into_iter().skip_while(|text| text != name).skip(1).take(count).collect()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, label: &str) {
+        self.expect(label);
+        let exact = self.harness.query_all_by_label(label).last();
+        exact.unwrap_or_else(|| self.harness.get_by_label_contains(label)).click();
+        self.settle();
+    }
+
+    pub fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.harness.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    pub fn key(&mut self, key: Key) {
+        self.press(Modifiers::NONE, key);
+    }
+
+    pub fn type_path(&mut self, text: &str) {
+        self.harness.get_by_label("Path").type_text(text);
+        self.settle();
+        self.key(Key::Enter);
+    }
+
+    /// The point in a rank's row that lies `share` of the way across the timeline.
+    pub fn on_row(&self, rank: u32, share: f32) -> Pos2 {
+        let row = self
+            .harness
+            .get_by_role_and_label(egui::Role::DisclosureTriangle, &format!("Rank {rank}"))
+            .rect();
+        pos2(self.across("Event timeline", share).x, row.center().y)
+    }
+
+    pub fn across(&self, label: &str, share: f32) -> Pos2 {
+        self.harness.get_by_label(label).rect().lerp_inside([share, 0.5])
+    }
+
+    pub fn hover(&mut self, at: Pos2) {
+        self.harness.hover_at(at);
+        self.settle();
+    }
+
+    pub fn drag(&mut self, button: PointerButton, from: Pos2, to: Pos2) {
+        let change = |pos, pressed| Event::PointerButton { pos, button, pressed, modifiers: Modifiers::NONE };
+        self.hover(from);
+        for event in [change(from, true), Event::PointerMoved(to), change(to, false)] {
+            self.harness.event(event);
+        }
+        self.settle();
+    }
+
+    pub fn click_at(&mut self, at: Pos2) {
+        self.drag(PointerButton::Primary, at, at);
+    }
+
+    pub fn wheel(&mut self, at: Pos2, delta: Vec2) {
+        self.hover(at);
+        self.harness.event(Event::MouseWheel {
+            unit: egui::MouseWheelUnit::Point,
+            delta,
+            phase: egui::TouchPhase::Move,
+            source: egui::MouseWheelSource::Wheel,
+            modifiers: Modifiers::NONE,
+        });
+        self.settle();
+    }
+
+    /// The ends of the time window in milliseconds, as the toolbar gives them.
+    pub fn window_ms(&self) -> [f32; 2] {
+        let text = self.texts().into_iter().find(|text| text.starts_with("Showing")).unwrap();
+        let words: Vec<_> = text.split(' ').collect();
+        let unit = [("s", 1e3), ("ms", 1.0), ("µs", 1e-3)]
+            .into_iter()
+            .find(|(name, _)| *name == words[8])
+            .unwrap()
+            .1;
+        [4, 7].map(|word| words[word].parse::<f32>().unwrap() * unit)
+    }
+
+    #[track_caller]
+    pub fn expect_window_ms(&self, expected: [f32; 2]) {
+        let shown = self.window_ms();
+        assert!((0..2).all(|end| (shown[end] - expected[end]).abs() < 0.03), "{shown:?}, not {expected:?}");
+    }
+}

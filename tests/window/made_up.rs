@@ -1,0 +1,139 @@
+//! Traces whose every time is known, written with the collector's own encoder.
+
+use std::path::PathBuf;
+
+use trace_format::*;
+
+use crate::common::Scratch;
+
+pub const SOLVER_C: &str =
+    "void exchange(void)\n{\n    MPI_Send(halo);\n}\nint main(void)\n{\n    exchange();\n}\n";
+
+const MS: Ticks = 1_000_000;
+const FUNCTIONS: [&str; 3] = ["MPI_Send", "MPI_Recv", "MPI_Barrier"];
+const BLOCKING: Post = Post { index: 0, blocking: true };
+
+type Events = Vec<(Ticks, Event)>;
+
+/// Made from `exchange` at line 3 of `solver.c`, which `main` calls at line 7.
+fn send(from: Ticks, to: Ticks, peer: u32) -> Events {
+    let send =
+        Event::Send { post: BLOCKING, envelope: Envelope { communicator: 0, peer, tag: 7 }, bytes: 8000 };
+    vec![(from, Event::Enter { function: 0, site: 1 }), (from, send), (to, Event::Leave)]
+}
+
+fn receive(from: Ticks, to: Ticks, peer: u32) -> Events {
+    let pattern = Pattern { communicator: 0, source: Some(peer), tag: Some(7) };
+    vec![
+        (from, Event::Enter { function: 1, site: NO_SITE }),
+        (from, Event::Receive { post: BLOCKING, pattern }),
+        (to, Event::Leave),
+        (
+            to,
+            Event::Received {
+                posting: None,
+                envelope: Envelope { communicator: 0, peer, tag: 7 },
+                bytes: 8000,
+            },
+        ),
+    ]
+}
+
+fn barrier(from: Ticks, to: Ticks) -> Events {
+    let collective = Collective {
+        function: 2,
+        communicator: 0,
+        sequence: 0,
+        root: None,
+        bytes_sent: 0,
+        bytes_received: 0,
+    };
+    vec![
+        (from, Event::Enter { function: 2, site: NO_SITE }),
+        (from, Event::Collective { post: BLOCKING, collective }),
+        (to, Event::Leave),
+    ]
+}
+
+/// Writes a run of 10 ms. A rank whose events are `None` is missing.
+fn write(scratch: &Scratch, name: &str, ranks: u32, events_of: impl Fn(u32) -> Option<Events>) -> PathBuf {
+    let notes = vec![("Command".into(), "./solver 'my input'".into())];
+    let header = Header { run: RunId(7), ranks, notes, ..Header::default() };
+    let frame = |function: &str, line| {
+        Frame::Line(SourceLine {
+            function: Some(function.into()),
+            file: Some("/gone/src/solver.c".into()),
+            line: Some(line),
+        })
+    };
+    let function = |(id, name): (u32, &str)| Definition::Function {
+        id,
+        name: name.into(),
+        group: "MPI".into(),
+        class: Class::Mpi,
+    };
+    let world = Communicator {
+        key: 1,
+        name: "MPI_COMM_WORLD".into(),
+        members: (0..ranks).collect(),
+        first_group: None,
+    };
+    let mut definitions: Vec<_> = (0..).zip(FUNCTIONS).map(function).collect();
+    definitions.push(Definition::Site { id: 1, frames: vec![frame("exchange", 3), frame("main", 7)] });
+    definitions.push(Definition::Communicator { id: 0, communicator: world });
+
+    let mut file = header.encode();
+    for rank in 0..ranks {
+        let Some(events) = events_of(rank) else { continue };
+        let mut buffer = EventBuffer::default();
+        for (time, event) in [(0, Event::Alive)].into_iter().chain(events).chain([(10 * MS, Event::Alive)]) {
+            buffer.push(time, event);
+        }
+        let mut writer = BlockWriter::new(header.run, rank);
+        let start = RankStart { host: "node".into(), pid: rank, clock: 1, reading: ClockReading::default() };
+        writer.records(&[RankRecord::Start(start)]).unwrap();
+        writer.records(&definitions).unwrap();
+        writer.events(0, 0, &buffer.codes, &buffer.values);
+        writer.records(&[RankRecord::End { ticks: 10 * MS, ending: Ending::Finalized }]).unwrap();
+        file.extend_from_slice(writer.bytes());
+    }
+    scratch.write(name, file)
+}
+
+/// ```text
+/// ms       0  1  2  3  4  5  6  7  8  9  10
+/// rank 0         Send--      Barrier--
+/// rank 1      Recv--------      Barr.-
+/// ```
+pub fn exchange(scratch: &Scratch) -> PathBuf {
+    write(scratch, "exchange.stf", 2, |rank| {
+        Some(match rank {
+            0 => [send(2 * MS, 4 * MS, 1), barrier(6 * MS, 9 * MS)].concat(),
+            _ => [receive(MS, 5 * MS, 0), barrier(7 * MS, 9 * MS)].concat(),
+        })
+    })
+}
+
+/// Rank 0 stops recording from 4 to 6 ms, rank 1 sends rank 0 a message that is never received, and rank 2
+/// is missing.
+pub fn troubled(scratch: &Scratch) -> PathBuf {
+    write(scratch, "troubled.stf", 3, |rank| match rank {
+        0 => Some(vec![(4 * MS, Event::Pause), (6 * MS, Event::Resume)]),
+        1 => Some(send(2 * MS, 2 * MS + MS / 2, 0)),
+        _ => None,
+    })
+}
+
+/// Rank 0 sends rank 1 a message every microsecond, and spends a quarter of its time doing so.
+pub fn chatty(scratch: &Scratch) -> PathBuf {
+    write(scratch, "chatty.stf", 2, |rank| {
+        let call =
+            |start| if rank == 0 { send(start, start + 250, 1) } else { receive(start, start + 500, 0) };
+        Some((0..10 * MS).step_by(1000).flat_map(call).collect())
+    })
+}
+
+/// All ranks meet in a barrier at 9 ms. Rank `early` waits in it from 1 ms on.
+pub fn wide(scratch: &Scratch, ranks: u32, early: u32) -> PathBuf {
+    write(scratch, "wide.stf", ranks, |rank| Some(barrier(if rank == early { MS } else { 8 * MS }, 9 * MS)))
+}

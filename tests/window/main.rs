@@ -1,0 +1,13 @@
+//! The window, driven as a user would: headless by label, and for real under Xvfb.
+
+#![cfg(unix)]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod driver;
+mod made_up;
+mod native;
+mod opening;
+mod source;
+mod timeline;

@@ -1,0 +1,166 @@
+use egui::{Key, Modifiers, PointerButton, vec2};
+use egui_kittest::kittest::Queryable;
+
+use crate::common::Scratch;
+use crate::driver::{CTRL_ALT, Window};
+use crate::made_up;
+
+fn timeline_of(trace: impl FnOnce(&Scratch) -> std::path::PathBuf) -> (Scratch, Window) {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[trace(&scratch)]);
+    window.press(CTRL_ALT, Key::E);
+    (scratch, window)
+}
+
+#[test]
+fn intels_keys_move_the_window() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    for (modifiers, key, expected) in [
+        (Modifiers::NONE, Key::I, [2.5, 7.5]),
+        (Modifiers::NONE, Key::I, [3.75, 6.25]),
+        (Modifiers::COMMAND, Key::ArrowRight, [6.25, 8.75]),
+        (Modifiers::NONE, Key::ArrowLeft, [5.0, 7.5]),
+        (Modifiers::NONE, Key::B, [6.25, 8.75]),
+        (Modifiers::NONE, Key::U, [2.5, 7.5]),
+        (Modifiers::NONE, Key::End, [5.0, 10.0]),
+        (Modifiers::NONE, Key::Home, [0.0, 5.0]),
+        (Modifiers::NONE, Key::R, [0.0, 10.0]),
+        (Modifiers::NONE, Key::B, [0.0, 5.0]),
+        (Modifiers::NONE, Key::O, [0.0, 10.0]),
+    ] {
+        window.press(modifiers, key);
+        window.expect_window_ms(expected);
+    }
+}
+
+#[test]
+fn the_mouse_zooms_and_pans() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.drag(PointerButton::Primary, window.on_row(0, 0.6), window.on_row(1, 0.2));
+    window.expect_window_ms([2.0, 6.0]);
+    window.drag(PointerButton::Secondary, window.on_row(0, 0.75), window.on_row(0, 0.25));
+    window.expect_window_ms([4.0, 8.0]);
+
+    window.wheel(window.on_row(0, 0.25), vec2(0.0, 120.0));
+    let [start, end] = window.window_ms();
+    assert!(end - start < 3.0, "the wheel zooms in");
+    assert!((start + (end - start) / 4.0 - 5.0).abs() < 0.03, "5 ms stays under the pointer: {start}, {end}");
+    window.click("Back");
+    window.expect_window_ms([4.0, 8.0]);
+}
+
+#[test]
+fn the_overview_selects_moves_and_drags() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    let [a, b, c, d] = [0.1, 0.3, 0.5, 0.8].map(|share| window.across("Overview of the run", share));
+    window.drag(PointerButton::Primary, a, b);
+    window.expect_window_ms([1.0, 3.0]);
+    window.click_at(d);
+    window.expect_window_ms([7.0, 9.0]);
+    window.drag(PointerButton::Primary, d, c);
+    window.expect_window_ms([4.0, 6.0]);
+}
+
+#[test]
+fn hover_describes_and_a_click_gives_details() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    let (from, to) = (window.on_row(0, 0.2), window.on_row(1, 0.5));
+    window.hover(from.lerp(to, 0.5));
+    window.expect("Message from rank 0 to rank 1");
+    window.key(Key::M);
+    assert!(!window.shows("Message from"));
+    window.hover(window.on_row(0, 0.3));
+    window.expect("Rank 0 · 2.00 ms from 2.00 ms");
+
+    window.click_at(window.on_row(0, 0.3));
+    window.expect("Details on Function MPI_Send");
+    let facts = ["0", "Start", "2.00 ms", "End", "4.00 ms", "Duration", "2.00 ms", "Self time", "2.00 ms"];
+    assert_eq!(window.after("Rank", facts.len()), facts);
+    window.expect("8.00 kB · tag 7 · 3.00 ms");
+
+    window.click("Sent to rank 1");
+    window.expect("Details on Function MPI_Recv");
+    window.click_at(window.on_row(0, 0.8));
+    window.expect("Collective of 2 ranks");
+    window.click("rank 1, 1.00 ms later");
+    assert_eq!(window.after("Last to enter", 1), ["this rank"]);
+    window.key(Key::Escape);
+    assert!(!window.shows("Details on"));
+}
+
+#[test]
+fn the_profile_follows_the_window_and_sorts() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    let order = |window: &Window| -> Vec<String> {
+        window.texts().iter().filter_map(|text| Some(text.strip_prefix("Profile of ")?.to_owned())).collect()
+    };
+    assert_eq!(order(&window), ["User_Code", "MPI_Barrier", "MPI_Recv", "MPI_Send"]);
+    assert_eq!(window.after("MPI_Barrier", 5), ["5.00 ms", "25.0%", "5.00 ms", "2", "2.50 ms"]);
+    window.click("Sort by Function");
+    assert_eq!(order(&window), ["MPI_Barrier", "MPI_Recv", "MPI_Send", "User_Code"]);
+    window.click("Sort by Function");
+    assert_eq!(order(&window)[0], "User_Code");
+
+    window.key(Key::I);
+    assert_eq!(window.after("MPI_Recv", 5), ["2.50 ms", "25.0%", "2.50 ms", "0", "–"]);
+    window.click("Profile of MPI_Recv");
+    window.expect("Details on Function MPI_Recv");
+}
+
+#[test]
+fn a_rank_unfolds_into_its_call_depths() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    let second_row = window.on_row(1, 0.3).y;
+    window.click("Rank 0");
+    assert!(window.on_row(1, 0.3).y > second_row);
+    window.click_at(window.on_row(0, 0.3).lerp(window.on_row(1, 0.3), 0.5));
+    window.expect("Details on Function MPI_Send");
+}
+
+#[test]
+fn a_thinned_picture_says_so_and_its_merged_calls_can_be_selected() {
+    let (_scratch, mut window) = timeline_of(made_up::chatty);
+    window.expect("messages; zoom in for all");
+    let low_in_the_bar = window.on_row(0, 0.5) + vec2(0.0, 20.0);
+    window.hover(low_in_the_bar);
+    window.expect("merged here, about 25% MPI");
+    window.click_at(low_in_the_bar);
+    window.expect("Details on Function MPI_Send");
+    window.key(Key::Z);
+    assert!(!window.shows("zoom in for all"));
+}
+
+#[test]
+fn gaps_and_problems_show_as_such() {
+    let (_scratch, mut window) = timeline_of(made_up::troubled);
+    window.hover(window.on_row(0, 0.5));
+    window.expect("Not recorded");
+    window.click_at(window.on_row(2, 0.5));
+    assert!(!window.shows("Details on"));
+    window.hover(window.on_row(1, 0.2) + vec2(0.0, 16.0));
+    window.expect("sent by rank 1");
+    window.click_at(window.on_row(1, 0.23));
+    window.expect("8.00 kB · tag 7 · never received");
+
+    window.press(CTRL_ALT, Key::G);
+    window.expect("These times cover only 2 of 3 ranks. Another 2.00 ms passed with recording off.");
+    window.expect("rank 2");
+}
+
+#[test]
+fn among_thousands_of_ranks_the_costly_one_is_brought_into_view() {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[made_up::wide(&scratch, 2048, 1500)]);
+    window.click("MPI_Barrier");
+    assert_eq!(window.after("Rank", 1), ["1500"]);
+    let rows = |window: &Window| window.harness.query_all_by_role(egui::Role::DisclosureTriangle).count();
+    assert!((15..40).contains(&rows(&window)));
+
+    window.wheel(window.across("Rank 1500", 0.5), vec2(0.0, -1600.0));
+    window.expect("Rank 1600");
+    window.click_at(
+        window.across("Scroll ranks", 0.5)
+            - vec2(0.0, window.harness.get_by_label("Scroll ranks").rect().height() / 2.0 - 2.0),
+    );
+    window.expect("Rank 0");
+}
