@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::intel::{self, IntelTrace};
 use super::native::{self, NativeTrace};
+use super::otf2;
 use super::wording::{file_name, name_files};
 use super::{ReadError, Reader};
 
@@ -16,6 +17,7 @@ type Opened = Result<Box<dyn Reader>, ReadError>;
 enum Content {
     Native,
     Intel,
+    Otf2,
     /// A trace in the format with this name.
     OtherTrace(&'static str),
     Archive,
@@ -44,6 +46,7 @@ fn open_file(path: &Path) -> Opened {
     let cause = match content {
         Content::Native => return Ok(Box::new(NativeTrace::open(path)?)),
         Content::Intel => return Ok(Box::new(IntelTrace::open(path)?)),
+        Content::Otf2 => return Ok(Box::new(otf2::Archive::open(path)?)),
         Content::OtherTrace(format) => format!("is {format} trace, a format that cannot be read yet"),
         Content::Archive => "is compressed or an archive; unpack it first".to_owned(),
         Content::Empty | Content::Unknown => match open_owner(path) {
@@ -63,7 +66,7 @@ fn sniff(path: &Path) -> io::Result<Content> {
         [] => Content::Empty,
         _ if trace_format::Header::decode(&start) != Err(trace_format::Error::Foreign) => Content::Native,
         _ if start.starts_with(intel::MAGIC) => Content::Intel,
-        [3, _, b'O', b'T', b'F', b'2', ..] => Content::OtherTrace("an OTF2"),
+        _ if otf2::is_anchor(&start) => Content::Otf2,
         _ if start.starts_with(b"#Paraver") => Content::OtherTrace("a Paraver"),
         [0x1F, 0x8B, ..] if file_name(path).ends_with(".prv.gz") => Content::OtherTrace("a Paraver"),
         [0x1F, 0x8B, ..]
@@ -80,6 +83,10 @@ fn sniff(path: &Path) -> io::Result<Content> {
 fn open_owner(path: &Path) -> Option<Opened> {
     if let Some(main_file) = native::main_file_of(path) {
         return Some(main_file.and_then(|main_file| open_file(&main_file)));
+    }
+    let is_otf2 = |anchor: &PathBuf| sniff(anchor).is_ok_and(|content| content == Content::Otf2);
+    if let Some(anchor) = otf2::anchors_of(path).into_iter().find(is_otf2) {
+        return Some(open_file(&anchor));
     }
     let is_intel = |index: &PathBuf| sniff(index).is_ok_and(|content| content == Content::Intel);
     let extension = path.extension()?;
@@ -110,7 +117,11 @@ fn only_trace_in(folder: &Path) -> Result<PathBuf, ReadError> {
     traces.retain(has_trace_name);
     let cause = match &traces[..] {
         [only] => return Ok(only.clone()),
-        [] => "is a folder with no .stf file in it".to_owned(),
+        // The folder of an OTF2 archive's event files lies beside its anchor.
+        [] => match folder.canonicalize().map(|folder| beside(&folder, "otf2")) {
+            Ok(anchor) if anchor.is_file() => return Ok(anchor),
+            _ => "is a folder with no trace in it".to_owned(),
+        },
         _ => {
             format!("holds several traces, so name one: {}", name_files(traces.iter().map(PathBuf::as_path)))
         }

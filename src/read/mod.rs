@@ -2,7 +2,9 @@
 
 mod intel;
 mod locate;
+mod mpi_names;
 pub(crate) mod native;
+pub(crate) mod otf2;
 mod wording;
 
 use std::io;

@@ -1,0 +1,389 @@
+//! Turns one location's records into events.
+
+use rustc_hash::FxHashMap;
+
+use super::local::{IdKind, Local};
+use super::lookup::{Callee, Lookup, Peers};
+use super::requests::{Posting, Requests};
+use super::wire::{Fields, ROOT_SELF, event, value_type};
+use crate::model::{
+    Batch, CallChange, CallEvent, CollectiveId, CounterId, Direction, Envelope, FunctionId, Half,
+    HalfContent, Moment, Operation, Participation, Rank, Sample, SiteId, ThreadId, Time, TimeClass, Transfer,
+    TransferKind,
+};
+
+/// From the archive's ticks to our time.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub origin: u64,
+    pub ns_per_tick: f64,
+}
+
+impl Clock {
+    #[inline]
+    fn time(self, ticks: u64) -> Time {
+        Time((ticks.wrapping_sub(self.origin) as i64 as f64 * self.ns_per_tick + 0.5) as i64)
+    }
+}
+
+/// An operation whose record has been read, and which ends when the MPI call around that record does.
+enum Ending {
+    Half(Half),
+    Collective(Participation),
+    /// With its order of posting.
+    NonBlockingCollective(u64, Participation),
+}
+
+pub struct Decoder<'a> {
+    lookup: &'a Lookup<'a>,
+    local: Local,
+    clock: Clock,
+    rank: Rank,
+    pub thread: ThreadId,
+    /// `None` until the first timestamp.
+    pub first_time: Option<Time>,
+    pub time: Time,
+    /// Records that name something which the archive does not define.
+    pub senseless: u64,
+
+    /// By whether it is a calling context, and its local id.
+    callees: FxHashMap<(bool, u32), Option<Callee>>,
+    communicators: FxHashMap<u32, Option<Peers>>,
+    metrics: FxHashMap<u32, Option<Vec<(CounterId, f64)>>>,
+    sources: FxHashMap<u32, Option<SiteId>>,
+
+    open_mpi_calls: Vec<(Time, FunctionId)>,
+    endings: Vec<Ending>,
+    /// The site that an attribute gave to the next record.
+    next_site: Option<SiteId>,
+    collective_begun: Option<Posting>,
+    file_operations: FxHashMap<(u32, u64), (Moment, TransferKind)>,
+    flushing_until: Option<Time>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(lookup: &'a Lookup<'a>, local: Local, clock: Clock, rank: Rank, thread: ThreadId) -> Self {
+        Self {
+            lookup,
+            local,
+            clock,
+            rank,
+            thread,
+            first_time: None,
+            time: Time::ZERO,
+            senseless: 0,
+            callees: FxHashMap::default(),
+            communicators: FxHashMap::default(),
+            metrics: FxHashMap::default(),
+            sources: FxHashMap::default(),
+            open_mpi_calls: Vec::new(),
+            endings: Vec::new(),
+            next_site: None,
+            collective_begun: None,
+            file_operations: FxHashMap::default(),
+            flushing_until: None,
+        }
+    }
+
+    #[inline]
+    pub fn set_time(&mut self, ticks: u64, batch: &mut Batch) {
+        let time = self.clock.time(self.local.corrected(ticks));
+        // The event that filled the buffer follows the flush's record, with the time at which the flush began.
+        if let Some(until) = self.flushing_until.take() {
+            let flush =
+                self.lookup.registry.function("Trace buffer flush", "Measurement", TimeClass::Overhead);
+            self.change(CallChange::Enter(flush, SiteId::UNKNOWN), batch);
+            self.time = until.min(time).max(self.time);
+            self.change(CallChange::Leave(Some(flush)), batch);
+        }
+        self.time = time;
+        self.first_time.get_or_insert(time);
+    }
+
+    #[inline]
+    pub fn change(&self, change: CallChange, batch: &mut Batch) {
+        batch.calls.push(CallEvent { time: self.time, thread: self.thread, change });
+    }
+
+    #[inline]
+    pub fn take(&mut self, kind: u8, fields: Fields, requests: &mut Requests, batch: &mut Batch) {
+        let site = self.next_site.take();
+        let understood = match kind {
+            event::ENTER | event::CONTEXT_ENTER => {
+                self.enter(kind == event::CONTEXT_ENTER, fields, site, batch)
+            }
+            event::LEAVE | event::CONTEXT_LEAVE => {
+                self.leave(kind == event::CONTEXT_LEAVE, fields, requests, batch)
+            }
+            event::SEND | event::ISEND | event::RECV | event::IRECV => {
+                self.message(kind, fields, requests, batch)
+            }
+            _ => self.other(kind, fields, requests, batch),
+        };
+        self.senseless += u64::from(understood.is_none());
+    }
+
+    #[inline]
+    fn callee(&mut self, is_context: bool, id: u32) -> Option<Callee> {
+        *self.callees.entry((is_context, id)).or_insert_with(|| match is_context {
+            true => self.lookup.context(self.local.global(IdKind::Context, id)),
+            false => self.lookup.region(self.local.global(IdKind::Region, id)),
+        })
+    }
+
+    #[inline]
+    fn enter(
+        &mut self,
+        is_context: bool,
+        mut f: Fields,
+        site: Option<SiteId>,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        let Some(callee) = self.callee(is_context, f.u32()?) else {
+            // Time in a function that nobody can name is not user code.
+            self.change(CallChange::Enter(FunctionId::NOT_RECORDED, SiteId::UNKNOWN), batch);
+            return None;
+        };
+        if callee.is_mpi {
+            self.open_mpi_calls.push((self.time, callee.function));
+        }
+        self.change(CallChange::Enter(callee.function, site.unwrap_or(callee.site)), batch);
+        Some(())
+    }
+
+    #[inline]
+    fn leave(
+        &mut self,
+        is_context: bool,
+        mut f: Fields,
+        requests: &mut Requests,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        let callee = self.callee(is_context, f.u32()?);
+        if callee.is_some_and(|callee| callee.is_mpi) {
+            self.open_mpi_calls.pop();
+            self.end_operations(requests, batch);
+        }
+        self.change(
+            CallChange::Leave(Some(callee.map_or(FunctionId::NOT_RECORDED, |callee| callee.function))),
+            batch,
+        );
+        callee.map(drop)
+    }
+
+    #[inline]
+    fn now(&self) -> Moment {
+        Moment { thread: self.thread, time: self.time }
+    }
+
+    /// The start of the MPI call that the location is in, or else the present.
+    #[inline]
+    fn posting(&self, requests: &mut Requests) -> Posting {
+        let call = self.open_mpi_calls.last();
+        let moment = Moment { thread: self.thread, time: call.map_or(self.time, |&(enter, _)| enter) };
+        Posting { moment, order: requests.next_order(), function: call.map(|&(_, function)| function) }
+    }
+
+    #[inline]
+    fn end(&mut self, ending: Ending, requests: &mut Requests, batch: &mut Batch) {
+        /// Only a call whose leave was lost gathers more.
+        const MOST_IN_A_CALL: usize = 1 << 20;
+        self.endings.push(ending);
+        if self.open_mpi_calls.is_empty() || self.endings.len() > MOST_IN_A_CALL {
+            self.end_operations(requests, batch);
+        }
+    }
+
+    #[inline]
+    pub fn end_operations(&mut self, requests: &mut Requests, batch: &mut Batch) {
+        let completed = self.now();
+        let ended = |operation: Operation| Operation { completed, ..operation };
+        for ending in self.endings.drain(..) {
+            match ending {
+                Ending::Half(half) => batch.halves.push(Half { operation: ended(half.operation), ..half }),
+                Ending::Collective(part) => {
+                    batch.participations.push(Participation { operation: ended(part.operation), ..part });
+                }
+                Ending::NonBlockingCollective(order, part) => {
+                    let part = Participation { operation: ended(part.operation), ..part };
+                    requests.end_collective(order, Some(part), batch);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn peers(&mut self, comm: u32) -> Option<&Peers> {
+        let look_up = || self.lookup.communicator(self.local.global(IdKind::Comm, comm), self.rank);
+        self.communicators.entry(comm).or_insert_with(look_up).as_ref()
+    }
+
+    #[inline]
+    fn message(&mut self, kind: u8, mut f: Fields, requests: &mut Requests, batch: &mut Batch) -> Option<()> {
+        let (peer, comm, tag, bytes) = (f.u32()?, f.u32()?, f.u32()?, f.u64()?);
+        let posted_earlier = if kind == event::IRECV { requests.take_receive(f.u64()?) } else { None };
+        // Some tools record `MPI_PROC_NULL`, which is negative in every MPI, as a peer.
+        if (-4..0).contains(&(peer as i32)) {
+            return Some(());
+        }
+        let own = self.rank;
+        let peers = self.peers(comm)?;
+        let (peer, communicator) = (peers.rank(peer)?, peers.id);
+        let (direction, sender, receiver) = match kind {
+            event::SEND | event::ISEND => (Direction::Send, own, peer),
+            _ => (Direction::Receive, peer, own),
+        };
+        let posting = posted_earlier.unwrap_or_else(|| self.posting(requests));
+        let half = Half {
+            direction,
+            envelope: Envelope { sender, receiver, communicator, tag },
+            operation: Operation::at(posting.moment),
+            order: posting.order,
+            content: HalfContent::Bytes(if bytes == u64::MAX { 0 } else { bytes }),
+        };
+        match kind {
+            event::ISEND => requests.post_send(f.u64()?, half, batch),
+            _ => self.end(Ending::Half(half), requests, batch),
+        }
+        Some(())
+    }
+
+    fn other(&mut self, kind: u8, mut f: Fields, requests: &mut Requests, batch: &mut Batch) -> Option<()> {
+        match kind {
+            event::ISEND_COMPLETE => {
+                if let Some(half) = requests.take_send(f.u64()?) {
+                    self.end(Ending::Half(half), requests, batch);
+                }
+            }
+            event::IRECV_REQUEST => {
+                let posting = self.posting(requests);
+                requests.post_receive(f.u64()?, posting, batch);
+            }
+            event::REQUEST_CANCELLED => requests.cancel(f.u64()?, batch),
+            event::COLLECTIVE_BEGIN => self.collective_begun = Some(self.posting(requests)),
+            event::COLLECTIVE_END => {
+                let posting = self.collective_begun.take().unwrap_or_else(|| self.posting(requests));
+                let mut part = self.participation(posting, &mut f)?;
+                requests.number_blocking(&mut part);
+                self.end(Ending::Collective(part), requests, batch);
+            }
+            event::COLLECTIVE_REQUEST => {
+                let posting = self.posting(requests);
+                requests.post_collective(f.u64()?, posting, batch);
+            }
+            event::COLLECTIVE_COMPLETE => {
+                let mut request = f;
+                let _ = (request.u8()?, request.u32s::<4>()?);
+                let posting = requests.take_collective(request.u64()?)?;
+                let Some(part) = self.participation(posting, &mut f) else {
+                    requests.end_collective(posting.order, None, batch);
+                    return None;
+                };
+                self.end(Ending::NonBlockingCollective(posting.order, part), requests, batch);
+            }
+            event::MEASUREMENT_ON_OFF => {
+                self.change(if f.u8()? == 1 { CallChange::Resume } else { CallChange::Pause }, batch);
+            }
+            event::BUFFER_FLUSH => {
+                self.flushing_until = Some(self.clock.time(self.local.corrected(f.full_u64()?)))
+            }
+            event::ATTRIBUTES => self.next_site = self.site_among_attributes(f),
+            event::METRIC => self.metric(f, batch)?,
+            event::RMA_PUT | event::RMA_GET | event::RMA_ATOMIC => {
+                self.remote_access(kind, f, requests, batch)?
+            }
+            event::IO_BEGIN => {
+                let (handle, mode, _flags, _bytes_asked, id) =
+                    (f.u32()?, f.u8()?, f.u32()?, f.u64()?, f.u64()?);
+                if let Some(&kind) = [TransferKind::FileRead, TransferKind::FileWrite].get(usize::from(mode))
+                {
+                    self.file_operations.insert((handle, id), (self.posting(requests).moment, kind));
+                }
+            }
+            event::IO_COMPLETE => {
+                let (handle, bytes, id) = (f.u32()?, f.u64()?, f.u64()?);
+                if let Some((moment, kind)) =
+                    self.file_operations.remove(&(handle, id)).filter(|_| bytes != u64::MAX)
+                {
+                    batch.transfers.push(Transfer { moment, kind, target: None, bytes });
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn participation(&mut self, posting: Posting, f: &mut Fields) -> Option<Participation> {
+        let (operation, [comm, root], bytes_sent, bytes_received) = (f.u8()?, f.u32s()?, f.u64()?, f.u64()?);
+        let (rank, lookup) = (self.rank, self.lookup);
+        let peers = self.peers(comm)?;
+        Some(Participation {
+            collective: CollectiveId { communicator: peers.id, sequence: 0 },
+            rank,
+            operation: Operation::at(posting.moment),
+            function: posting.function.unwrap_or_else(|| lookup.collective_function(operation)),
+            site: SiteId::UNKNOWN,
+            root: if root == ROOT_SELF { Some(rank) } else { peers.rank(root) },
+            bytes_sent,
+            bytes_received,
+        })
+    }
+
+    fn site_among_attributes(&mut self, mut f: Fields) -> Option<SiteId> {
+        for _ in 0..f.u32()? {
+            match (f.u32()?, f.u8()?) {
+                (_, value_type::SOURCE_LOCATION) => {
+                    let id = f.u32()?;
+                    let look_up = || self.lookup.source(self.local.global(IdKind::Source, id));
+                    return *self.sources.entry(id).or_insert_with(look_up);
+                }
+                // Integers of 8 and 16 bits, and floating-point numbers, have a fixed size.
+                (_, 1 | 5) => f.take(1).map(drop)?,
+                (_, 2 | 6) => f.take(2).map(drop)?,
+                (_, 9) => f.take(4).map(drop)?,
+                (_, value_type::DOUBLE) => f.take(8).map(drop)?,
+                _ => f.u64().map(drop)?,
+            }
+        }
+        None
+    }
+
+    fn metric(&mut self, mut f: Fields, batch: &mut Batch) -> Option<()> {
+        let (id, count, moment) = (f.u32()?, f.u8()?, self.now());
+        let look_up = || self.lookup.metric(self.local.global(IdKind::Metric, id));
+        for &(counter, scale) in
+            self.metrics.entry(id).or_insert_with(look_up).as_ref()?.iter().take(count.into())
+        {
+            let value = match (f.u8()?, f.u64()?) {
+                (value_type::DOUBLE, bits) => f64::from_bits(bits),
+                (value_type::INT64, signed) => signed as i64 as f64,
+                (_, unsigned) => unsigned as f64,
+            };
+            batch.samples.push(Sample { moment, counter, value: value * scale });
+        }
+        Some(())
+    }
+
+    fn remote_access(
+        &mut self,
+        kind: u8,
+        mut f: Fields,
+        requests: &mut Requests,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        let [window, remote] = f.u32s()?;
+        if kind == event::RMA_ATOMIC {
+            f.u8()?;
+        }
+        let comm = self.lookup.window_communicator(self.local.global(IdKind::Window, window))?;
+        let target = self.lookup.communicator(comm, self.rank).and_then(|peers| peers.rank(remote));
+        let kind = if kind == event::RMA_GET { TransferKind::Get } else { TransferKind::Put };
+        batch.transfers.push(Transfer {
+            moment: self.posting(requests).moment,
+            kind,
+            target,
+            bytes: f.u64()?,
+        });
+        Some(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Turns the archive's ids into ours. A definition is registered when an event first uses it: Score-P defines
+//! every MPI function, called or not.
+
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use super::global::{Global, Group};
+use super::layout::Layout;
+use super::wire::{COLLECTIVES, group_type, paradigm};
+use crate::model::{
+    Communicator, CommunicatorId, Counter, CounterId, Frame, FunctionId, Rank, Registry, Site, SiteId,
+    SourceLine, TimeClass,
+};
+use crate::read::mpi_names::c_binding_name;
+
+/// Frames of a calling context beyond this are left out; it also ends a context that is its own ancestor.
+const MOST_FRAMES: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub function: FunctionId,
+    pub site: SiteId,
+    pub is_mpi: bool,
+}
+
+/// A communicator as one rank sees it.
+#[derive(Clone)]
+pub struct Peers {
+    pub id: CommunicatorId,
+    /// The rank that each number in an event stands for.
+    ranks: Arc<[Option<Rank>]>,
+}
+
+impl Peers {
+    #[inline]
+    pub fn rank(&self, number: u32) -> Option<Rank> {
+        *self.ranks.get(number as usize)?
+    }
+}
+
+/// One group of a communicator.
+#[derive(Clone)]
+struct Side {
+    members: Arc<[Option<Rank>]>,
+    numbered: Arc<[Option<Rank>]>,
+}
+
+pub struct Lookup<'a> {
+    pub registry: &'a Registry,
+    global: &'a Global,
+    layout: &'a Layout,
+    communicators: Mutex<FxHashMap<u32, (CommunicatorId, Vec<Side>)>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(registry: &'a Registry, global: &'a Global, layout: &'a Layout) -> Self {
+        Self { registry, global, layout, communicators: Mutex::default() }
+    }
+
+    /// A region's site is where it begins, which is all that most archives know.
+    pub fn region(&self, id: u32) -> Option<Callee> {
+        let region = self.global.regions.get(&id)?;
+        let name = self.global.string(region.name);
+        // EZTrace and TAU do not mark their MPI regions.
+        let mpi_name = c_binding_name(name);
+        let (group, class) = match region.paradigm {
+            _ if mpi_name.is_some() => ("MPI", TimeClass::Mpi),
+            _ if name.starts_with("!$omp") => ("OpenMP", TimeClass::OpenMp),
+            paradigm::MPI => ("MPI", TimeClass::Mpi),
+            paradigm::OPENMP => ("OpenMP", TimeClass::OpenMp),
+            paradigm::MEASUREMENT_SYSTEM => ("Measurement", TimeClass::Overhead),
+            other => (group_of_paradigm(other), TimeClass::Useful),
+        };
+        Some(Callee {
+            function: self.registry.function(mpi_name.as_deref().unwrap_or(name), group, class),
+            site: self.site(self.line(Some(id), region.file, region.line).into_iter().collect()),
+            is_mpi: class == TimeClass::Mpi,
+        })
+    }
+
+    /// The region of a calling context, with the lines of its callers as its site.
+    pub fn context(&self, id: u32) -> Option<Callee> {
+        let own = self.global.contexts.get(&id)?;
+        let callers =
+            std::iter::successors(Some(own), |context| self.global.contexts.get(&context.parent)).skip(1);
+        let frames = callers.take(MOST_FRAMES).map_while(|caller| {
+            let &(file, line) = self.global.sources.get(&caller.source)?;
+            self.line(Some(caller.region), file, line)
+        });
+        let (callee, site) = (self.region(own.region)?, self.site(frames.collect()));
+        Some(if site == SiteId::UNKNOWN { callee } else { Callee { site, ..callee } })
+    }
+
+    pub fn source(&self, id: u32) -> Option<SiteId> {
+        let &(file, line) = self.global.sources.get(&id)?;
+        Some(self.site(vec![self.line(None, file, line)?]))
+    }
+
+    fn line(&self, region: Option<u32>, file: u32, line: u32) -> Option<Frame> {
+        let file = self.global.string(file);
+        let region = region.and_then(|id| self.global.regions.get(&id));
+        let function = region.map(|region| self.global.string(region.name).to_owned());
+        let known = !file.is_empty() && (1..u32::MAX).contains(&line);
+        known.then(|| Frame::Line(SourceLine { function, file: Some(file.to_owned()), line: Some(line) }))
+    }
+
+    fn site(&self, frames: Vec<Frame>) -> SiteId {
+        self.registry.site(Site { frames })
+    }
+
+    /// For a collective that lies in no MPI region.
+    pub fn collective_function(&self, operation: u8) -> FunctionId {
+        let name = COLLECTIVES.get(usize::from(operation)).unwrap_or(&"Collective operation");
+        self.registry.function(name, "MPI", TimeClass::Mpi)
+    }
+
+    /// The counters of a metric class or instance, each with the factor for its values.
+    pub fn metric(&self, id: u32) -> Option<Vec<(CounterId, f64)>> {
+        let class = self.global.metric_instances.get(&id).unwrap_or(&id);
+        let counter = |member: &u32| {
+            let member = self.global.metric_members.get(member)?;
+            let [name, unit] = [member.name, member.unit].map(|id| self.global.string(id).to_owned());
+            Some((self.registry.counter(Counter { name, unit }), member.scale))
+        };
+        self.global.metric_classes.get(class)?.iter().map(counter).collect()
+    }
+
+    pub fn window_communicator(&self, window: u32) -> Option<u32> {
+        self.global.windows.get(&window).copied()
+    }
+
+    pub fn communicator(&self, id: u32, own: Rank) -> Option<Peers> {
+        let comm = self.global.comms.get(&id)?;
+        let name = self.global.string(comm.name).to_owned();
+        let first = self.global.groups.get(&comm.group)?;
+        if first.kind == group_type::COMM_SELF {
+            let id = self.registry.communicator(u64::from(own.0 + 1) << 32 | u64::from(id));
+            self.registry
+                .define_communicator(id, Communicator { name, members: vec![own], first_group: None });
+            return Some(Peers { id, ranks: [Some(own)].into() });
+        }
+        let mut known = self.communicators.lock().unwrap();
+        let (id, sides) = known.entry(id).or_insert_with(|| {
+            let second = comm.second_group.and_then(|group| self.global.groups.get(&group));
+            let sides: Vec<Side> = [first].into_iter().chain(second).map(|group| self.side(group)).collect();
+            let members = sides.iter().flat_map(|side| side.members.iter().flatten().copied()).collect();
+            let first_group = second.map(|_| sides[0].members.iter().flatten().count() as u32);
+            let id = self.registry.communicator(id.into());
+            self.registry.define_communicator(id, Communicator { name, members, first_group });
+            (id, sides)
+        });
+        // On an inter-communicator, events number the members of the other group.
+        let remote = usize::from(sides.len() == 2 && sides[0].members.contains(&Some(own)));
+        Some(Peers { id: *id, ranks: sides[remote].numbered.clone() })
+    }
+
+    fn side(&self, group: &Group) -> Side {
+        let all = self.global.ranked_locations.get(&group.paradigm).map_or(&[][..], Vec::as_slice);
+        let rank = |position: u64| match group.paradigm {
+            paradigm::MPI => self.registry.rank(position),
+            _ => Some(self.layout.places.get(all.get(usize::try_from(position).ok()?)?)?.rank),
+        };
+        let members: Arc<[_]> = group.members.iter().map(|&position| rank(position)).collect();
+        let numbered =
+            if group.global_numbers { (0..all.len() as u64).map(rank).collect() } else { members.clone() };
+        Side { members, numbered }
+    }
+}
+
+fn group_of_paradigm(paradigm: u8) -> &'static str {
+    match paradigm {
+        5 => "CUDA",
+        7 => "Pthread",
+        13 => "SHMEM",
+        18 => "OpenACC",
+        19 => "OpenCL",
+        23 => "HIP",
+        24 => "Kokkos",
+        _ => "Application",
+    }
+}
