@@ -22,7 +22,7 @@ fn a_file_that_is_no_trace_gets_one_sentence() {
     let cases: [(&str, &[u8], &str); 8] = [
         ("empty.stf", b"", "is empty"),
         ("notes.stf", b"hello", "is not a trace in a format that can be read"),
-        ("traces.stf", b"\x03BOTF2\0\x03", "is an OTF2 trace, a format that cannot be read yet"),
+        ("traces.stf", b"\x03BOTF2\0\x03", "is an OTF2 anchor file that is cut short or damaged"),
         ("run.prv", b"#Paraver (01/01/2026", "is a Paraver trace, a format that cannot be read yet"),
         ("run.prv.gz", b"\x1f\x8b\x08", "is a Paraver trace, a format that cannot be read yet"),
         ("run.stf.gz", b"\x1f\x8b\x08", "is compressed or an archive; unpack it first"),
@@ -67,7 +67,7 @@ fn a_pipe_is_never_waited_for() {
 #[test]
 fn a_folder_stands_for_its_only_trace() {
     let scratch = Scratch::new();
-    assert_eq!(refusal(scratch.path()), "work is a folder with no .stf file in it");
+    assert_eq!(refusal(scratch.path()), "work is a folder with no trace in it");
     let only = IntelFiles::example().write(&scratch, "run.stf");
     scratch.write("._run.stf", "left by macOS");
     assert_eq!(read::open(scratch.path()).unwrap().path(), only);

@@ -1,0 +1,6 @@
+//! The formats of other tools, read and written, with those tools as the oracle.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod otf2_print;
+mod otf2_read;
