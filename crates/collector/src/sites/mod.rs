@@ -31,6 +31,8 @@ struct Place {
 /// What one thread has learnt, so that a stack that it has seen costs a table look-up a frame.
 pub struct Cache {
     depth: Depth,
+    /// The walk ends after this many frames of the program itself.
+    own_frames: usize,
     stack: Range<usize>,
     places: FxHashMap<usize, Place>,
     /// By the 64-bit hash of their addresses.
@@ -41,6 +43,7 @@ impl Cache {
     pub fn new(depth: Depth) -> Self {
         Self {
             depth,
+            own_frames: if depth == Depth::ToOwnCode { modules::frames_to_own_call() } else { usize::MAX },
             stack: stack_of_this_thread(),
             places: FxHashMap::default(),
             sites: FxHashMap::default(),
@@ -65,6 +68,7 @@ impl Cache {
             Depth::ToOwnCode => (0, MAX_FRAMES),
             Depth::Frames { skip, count } => (skip, count),
         };
+        let mut own_left = self.own_frames;
         let is_on_own_stack = self.stack.contains(&frame.sp);
         while left > 0 {
             let Place { owner: Some(owner), rule } = self.place(frame.pc) else { return };
@@ -75,7 +79,8 @@ impl Cache {
                     visit(frame.pc);
                     left -= 1;
                 }
-                let is_enough = left == 0 || owner == Owner::Program && self.depth == Depth::ToOwnCode;
+                own_left -= usize::from(owner == Owner::Program);
+                let is_enough = left == 0 || own_left == 0;
                 // The end of a coroutine's stack is unknown, so there only our own and MPI's rules are trusted.
                 if is_enough || !is_on_own_stack {
                     return;

@@ -25,9 +25,15 @@ const MPI_SYMBOLS: [&CStr; 7] = [
     c"mpi_init_f08_",
     c"mpi_sizeof_real32_r1_",
     c"_ZN3MPI4InitEv",
-    c"_ZN3MPI9Intracomm10current_opE",
+    c"ompi_mpi_cxx_op_intercept",
 ];
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
+
+/// How many of the program's frames it takes to reach the user's own call. MPI's C++ binding lies in its headers,
+/// so without optimisation up to three of them are MPI's, which only the debug information tells.
+pub fn frames_to_own_call() -> usize {
+    if loader::global_symbol(c"_ZN3MPI10COMM_WORLDE").is_some() { 4 } else { 1 }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
