@@ -75,3 +75,21 @@ fn running_out_of_space_ends_the_trace_with_one_message_and_not_the_program() {
     assert_eq!(scratch.file_names().len(), 3, "the program, the header and the part");
     assert!(profile(&scratch, "functions", "fate.stf").iter().any(|row| row["function"] == "MPI_Init"));
 }
+
+#[test]
+fn a_slow_disk_loses_nothing_and_shows_as_overhead() {
+    let scratch = Scratch::new();
+    // No block of events gets through until the program has stopped making progress.
+    let text = "#include <mpi.h>\n#include <sys/syscall.h>\n#include <unistd.h>\nstatic volatile int done;\n\
+        ssize_t write(int file, const void *bytes, size_t count) {\n\
+            for (int seen = -1; count > 9999 && seen != done; usleep(20000)) seen = done;\n\
+            return syscall(SYS_write, file, bytes, count); }\n\
+        int main(void) { int rank; MPI_Init(0, 0);\n\
+            for (; done < 400000; done++) MPI_Comm_rank(MPI_COMM_WORLD, &rank);\n\
+            return MPI_Finalize(); }\n";
+    let program = MPI.compile(&scratch, scratch.write("app.c", text), &["-Wl,--export-dynamic-symbol=write"]);
+    scratch.run(preloaded(MPI.launch(1)).arg(program)).succeeded();
+    assert_sound(&scratch, "app.stf", 0);
+    assert_eq!(calls(&scratch, "app.stf", "MPI_Comm_rank"), 400_000);
+    assert!(calls(&scratch, "app.stf", "Writing the trace") > 0);
+}

@@ -71,7 +71,8 @@ impl Wrapped {
         let find = || {
             let profiling_name = CString::new(format!("P{}", self.function.name)).ok()?;
             mpi::library().and_then(|library| library.symbol(&profiling_name)).or_else(|| {
-                // Stand-ins for MPI in serial builds have no profiling names, and MPI-IO may be a library apart.
+                // Stand-ins for MPI in serial builds have no profiling names, and MPI-IO may be a library
+                // apart.
                 let name = &profiling_name.as_c_str()[1..];
                 let library = loader::library_defining(name)?;
                 library.pin();

@@ -1,7 +1,7 @@
 //! What the program's request and message handles stand for, from any thread.
 //!
-//! A handle does not name one operation. Libraries give one and the same to all sends that complete at once, and
-//! a handle that one thread's wait has just freed can go to another thread before the first has told us.
+//! A handle does not name one operation. Libraries give one and the same to all sends that complete at once,
+//! and a handle that one thread's wait has just freed can go to another thread before the first has told us.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -72,7 +72,8 @@ impl<T> Table<T> {
         shard.entry(handle).or_insert_with(|| Vec::with_capacity(1)).push(Entry { place, added, value });
     }
 
-    /// Applies `change` to the entry that is meant, and removes the entry unless `keep` holds for it afterwards.
+    /// Applies `change` to the entry that is meant, and removes the entry unless `keep` holds for it
+    /// afterwards.
     pub fn update<R>(
         &self,
         named: Named,

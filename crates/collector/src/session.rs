@@ -153,7 +153,8 @@ pub fn finish() {
     sites::wait_for_copies();
 }
 
-/// Writes all there is, because the process is about to end. Should it go on after all, so does the recording.
+/// Writes all there is, because the process is about to end. Should it go on after all, so does the
+/// recording.
 pub fn prepare_for_death(ending: Ending) {
     static PREPARED: AtomicBool = AtomicBool::new(false);
     let is_rank = get().is_some_and(|session| session.pid == process::id());

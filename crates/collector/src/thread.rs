@@ -113,8 +113,8 @@ thread_local! {
 
 const TAKEN: *mut Thread = ptr::dangling_mut();
 
-/// The calling thread's state. While it is held, further calls on the thread pass through unrecorded: they are
-/// the library's own.
+/// The calling thread's state. While it is held, further calls on the thread pass through unrecorded: they
+/// are the library's own.
 pub struct Held {
     thread: ManuallyDrop<Box<Thread>>,
     slot: NonNull<Cell<*mut Thread>>,

@@ -1,7 +1,8 @@
 //! What a thread did.
 //!
 //! Some events carry a time; the others take the time of the last one that did. Operations are posted after
-//! their call's `Enter` and so take its time, and completions follow their call's `Leave` and take that one's:
+//! their call's `Enter` and so take its time, and completions follow their call's `Leave` and take that
+//! one's:
 //!
 //! | Call | Events |
 //! |---|---|
@@ -93,7 +94,8 @@ pub struct Post {
     pub blocking: bool,
 }
 
-/// Names an operation within its rank: the thread and time of the event that posted it, and its [`Post::index`].
+/// Names an operation within its rank: the thread and time of the event that posted it, and its
+/// [`Post::index`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Posting {
     pub thread: u32,

@@ -14,7 +14,8 @@ pub trait Record: Serialize + DeserializeOwned {
     const KINDS: u64;
 }
 
-/// The life and the clock of a rank. These blocks are few and small, so a reader can decode all of them first.
+/// The life and the clock of a rank. These blocks are few and small, so a reader can decode all of them
+/// first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RankRecord {
     Start(RankStart),
@@ -76,8 +77,9 @@ pub enum Ending {
     Exit,
 }
 
-/// Gives meaning to a number that the same rank's events use. Numbers are the rank's own and need not be dense.
-/// A definition is written before the first block that uses it; a later one of the same number replaces it.
+/// Gives meaning to a number that the same rank's events use. Numbers are the rank's own and need not be
+/// dense. A definition is written before the first block that uses it; a later one of the same number
+/// replaces it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Definition {
     Function {
@@ -158,7 +160,8 @@ pub struct Communicator {
     /// Empty unless it is predefined or the program named it.
     pub name: String,
     pub members: Members,
-    /// For an inter-communicator, how many of `members` make up the first group. Both sides agree on the order.
+    /// For an inter-communicator, how many of `members` make up the first group. Both sides agree on the
+    /// order.
     pub first_group: Option<u32>,
 }
 

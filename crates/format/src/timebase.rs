@@ -65,7 +65,8 @@ impl Timebase {
         segment.nanos.saturating_add(((elapsed * i128::from(segment.slope)) >> 32) as i64)
     }
 
-    /// How far from the reference clock it may be. `None` if that was not measured, and the wall clock stands in.
+    /// How far from the reference clock it may be. `None` if that was not measured, and the wall clock stands
+    /// in.
     pub fn error_ns(&self) -> Option<u64> {
         self.error_ns
     }

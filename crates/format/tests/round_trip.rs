@@ -59,8 +59,10 @@ fn random_event(rng: &mut Rng, now: &mut Ticks) -> Event {
     }
 }
 
+type Timed = (Ticks, Event);
+
 /// The blocks of one thread, and the events in each.
-fn random_blocks(rng: &mut Rng) -> Vec<(Vec<u8>, Vec<(Ticks, Event)>)> {
+fn random_blocks(rng: &mut Rng) -> Vec<(Vec<u8>, Vec<Timed>)> {
     let mut writer = BlockWriter::new(RUN, 3);
     let (mut now, mut since) = (0, 0);
     let block = |_| {
@@ -87,7 +89,7 @@ fn blocks(file: &[u8]) -> impl Iterator<Item = Block<'_>> {
         .filter_map(|piece| if let Piece::Block(block) = piece { Some(block) } else { None })
 }
 
-fn events(block: Block<'_>) -> Result<Vec<(Ticks, Event)>, Error> {
+fn events(block: Block<'_>) -> Result<Vec<Timed>, Error> {
     block.events(&mut Vec::new())?.collect()
 }
 

@@ -5,8 +5,8 @@ use std::{env, fs, mem};
 
 use crate::hash;
 
-/// Sets of variables that name one launch. An MPI's own launcher comes before a scheduler's, which it may have
-/// used for some of its nodes only.
+/// Sets of variables that name one launch. An MPI's own launcher comes before a scheduler's, which it may
+/// have used for some of its nodes only.
 const LAUNCH_NAMES: [&[&str]; 7] = [
     &["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"],
     &["PMIX_NAMESPACE"],
@@ -63,8 +63,8 @@ pub fn launcher_rank() -> Option<u32> {
     ["PMIX_RANK", "PMI_RANK", "SLURM_PROCID"].iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }
 
-/// The host and port of MPICH's `mpiexec`, which each node's proxy has on its command line. The proxy is at the
-/// other end of the socket that it gave us, whatever scripts lie between.
+/// The host and port of MPICH's `mpiexec`, which each node's proxy has on its command line. The proxy is at
+/// the other end of the socket that it gave us, whatever scripts lie between.
 fn hydra_control_port() -> Option<Vec<u8>> {
     let socket = env::var("PMI_FD").ok()?.parse().ok()?;
     let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };

@@ -40,8 +40,8 @@ struct Creator {
     wants_single_file: bool,
 }
 
-/// A program that closes all descriptors may have a file of its own under our number by now. So this is checked
-/// before each use, and only closed by the end of the process.
+/// A program that closes all descriptors may have a file of its own under our number by now. So this is
+/// checked before each use, and only closed by the end of the process.
 struct Descriptor {
     file: &'static File,
     identity: (u64, u64),

@@ -26,7 +26,8 @@ pub enum Lock {
 }
 
 impl Lock {
-    /// `Ok(false)` if somebody else has it. Unlike `flock`, these locks span the nodes of every cluster file system.
+    /// `Ok(false)` if somebody else has it. Unlike `flock`, these locks span the nodes of every cluster file
+    /// system.
     pub fn try_take(self, file: &File) -> io::Result<bool> {
         match self.set(file, libc::F_WRLCK) {
             Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
@@ -64,7 +65,8 @@ pub struct Claim {
     pub earlier: Option<PathBuf>,
 }
 
-/// Takes `wanted` if it is free or holds a finished trace of ours, and otherwise the first free numbered name.
+/// Takes `wanted` if it is free or holds a finished trace of ours, and otherwise the first free numbered
+/// name.
 pub fn claim(wanted: &Path) -> io::Result<Claim> {
     let earlier = move_aside(wanted);
     let (path, file) = create_first(std::iter::once(wanted.into()).chain(numbered(wanted)))?;

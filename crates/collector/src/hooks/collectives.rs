@@ -1,7 +1,8 @@
 //! Collective calls, and how many bytes each rank gives and gets.
 //!
-//! The bytes are those of the rank's send and receive buffers, its own share included, whatever MPI's algorithm
-//! moves. `MPI_IN_PLACE` counts like two buffers. Only arguments that are significant on this rank are read.
+//! The bytes are those of the rank's send and receive buffers, its own share included, whatever MPI's
+//! algorithm moves. `MPI_IN_PLACE` counts like two buffers. Only arguments that are significant on this rank
+//! are read.
 
 use std::ffi::c_int;
 

@@ -1,5 +1,5 @@
-//! What each kind of MPI call means. A hook runs after the call's enter is recorded and before MPI is called, and
-//! returns what is to be done [`After`].
+//! What each kind of MPI call means. A hook runs after the call's enter is recorded and before MPI is called,
+//! and returns what is to be done [`After`].
 
 pub mod collectives;
 pub mod communicators;

@@ -15,7 +15,8 @@ pub static REQUESTS: Table<Request> = Table::new();
 /// Until the program cancels something, no status needs to be asked about it.
 pub static HAS_CANCELLED: AtomicBool = AtomicBool::new(false);
 
-/// Requests with nothing to record, such as those for `MPI_PROC_NULL`, are kept too: they share handles with others.
+/// Requests with nothing to record, such as those for `MPI_PROC_NULL`, are kept too: they share handles with
+/// others.
 #[derive(Debug)]
 pub struct Request {
     /// What each `MPI_Start` begins.

@@ -1,7 +1,7 @@
 //! The types of MPI's arguments, as far as they can be known without its header.
 //!
-//! Values of these types only ever come from the program's own call. Hooks read them where, and as far as, the
-//! MPI standard has the library read or write them, so the program vouches for each access.
+//! Values of these types only ever come from the program's own call. Hooks read them where, and as far as,
+//! the MPI standard has the library read or write them, so the program vouches for each access.
 
 use std::ptr;
 

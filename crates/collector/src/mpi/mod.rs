@@ -177,7 +177,8 @@ impl Mpi {
         count.saturating_mul(size).try_into().unwrap_or(0)
     }
 
-    /// Whether an operation that ended with this code took place. A truncated message was received all the same.
+    /// Whether an operation that ended with this code took place. A truncated message was received all the
+    /// same.
     #[inline(always)]
     pub fn took_place(&self, code: c_int) -> bool {
         code == SUCCESS || self.error_class(code) == self.abi.err_truncate
@@ -206,7 +207,8 @@ impl Mpi {
     pub fn groups(&self, communicator: Key) -> Option<(Group, Option<Group>)> {
         let Queries { Comm_test_inter, Comm_group, Comm_remote_group, .. } = self.queries;
         let (mut is_inter, mut local, mut remote) = (0, Handle(0), Handle(0));
-        // SAFETY: the program vouches for the communicator. The handles are zeroed, for ABIs that set only half.
+        // SAFETY: the program vouches for the communicator. The handles are zeroed, for ABIs that set only
+        // half.
         unsafe {
             if Comm_test_inter(communicator.into(), &mut is_inter) != SUCCESS
                 || Comm_group(communicator.into(), &mut local) != SUCCESS

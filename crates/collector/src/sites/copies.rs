@@ -1,4 +1,5 @@
-//! Keeps copies of the program's binaries in the user's cache, so that its lines can be found after a rebuild.
+//! Keeps copies of the program's binaries in the user's cache, so that its lines can be found after a
+//! rebuild.
 
 use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File};

@@ -1,4 +1,5 @@
-//! Steps from a frame to its caller by the rules in `.eh_frame`, boiled down to a few offsets for each address.
+//! Steps from a frame to its caller by the rules in `.eh_frame`, boiled down to a few offsets for each
+//! address.
 
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, NativeEndian, Operation, Register,
@@ -71,8 +72,8 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// The rule for the frame that is to continue at `pc`. `None` for code without unwind data, with rules beyond
-    /// ours, or at the end of the stack.
+    /// The rule for the frame that is to continue at `pc`. `None` for code without unwind data, with rules
+    /// beyond ours, or at the end of the stack.
     ///
     /// # Safety
     /// `object` must stay loaded meanwhile.

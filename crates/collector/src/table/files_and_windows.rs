@@ -1,4 +1,5 @@
-//! File access and one-sided communication. These calls are timed, and libraries build them from other MPI calls.
+//! File access and one-sided communication. These calls are timed, and libraries build them from other MPI
+//! calls.
 
 use std::ffi::c_int;
 

@@ -9,9 +9,9 @@
 //!
 //! Only arguments that the hook reads need a type. A hook that takes `&mut` to one can replace it.
 //!
-//! Each function is exported as `MPI_` and as `PMPI_`, which is what most Fortran bindings call. MPI's own calls
-//! of either come while the thread's state is taken, and pass through. So a function that makes such calls needs
-//! a row, or they would look like the program's.
+//! Each function is exported as `MPI_` and as `PMPI_`, which is what most Fortran bindings call. MPI's own
+//! calls of either come while the thread's state is taken, and pass through. So a function that makes such
+//! calls needs a row, or they would look like the program's.
 
 macro_rules! argument_type {
     () => {
@@ -22,8 +22,8 @@ macro_rules! argument_type {
     };
 }
 
-/// Exports `$body` under both names. It has the function's [`Wrapped`](crate::function::Wrapped) as `$wrapped`,
-/// and the library's function as `$real`.
+/// Exports `$body` under both names. It has the function's [`Wrapped`](crate::function::Wrapped) as
+/// `$wrapped`, and the library's function as `$real`.
 macro_rules! export {
     ($name:ident($($argument:ident: $type:ty),*), |$wrapped:ident, $real:ident| $body:expr) => {
         #[allow(unused_mut, clippy::too_many_arguments, reason = "the signatures are MPI's")]
@@ -35,7 +35,8 @@ macro_rules! export {
             #[inline(never)]
             extern "C-unwind" fn wrapper($(mut $argument: $type),*) -> c_int {
                 let Some(address) = WRAPPED.real() else { return crate::mpi::unsupported() };
-                // SAFETY: the row gives the function's signature, and it is called with the program's arguments.
+                // SAFETY: the row gives the function's signature, and it is called with the program's
+                // arguments.
                 let ($wrapped, $real) = (&WRAPPED, unsafe { std::mem::transmute::<usize, Real>(address.get()) });
                 $body
             }
