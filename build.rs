@@ -1,9 +1,12 @@
 //! Builds the collector, so that the executable can carry it: `cargo run` and `cargo install` deliver no
-//! shared library. `env!("COLLECTOR_PATH")` names the result.
+//! shared library. The results lie in `env!("COLLECTOR_FOLDER")`, and `env!("COLLECTOR_PATH")` is `libVT.so`.
+//! `src/launch/installation.rs` lists those that go into `$VT_ROOT`.
 
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+
+const PACKAGES: &[&str] = &["traceanalyzer-collector"];
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))
@@ -21,15 +24,8 @@ fn main() {
     let folder = PathBuf::from(variable("OUT_DIR")).join("collector");
     let mut cargo = Command::new(variable("CARGO"));
     cargo
-        .args([
-            "build",
-            "--profile=collector",
-            "--locked",
-            "--package",
-            "traceanalyzer-collector",
-            "--target",
-            &target,
-        ])
+        .args(["build", "--profile=collector", "--locked", "--target", &target])
+        .args(PACKAGES.iter().flat_map(|package| ["--package", package]))
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder)
         // Flags meant for the viewer, such as a login node's `target-cpu=native`, must not reach a library
@@ -41,6 +37,7 @@ fn main() {
     }
     assert!(cargo.status().expect("cargo starts").success(), "the collector did not build");
 
-    let library = folder.join(target).join("collector/libVT.so");
-    println!("cargo::rustc-env=COLLECTOR_PATH={}", library.display());
+    let built = folder.join(target).join("collector");
+    println!("cargo::rustc-env=COLLECTOR_FOLDER={}", built.display());
+    println!("cargo::rustc-env=COLLECTOR_PATH={}", built.join("libVT.so").display());
 }

@@ -9,8 +9,21 @@ use anyhow::{Context, bail, ensure};
 
 const LIBRARY: &str = "slib/libVT.so";
 const RANK_STARTER: &str = "libexec/start-rank";
-const CARRIED: [(&str, &[u8]); 2] =
-    [(LIBRARY, include_bytes!(env!("COLLECTOR_PATH"))), (RANK_STARTER, include_bytes!("start-rank"))];
+
+/// A file that `build.rs` has built.
+macro_rules! built {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("COLLECTOR_FOLDER"), "/", $name))
+    };
+}
+
+/// All that goes into `$VT_ROOT`.
+const CARRIED: &[(&str, &[u8])] = &[
+    // Libraries
+    (LIBRARY, built!("libVT.so")),
+    // Scripts
+    (RANK_STARTER, include_bytes!("start-rank")),
+];
 
 /// A folder that holds the collector: `$VT_ROOT`. Its path is fit for `LD_PRELOAD`.
 pub struct Installation {
@@ -75,7 +88,7 @@ fn unpack(folder: &Path) -> anyhow::Result<PathBuf> {
     let mut hasher = crc32fast::Hasher::new();
     CARRIED.iter().for_each(|(_, content)| hasher.update(content));
     let root = folder.join(format!("collector-{}-{:08x}", env!("CARGO_PKG_VERSION"), hasher.finalize()));
-    for (name, content) in CARRIED {
+    for &(name, content) in CARRIED {
         let path = root.join(name);
         if !fs::read(&path).is_ok_and(|found| found == content) {
             write_atomically(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
