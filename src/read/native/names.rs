@@ -13,9 +13,11 @@ use crate::model::{
 };
 
 /// Every member defines a communicator. Expanding each of those definitions would take time quadratic in the
-/// ranks, so this holds, by key, whether the one in use has a name and whose it is. The greatest wins.
+/// ranks, so this holds, by key, the one in use, whether it has a name and whose it is. The greatest wins.
 #[derive(Default)]
-pub struct CommunicatorClaims(Mutex<FxHashMap<u64, (bool, Reverse<Rank>)>>);
+pub struct CommunicatorClaims(Mutex<FxHashMap<u64, (Claim, format::Communicator)>>);
+
+type Claim = (bool, Reverse<Rank>);
 
 /// Numbers need not be dense, but nearly all are small, and every event looks some up.
 #[derive(Default)]
@@ -103,12 +105,14 @@ impl<'a> Names<'a> {
     }
 
     fn define_communicator(&self, defined: format::Communicator) -> CommunicatorId {
-        let format::Communicator { key, name, members, first_group } = defined;
-        let id = self.registry.communicator(key);
-        let claim = (!name.is_empty(), Reverse(self.rank));
+        let id = self.registry.communicator(defined.key);
+        let claim = (!defined.name.is_empty(), Reverse(self.rank));
         let mut claims = self.claims.0.lock().unwrap();
-        if claims.get(&key).is_none_or(|&held| held <= claim) {
-            claims.insert(key, claim);
+        // Ranks may be read from the last to the first, and then each claim beats the one before.
+        if claims.get(&defined.key).is_none_or(|(held, _)| *held <= claim)
+            && claims.insert(defined.key, (claim, defined.clone())).is_none_or(|(_, held)| held != defined)
+        {
+            let format::Communicator { name, members, first_group, .. } = defined;
             let members = members.expand(self.registry.rank_count()).unwrap_or_default();
             let first_group = first_group.filter(|&size| size as usize <= members.len());
             let members = members.into_iter().map(Rank).collect();
