@@ -136,7 +136,10 @@ impl Picker {
         }
         let (path, is_file) = self.checking.as_ref()?.finished()?.ok()?;
         ui.ctx().request_repaint();
-        let complain = |cause: &io::Error| sentence(&format!("cannot open {}: {cause}", path.display()));
+        let complain = |cause: &io::Error| match cause.kind() {
+            io::ErrorKind::NotFound => sentence(&format!("{} does not exist", path.display())),
+            _ => sentence(&format!("cannot open {}: {cause}", path.display())),
+        };
         self.complaint = is_file.as_ref().err().map(complain);
         self.arrive(path, is_file.ok()?)
     }

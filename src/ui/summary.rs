@@ -133,6 +133,8 @@ fn top_functions(ui: &mut Ui, summary: &Summary, focus: &mut Focus) {
     let (_, table) = ui.allocate_space(vec2(ui.available_width(), FUNCTION_ROW * top.len() as f32));
     let chart = table.with_min_x(table.left() + 170.0).with_max_x(table.right() - 280.0);
 
+    let longest = top[0].self_time.seconds().max(1e-9);
+    let sliver = longest / f64::from(chart.width().max(1.0));
     let mut chosen = None;
     let mut bars = Vec::new();
     for (row, totals) in top.iter().enumerate() {
@@ -154,15 +156,14 @@ fn top_functions(ui: &mut Ui, summary: &Summary, focus: &mut Focus) {
         }
         let colour = focus.trace.colour(totals.function, palette);
         bars.push(
-            Bar::new(-(row as f64) - 0.5, totals.self_time.seconds())
+            Bar::new(-(row as f64) - 0.5, totals.self_time.seconds().max(sliver))
                 .width(0.6)
                 .fill(colour)
                 .stroke((1.0, colour)),
         );
     }
 
-    let bounds =
-        PlotBounds::from_min_max([0.0, -(top.len() as f64)], [top[0].self_time.seconds().max(1e-9), 0.0]);
+    let bounds = PlotBounds::from_min_max([0.0, -(top.len() as f64)], [longest, 0.0]);
     let plot = Plot::new("top functions")
         .min_size(vec2(1.0, 1.0))
         .show_axes(false)

@@ -184,17 +184,21 @@ impl View {
 
     fn charts(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
         let (room, surface) = (ui.available_size(), Frame::new().fill(palette(ui).surface));
+        // Panels keep the size that they are dragged to, but start afresh in a window of quite another size.
+        let size_class = (room.y / 250.0) as u32;
+        // A few ranks leave height over, which the drawer can use.
+        let spare = (room.y - self.timeline.full_height()).min(room.y * 0.55);
         if let Some(call) = self.focus.selection.call {
-            Panel::right("details")
+            Panel::right(("details", size_class))
                 .frame(surface)
                 .default_size((room.x * 0.22).clamp(290.0, 400.0))
                 .size_range(250.0..=(room.x * 0.45).max(250.0))
                 .show(ui, |ui| self.details.show(ui, call, &mut self.focus, actions));
         }
         let drawer = |name: &'static str, height: f32| {
-            Panel::bottom(name)
+            Panel::bottom((name, size_class))
                 .resizable(true)
-                .default_size(height)
+                .default_size(height.max(spare))
                 .size_range(110.0..=(room.y * 0.7).max(110.0))
         };
         match (self.drawer, self.focus.selection.call) {
@@ -205,9 +209,7 @@ impl View {
                     .show(ui, |ui| self.source.show(ui, call.site, &self.focus.trace, mappings, actions));
             }
             (Drawer::Profile, _) => {
-                // A few ranks leave height over, which the table can use.
-                let spare = (room.y - self.timeline.full_height()).min(room.y * 0.55);
-                drawer("profile", (room.y * 0.3).min(420.0).max(spare))
+                drawer("profile", (room.y * 0.3).min(420.0))
                     .frame(surface.inner_margin(Margin { left: 10, right: 10, top: 4, bottom: 0 }))
                     .show(ui, |ui| self.profile.show(ui, &mut self.focus));
             }

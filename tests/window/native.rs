@@ -1,5 +1,6 @@
 //! The real program, with a real X server and without one.
 
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::common::{Running, Scratch, TRACEANALYZER, wait_until};
@@ -75,6 +76,20 @@ fn the_real_window_opens_traces_and_quits() {
     display.wait_for_window(&scratch, &mut viewer, "^chatty.stf");
     display.xdotool(&scratch, &["key", "ctrl+q"]);
     viewer.finish().succeeded();
+}
+
+#[test]
+fn the_desktops_dialog_is_used_where_there_is_one() {
+    let scratch = Scratch::new();
+    let trace = made_up::exchange(&scratch);
+    let zenity = scratch.write("bin/zenity", format!("#!/bin/sh\necho '{}'\n", trace.display()));
+    std::fs::set_permissions(zenity, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let display = Display::start(&scratch, &[]);
+    let mut viewer =
+        scratch.start(viewer(Some(&display)).env("PATH", scratch.join("bin")).arg("missing.stf"));
+    let window = display.wait_for_window(&scratch, &mut viewer, "^missing.stf");
+    display.xdotool(&scratch, &["windowfocus", "--sync", &window, "key", "ctrl+o"]);
+    display.wait_for_window(&scratch, &mut viewer, "^exchange.stf");
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn the_picker_lists_traces_and_takes_paths_as_people_paste_them() {
     window.expect("notes.txt");
 
     window.type_path("exchange");
-    window.expect(&format!("Cannot open {}", trace.with_extension("").display()));
+    window.expect(&format!("{} does not exist.", trace.with_extension("").display()));
     window.type_path(".stf");
     window.expect("Top MPI functions");
 }

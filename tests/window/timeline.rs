@@ -164,3 +164,32 @@ fn among_thousands_of_ranks_the_costly_one_is_brought_into_view() {
     );
     window.expect("Rank 0");
 }
+
+#[test]
+fn random_input_in_any_size_of_window_leaves_it_working() {
+    use Key::*;
+    let (_scratch, mut window) = timeline_of(made_up::troubled);
+    let mut random = fastrand::Rng::with_seed(2);
+    // The first is the smallest window with the largest text.
+    for size in [vec2(266.0, 186.0), vec2(3840.0, 2160.0), vec2(1024.0, 700.0)] {
+        window.harness.set_size(size);
+        for _ in 0..20 {
+            let [from, to] =
+                [(); 2].map(|()| egui::pos2(random.f32() * size.x, 100.0 + random.f32() * size.y * 0.3));
+            let keys = [I, O, Z, B, U, E, M, ArrowLeft, ArrowDown, End];
+            match random.u32(0..5) {
+                0 => window.key(random.choice(keys).unwrap()),
+                1 => window.drag(
+                    random.choice([PointerButton::Primary, PointerButton::Middle]).unwrap(),
+                    from,
+                    to,
+                ),
+                2 => window.wheel(from, vec2(0.0, random.f32() * 3000.0 - 1000.0)),
+                _ => window.click_at(from),
+            }
+        }
+    }
+    window.key(R);
+    window.expect_window_ms([0.0, 10.0]);
+    assert!(!window.shows("met a bug"));
+}

@@ -40,7 +40,9 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
             response.on_hover_ui(|ui| describe(ui, lane, trace));
         }
         // A name that the edge would cut is left out.
-        if row % every != 0 || !area.y_range().shrink(2.0).contains(rect.center().y) {
+        if row % every != 0
+            || !area.y_range().shrink((rows.height() / 2.0).min(7.0) - 0.5).contains(rect.center().y)
+        {
             continue;
         }
         let (text, indent) = name(lane, trace);

@@ -275,7 +275,10 @@ fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, span: TimeSpan) {
         egui::StrokeKind::Inside,
     );
     let text = painter.layout_no_wrap(span.length().to_string(), theme::bold(11.5), palette.on_accent);
-    let x = area.x_range().shrink((text.size().x / 2.0 + 7.0).min(area.width() / 2.0)).clamp(band.center().x);
+    let x = area
+        .x_range()
+        .shrink((text.size().x / 2.0 + 7.0).min(area.width() / 2.0 - 1.0))
+        .clamp(band.center().x);
     let label = Rect::from_center_size(pos2(x, area.top() + 12.0), text.size());
     painter.rect_filled(label.expand2(vec2(7.0, 3.0)), 5, palette.accent);
     painter.galley(label.min, text, palette.on_accent);
