@@ -136,7 +136,7 @@ pub struct Module {
     pub modified_ns: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Frame {
     /// A return address, less the module's load bias.
     Address {
@@ -146,7 +146,7 @@ pub enum Frame {
     Line(SourceLine),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceLine {
     pub function: Option<String>,
     pub file: Option<String>,

@@ -2,39 +2,31 @@
 
 mod copies;
 mod modules;
+mod places;
+mod unloading;
 mod unwind;
 
 use std::collections::hash_map::Entry;
-use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::ptr;
 use std::sync::Mutex;
 
 pub use copies::wait_for_copies;
 use modules::{Module, Owner};
+use places::{Place, Places};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use trace_format::{Definition, Frame, NO_SITE};
+pub use unloading::Unloads;
 pub use unwind::Registers;
-use unwind::Rule;
 
 use crate::settings::{Depth, MAX_FRAMES};
 use crate::{guest, hash, output};
-
-/// What is known of one return address.
-#[derive(Clone, Copy)]
-struct Place {
-    /// `None` for code that is in no binary.
-    owner: Option<Owner>,
-    rule: Option<Rule>,
-}
 
 /// What one thread has learnt, so that a stack that it has seen costs a table look-up a frame.
 pub struct Cache {
     depth: Depth,
     /// The walk ends after this many frames of the program itself.
     own_frames: usize,
-    stack: Range<usize>,
-    places: FxHashMap<usize, Place>,
+    unloads: Unloads,
+    places: Places,
     /// By the 64-bit hash of their addresses.
     sites: FxHashMap<u64, u32>,
 }
@@ -44,8 +36,8 @@ impl Cache {
         Self {
             depth,
             own_frames: if depth == Depth::ToOwnCode { modules::frames_to_own_call() } else { usize::MAX },
-            stack: stack_of_this_thread(),
-            places: FxHashMap::default(),
+            unloads: Unloads::default(),
+            places: Places::of_this_thread(),
             sites: FxHashMap::default(),
         }
     }
@@ -53,6 +45,9 @@ impl Cache {
     /// `registers` are those of one of our functions that is still running on this thread.
     #[inline(always)]
     pub fn site(&mut self, registers: Registers) -> u32 {
+        if self.unloads.happened() {
+            self.forget();
+        }
         let mut key = 0;
         self.walk(registers, |address| key = hash::mix(key, address as u64));
         match self.sites.get(&key) {
@@ -69,9 +64,9 @@ impl Cache {
             Depth::Frames { skip, count } => (skip, count),
         };
         let mut own_left = self.own_frames;
-        let is_on_own_stack = self.stack.contains(&frame.sp);
+        let is_on_own_stack = self.places.stack.contains(&frame.sp);
         while left > 0 {
-            let Place { owner: Some(owner), rule } = self.place(frame.pc) else { return };
+            let Place { owner: Some(owner), rule } = self.places.get(frame.pc) else { return };
             if owner != Owner::Mpi {
                 if skip > 0 {
                     skip -= 1;
@@ -86,64 +81,51 @@ impl Cache {
                     return;
                 }
             }
-            let stack_end = if is_on_own_stack { self.stack.end } else { usize::MAX };
+            let stack_end = if is_on_own_stack { self.places.stack.end } else { usize::MAX };
             // SAFETY: the thread's stack is readable from any live frame up; for other stacks see above.
             let Some(caller) = rule.and_then(|rule| unsafe { rule.step(frame, stack_end) }) else { return };
             frame = caller;
         }
     }
 
-    #[inline(always)]
-    fn place(&mut self, address: usize) -> Place {
-        match self.places.get(&address) {
-            Some(&place) => place,
-            None => self.learn_place(address),
-        }
-    }
-
     #[cold]
-    fn learn_place(&mut self, address: usize) -> Place {
-        let module = Module::containing(address);
-        // SAFETY: the address is on the stack, so its code is loaded.
-        let rule = module.and_then(|module| unsafe { Rule::find(&module.object, address) });
-        *self.places.entry(address).or_insert(Place { owner: module.map(|module| module.owner), rule })
+    fn forget(&mut self) {
+        self.places.forget();
+        self.sites.clear();
     }
 
     #[cold]
     fn learn_site(&mut self, key: u64, registers: Registers) -> u32 {
-        static SITES: Mutex<FxHashMap<u64, u32>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
         let mut frames = Vec::new();
-        self.walk(registers, |address| {
-            frames.extend(Module::containing(address).map(|module| Frame::Address {
-                // SAFETY: the address is on the stack, so its code is loaded.
-                module: unsafe { module.id() },
-                address: address.wrapping_sub(module.object.bias) as u64,
-            }));
-        });
-        let mut sites = guest::lock(&SITES);
-        let id = NO_SITE + 1 + sites.len() as u32;
-        let site = match sites.entry(key) {
-            _ if frames.is_empty() => NO_SITE,
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                output::define(Definition::Site { id, frames });
-                *new.insert(id)
-            }
-        };
-        *self.sites.entry(key).or_insert(site)
+        // SAFETY: the address is on the stack, so its code is loaded.
+        self.walk(registers, |address| frames.extend(unsafe { frame_at(address) }));
+        *self.sites.entry(key).or_insert(site_of(frames))
     }
 }
 
-/// Empty if it cannot be told.
-fn stack_of_this_thread() -> Range<usize> {
-    let mut attributes = MaybeUninit::uninit();
-    let (mut start, mut length) = (ptr::null_mut(), 0);
-    // SAFETY: the attributes are only used, and destroyed, once they have been filled in.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut length);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+/// # Safety
+/// The code at `address` must stay loaded meanwhile.
+unsafe fn frame_at(address: usize) -> Option<Frame> {
+    Module::containing(address).map(|module| Frame::Address {
+        // SAFETY: the caller's promise.
+        module: unsafe { module.id() },
+        address: address.wrapping_sub(module.object.bias) as u64,
+    })
+}
+
+/// The same number for the same frames, on every thread.
+fn site_of(frames: Vec<Frame>) -> u32 {
+    static SITES: Mutex<FxHashMap<Vec<Frame>, u32>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+    if frames.is_empty() {
+        return NO_SITE;
+    }
+    let mut sites = guest::lock(&SITES);
+    let id = NO_SITE + 1 + sites.len() as u32;
+    match sites.entry(frames) {
+        Entry::Occupied(known) => *known.get(),
+        Entry::Vacant(new) => {
+            output::define(Definition::Site { id, frames: new.key().clone() });
+            *new.insert(id)
         }
     }
-    start as usize..start as usize + length
 }

@@ -5,8 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use object::NativeEndian;
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
@@ -50,17 +49,24 @@ pub struct Module {
     id: OnceLock<u32>,
 }
 
+static KNOWN: Mutex<Vec<Arc<Module>>> = Mutex::new(Vec::new());
+
+/// A library that returns under the same name, and at the same address, may have been rebuilt.
+pub fn forget_unloaded() {
+    let loaded = loader::objects();
+    guest::lock(&KNOWN).retain(|module| loaded.iter().any(|object| module.is(object)));
+}
+
 impl Module {
+    fn is(&self, object: &Object) -> bool {
+        self.object.bias == object.bias && self.object.name == object.name
+    }
+
     /// Asks the loader each time, since libraries come and go.
-    pub fn containing(address: usize) -> Option<&'static Self> {
-        static KNOWN: Mutex<Vec<&Module>> = Mutex::new(Vec::new());
+    pub fn containing(address: usize) -> Option<Arc<Self>> {
         let object = loader::objects().into_iter().find(|object| object.contains(address))?;
-        let find = |known: &[&'static Self], object: &Object| {
-            known
-                .iter()
-                .copied()
-                .find(|known| known.object.bias == object.bias && known.object.name == object.name)
-        };
+        let find =
+            |known: &[Arc<Self>], object: &Object| known.iter().find(|known| known.is(object)).cloned();
         if let Some(known) = find(&guest::lock(&KNOWN), &object) {
             return Some(known);
         }
@@ -75,8 +81,8 @@ impl Module {
             };
         let mut known = guest::lock(&KNOWN);
         find(&known, &object).or_else(|| {
-            known.push(Box::leak(Box::new(Self { object, owner, id: OnceLock::new() })));
-            known.last().copied()
+            known.push(Arc::new(Self { object, owner, id: OnceLock::new() }));
+            known.last().cloned()
         })
     }
 
@@ -85,7 +91,8 @@ impl Module {
     /// # Safety
     /// It must stay loaded meanwhile.
     pub unsafe fn id(&self) -> u32 {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
+        // By number. A plug-in that is loaded again and again keeps its own.
+        static DEFINED: Mutex<Vec<trace_format::Module>> = Mutex::new(Vec::new());
         *self.id.get_or_init(|| {
             let (path, is_replaced) = self.mapped_file().unwrap_or_default();
             // Unlike its path, this leads to the running executable even after a rebuild.
@@ -103,15 +110,21 @@ impl Module {
                 size: metadata.as_ref().map_or(0, fs::Metadata::len),
                 modified_ns: metadata.as_ref().map_or(0, copies::modified_ns),
             };
+            let mut defined = guest::lock(&DEFINED);
+            if let Some(id) = defined.iter().position(|known| *known == module) {
+                return id as u32;
+            }
+            let id = defined.len() as u32;
+            defined.push(module.clone());
+            output::define(Definition::Module { id, module: module.clone() });
+            drop(defined);
             // SAFETY: it has no preconditions.
             let is_users = metadata.is_some_and(|metadata| metadata.uid() == unsafe { libc::geteuid() });
             if let Some(readable) =
                 readable.filter(|_| self.object.is_executable() || is_users && self.owner == Owner::Program)
             {
-                copies::keep(readable, path, module.clone());
+                copies::keep(readable, path, module);
             }
-            let id = COUNT.fetch_add(1, Relaxed);
-            output::define(Definition::Module { id, module });
             id
         })
     }

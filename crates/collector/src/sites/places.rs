@@ -1,0 +1,63 @@
+//! What one thread has learnt of return addresses: whose code each is, and how to step past its frame.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr;
+
+use rustc_hash::FxHashMap;
+
+use super::modules::{Module, Owner};
+use super::unwind::Rule;
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// `None` for code that is in no binary.
+    pub owner: Option<Owner>,
+    pub rule: Option<Rule>,
+}
+
+pub struct Places {
+    /// The thread's own stack. Empty if it cannot be told.
+    pub stack: Range<usize>,
+    known: FxHashMap<usize, Place>,
+}
+
+impl Places {
+    pub fn of_this_thread() -> Self {
+        Self { stack: stack_of_this_thread(), known: FxHashMap::default() }
+    }
+
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    /// `address` must be on the stack.
+    #[inline(always)]
+    pub fn get(&mut self, address: usize) -> Place {
+        match self.known.get(&address) {
+            Some(&place) => place,
+            None => self.learn(address),
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, address: usize) -> Place {
+        let module = Module::containing(address);
+        // SAFETY: the address is on the stack, so its code is loaded.
+        let rule = module.as_ref().and_then(|module| unsafe { Rule::find(&module.object, address) });
+        *self.known.entry(address).or_insert(Place { owner: module.map(|module| module.owner), rule })
+    }
+}
+
+fn stack_of_this_thread() -> Range<usize> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut start, mut length) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are only used, and destroyed, once they have been filled in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut length);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    start as usize..start as usize + length
+}

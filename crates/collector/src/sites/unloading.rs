@@ -1,0 +1,70 @@
+//! Notices when a library is unloaded, since the next one may take its addresses.
+
+use std::ffi::{c_int, c_void};
+use std::mem;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use super::modules;
+use crate::guest;
+
+/// The loader's count of unloaded objects, as of the last `dlclose`.
+static UNLOADED: AtomicU64 = AtomicU64::new(0);
+
+/// Belongs with anything that is remembered by address.
+#[derive(Default)]
+pub struct Unloads {
+    seen: u64,
+}
+
+impl Unloads {
+    /// Whether a library has gone since this was last asked.
+    #[inline(always)]
+    pub fn happened(&mut self) -> bool {
+        let unloaded = UNLOADED.load(Acquire);
+        let happened = unloaded != self.seen;
+        if happened {
+            self.seen = unloaded;
+        }
+        happened
+    }
+}
+
+/// # Safety
+/// That of the C library's function.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn dlclose(handle: *mut c_void) -> c_int {
+    type Close = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
+    // No lock: destructors call this under the loader's, which `dlsym` takes too.
+    static REAL: AtomicUsize = AtomicUsize::new(0);
+    if REAL.load(Relaxed) == 0 {
+        // SAFETY: the name is a C string.
+        REAL.store(unsafe { libc::dlsym(libc::RTLD_NEXT, c"dlclose".as_ptr()) } as usize, Relaxed);
+    }
+    // SAFETY: it is null or the next `dlclose`.
+    let Some(real) = (unsafe { mem::transmute::<usize, Option<Close>>(REAL.load(Relaxed)) }) else {
+        return 0;
+    };
+    // SAFETY: the caller's promise.
+    let result = unsafe { real(handle) };
+    guest::shielded(|| {
+        let unloaded = count_unloaded();
+        if unloaded > UNLOADED.load(Relaxed) {
+            modules::forget_unloaded();
+            UNLOADED.fetch_max(unloaded, Release);
+        }
+    });
+    result
+}
+
+fn count_unloaded() -> u64 {
+    unsafe extern "C" fn read(info: *mut libc::dl_phdr_info, _size: usize, count: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a loaded object, and passes on the pointer that it was given below.
+        unsafe { *count.cast::<u64>() = (*info).dlpi_subs };
+        1
+    }
+    let mut count = 0u64;
+    // SAFETY: `read` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };
+    count
+}
