@@ -40,7 +40,9 @@ impl Disguise {
                 true
             }
             RankRecord::Note { label, text } => self.is_harmless(label, text),
-            RankRecord::Clock(_) | RankRecord::Sync(_) | RankRecord::End { .. } => true,
+            RankRecord::Clock(_) | RankRecord::Sync(_) | RankRecord::End { .. } | RankRecord::Totals(_) => {
+                true
+            }
         }
     }
 

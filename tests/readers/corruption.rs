@@ -144,7 +144,7 @@ fn wild_event(random: &mut Rng, ticks: Ticks) -> Event {
         0..4 => Event::Enter { function: a as u32, site: b as u32 },
         4..8 => Event::Leave,
         8 => [Event::Pause, Event::Resume, Event::Alive][random.usize(..3)],
-        9 => [Event::Lost { events: a }, Event::Silence][random.usize(..2)],
+        9 => [Event::Lost { events: a }, Event::Silence { since: a }][random.usize(..2)],
         10..12 => Event::Send { post, envelope, bytes: c },
         12 => receive(root.filter(|_| random.bool()), post.blocking, post.index),
         13..15 => Event::Received { posting: random.bool().then_some(posting), envelope, bytes: c },
@@ -152,7 +152,7 @@ fn wild_event(random: &mut Rng, ticks: Ticks) -> Event {
         16 => Event::Collective { post, collective },
         17 => Event::Sample { counter: a as u32, value: f64::from_bits(c) },
         18 => Event::Transfer { kind: TransferKind::Get, target: root, bytes: c },
-        _ => Event::Unrecorded { direction: Direction::Send, envelope, count: c },
+        _ => Event::Unrecorded { direction: Direction::Send, envelope, count: c, posted: a },
     }
 }
 

@@ -136,7 +136,8 @@ fn cancelled_operations_vanish_and_freed_ones_hold_their_place() {
 
 #[test]
 fn counts_from_a_pause_come_before_later_halves() {
-    let unrecorded = Event::Unrecorded { direction: Direction::Send, envelope: envelope(1), count: 40 };
+    let unrecorded =
+        Event::Unrecorded { direction: Direction::Send, envelope: envelope(1), count: 40, posted: 100 };
     let pauses = [(50, Pause), (100, Resume), (100, unrecorded)];
     let trace = read(&[(0, &pauses), (0, &blocking_send(100, 1)), (0, &[(500, Pause)])]);
     assert_eq!(

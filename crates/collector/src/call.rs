@@ -2,8 +2,6 @@
 
 use std::ffi::c_int;
 
-use trace_format::Event;
-
 use crate::function::Function;
 use crate::guest;
 use crate::sites::Registers;
@@ -62,14 +60,10 @@ impl<A: After> Drop for Call<A> {
 // Not inlined, or there would be a copy in each of hundreds of wrappers.
 #[inline(never)]
 fn record_enter(thread: &mut Thread, function: &Function, registers: Registers) {
-    thread.events.catch_up();
-    let ticks = thread.events.read_clock();
-    thread.function = function.id();
-    let site = thread.sites.site(registers);
-    thread.events.timed(ticks, Event::Enter { function: thread.function, site });
+    thread.enter(function, |sites| sites.site(registers));
 }
 
 #[inline(never)]
 fn record_leave(thread: &mut Thread) {
-    thread.events.timed(thread.events.read_clock(), Event::Leave);
+    thread.leave();
 }

@@ -2,12 +2,14 @@
 
 use std::ffi::CString;
 use std::num::NonZeroUsize;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::{Mutex, OnceLock};
 
 use trace_format::{Class, Definition};
 
+use crate::gate::Treatment;
+use crate::settings::Settings;
 use crate::{guest, loader, mpi, output};
 
 const UNDEFINED: u32 = u32::MAX;
@@ -19,11 +21,21 @@ pub struct Function {
     group: &'static str,
     class: Class,
     id: AtomicU32,
+    treatment: OnceLock<&'static Treatment>,
 }
 
 impl Function {
     pub const fn new(name: &'static str, group: &'static str, class: Class) -> Self {
-        Self { name, group, class, id: AtomicU32::new(UNDEFINED) }
+        Self { name, group, class, id: AtomicU32::new(UNDEFINED), treatment: OnceLock::new() }
+    }
+
+    /// One whose name is only known at run time. Each is kept for good, so make it once.
+    pub fn named(name: String, group: String, class: Class) -> &'static Self {
+        Box::leak(Box::new(Self::new(name.leak(), group.leak(), class)))
+    }
+
+    pub fn treatment(&self, settings: &Settings) -> &'static Treatment {
+        self.treatment.get_or_init(|| Treatment::new(self.name, self.group, self.class, settings))
     }
 
     #[inline(always)]

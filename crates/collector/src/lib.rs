@@ -7,11 +7,13 @@
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, reason = "the library's name is fixed")]
 
+mod budget;
 mod call;
 mod clock;
 mod communicators;
 mod files;
 mod function;
+mod gate;
 mod guest;
 mod hash;
 mod hooks;
@@ -24,4 +26,5 @@ mod settings;
 mod sites;
 mod stream;
 mod table;
+mod tally;
 mod thread;

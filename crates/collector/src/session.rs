@@ -7,14 +7,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{env, panic, process};
 
-use trace_format::{ClockReading, Ending, Event, Header, RankRecord, RankStart};
+use trace_format::{ClockReading, Ending, Header, RankRecord, RankStart};
 
 use crate::clock::Clock;
 use crate::files::{self, TraceFiles};
 use crate::function::Function;
+use crate::gate::{self, Plan};
 use crate::mpi::{self, Mpi};
 use crate::output::{self, Output};
-use crate::settings::{Depth, Settings};
+use crate::settings::Settings;
 use crate::sites::{self, Registers};
 use crate::thread::Held;
 use crate::{guest, hash};
@@ -40,7 +41,8 @@ pub struct Session {
     pub rank: u32,
     pid: u32,
     pub clock: Clock,
-    pub depth: Depth,
+    pub settings: Settings,
+    pub plan: Plan,
 }
 
 pub fn get() -> Option<&'static Session> {
@@ -92,7 +94,7 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
         }
         return None;
     };
-    let settings = Settings::read(|name| env::var_os(name));
+    let settings = Settings::read(env::vars_os());
     let (rank, ranks) = mpi.world();
     let (host, pid, program) = (files::host_name(), process::id(), program_name());
     let header = || Header {
@@ -104,20 +106,20 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     };
     let files = TraceFiles::open(&settings, &settings.trace_path(&program), &host, (rank, ranks), header)?;
 
-    SESSION.set(Session { mpi, rank, pid, clock, depth: settings.depth }).ok()?;
+    let plan = Plan::new(&settings, rank, None, clock, reading);
+    SESSION.set(Session { mpi, rank, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
     RECORDING.store(true, Release);
     output::start(files, rank, clock);
     let start = RankStart { clock: clock.identity(&host), host, pid, reading };
-    let site = thread.sites.site(registers);
-    thread.events.timed(reading.ticks, Event::Enter { function: function.id(), site });
+    thread.enter_at(reading.ticks, function, &|sites| sites.site(registers));
     output::with(|output| {
         output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
         output.drain();
     });
-    thread.events.timed(clock.now(), Event::Leave);
+    thread.leave();
     Some(())
 }
 
@@ -171,6 +173,7 @@ pub fn prepare_for_death(ending: Ending) {
 fn write_end(output: &mut Output, ending: Ending) {
     let Some(session) = get() else { return };
     output.drain();
+    output.write_records(&gate::totals(&session.plan));
     let reading = session.clock.reading();
     output.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);
 }

@@ -234,7 +234,8 @@ mod tests {
         });
         let mut expected = EventBuffer::default();
         for now in 0..20_000 {
-            let event = [Event::Leave, Event::Silence, Event::Lost { events: now << 30 }][now as usize % 3];
+            let event = [Event::Leave, Event::Silence { since: 0 }, Event::Lost { events: now << 30 }]
+                [now as usize % 3];
             while !writer.has_room() && !writer.next_chunk() {
                 std::thread::yield_now();
             }

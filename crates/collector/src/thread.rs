@@ -3,29 +3,28 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{self, NonNull};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use trace_format::{Class, Event, NO_SITE, Post, Posting, Ticks};
 
+use crate::budget::Share;
 use crate::clock::Clock;
 use crate::function::Function;
+use crate::gate::Gate;
 use crate::mpi::{Key, Mpi};
 use crate::session::{self, Session};
-use crate::stream::{self, Capacity};
+use crate::stream;
 use crate::{communicators, guest, output, sites};
-
-const CHUNK_BYTES: usize = 256 << 10;
-const MAIN_CAPACITY: Capacity = Capacity { chunks: 16, chunk_bytes: CHUNK_BYTES };
-const OTHER_CAPACITY: Capacity = Capacity { chunks: 4, chunk_bytes: CHUNK_BYTES / 2 };
 
 static WRITING: Function = Function::new("Writing the trace", "Collector", Class::Overhead);
 
 pub struct Thread {
     pub mpi: &'static Mpi,
     pub events: Recorder,
+    pub gate: Gate,
     /// The number of the function of the current call.
     pub function: u32,
     pub sites: sites::Cache,
@@ -34,9 +33,11 @@ pub struct Thread {
     pub spare_statuses: Vec<u64>,
     /// The requests given to the current call, which overwrites those that it completes.
     pub requests: Vec<Key>,
+    /// Dropped after `events`.
+    _share: Share,
 }
 
-/// The one way into a thread's stream.
+/// The one way into a thread's stream. Calls get there through [`Thread::enter`] and [`Thread::leave`].
 pub struct Recorder {
     thread: u32,
     clock: Clock,
@@ -47,6 +48,14 @@ pub struct Recorder {
     posts: u32,
     /// The background thread is not keeping up.
     is_behind: bool,
+    /// When the thread had to write the trace itself, until that can be shown.
+    past_write: Option<Range<Ticks>>,
+    /// The gate has nothing to do.
+    pub is_plain: bool,
+    /// The latest call's enter was not written.
+    pub is_muted: bool,
+    /// Nor was its leave, and nothing timed since.
+    pub lacks_time: bool,
 }
 
 impl Recorder {
@@ -55,15 +64,44 @@ impl Recorder {
         self.clock.now()
     }
 
-    /// Records an event that carries a time. Times rise strictly, because they name postings.
+    /// A time that follows all that the thread has recorded.
+    pub fn next_time(&self) -> Ticks {
+        self.read_clock().max(self.now + 1)
+    }
+
+    /// Records an event that carries a time, past the gate. Times rise strictly, because they name postings.
     #[inline(always)]
     pub fn timed(&mut self, ticks: Ticks, event: Event) {
         (self.now, self.posts) = (ticks.max(self.now + 1), 0);
-        self.untimed(event);
+        self.push(event);
     }
 
+    /// Records more about the latest call, unless that was left out.
     #[inline(always)]
     pub fn untimed(&mut self, event: Event) {
+        if !self.is_muted {
+            self.push(event);
+        }
+    }
+
+    /// Records the end of an operation whose start was recorded, even if the call that ends it is not.
+    #[inline(always)]
+    pub fn ending(&mut self, event: Event) {
+        if self.is_muted && self.lacks_time {
+            self.supply_time();
+        }
+        self.push(event);
+    }
+
+    #[cold]
+    fn supply_time(&mut self) {
+        self.lacks_time = false;
+        self.timed(self.read_clock(), Event::Alive);
+    }
+
+    /// Records an event without a time, past the gate.
+    #[inline(always)]
+    pub fn push(&mut self, event: Event) {
         if !self.stream.has_room() {
             self.next_chunk();
         }
@@ -75,33 +113,39 @@ impl Recorder {
     pub fn post(&mut self, blocking: bool, event: impl FnOnce(Post) -> Event) -> Posting {
         let index = self.posts;
         self.posts += 1;
-        self.untimed(event(Post { index, blocking }));
+        self.push(event(Post { index, blocking }));
         Posting { thread: self.thread, ticks: self.now, index }
     }
 
-    /// Between calls, where the wait can be shown as what it is, waits for a slow disk.
-    #[inline(always)]
-    pub fn catch_up(&mut self) {
-        if self.is_behind {
-            self.write_visibly();
-        }
+    pub fn is_behind(&self) -> bool {
+        self.is_behind || self.past_write.is_some()
     }
 
+    /// Makes room, however long the disk takes.
     #[cold]
-    fn write_visibly(&mut self) {
-        self.timed(self.read_clock(), Event::Enter { function: WRITING.id(), site: NO_SITE });
+    pub fn write(&mut self) {
+        let start = self.past_write.take().map_or_else(|| self.read_clock(), |earlier| earlier.start);
         output::with(output::Output::drain);
-        self.timed(self.read_clock(), Event::Leave);
-        self.is_behind = false;
+        (self.past_write, self.is_behind) = (Some(start..self.read_clock()), false);
+    }
+
+    /// Between the events of calls, where a wait for the disk can be shown as what it is.
+    pub fn show_past_write(&mut self, is_recording: bool) {
+        if let Some(write) = self.past_write.take().filter(|_| is_recording) {
+            self.timed(write.start, Event::Enter { function: WRITING.id(), site: NO_SITE });
+            self.timed(write.end, Event::Leave);
+        }
     }
 
     #[cold]
     fn next_chunk(&mut self) {
-        if !self.stream.next_chunk() {
-            output::with(output::Output::drain);
+        let has_waited = !self.stream.next_chunk();
+        if has_waited {
+            self.write();
             self.stream.next_chunk();
         }
-        self.is_behind = self.stream.free_chunks() == 0;
+        self.is_behind = has_waited || self.stream.free_chunks() == 0;
+        self.is_plain &= !self.is_behind;
         output::wake();
     }
 }
@@ -169,16 +213,30 @@ impl DerefMut for Held {
 #[cold]
 fn create() -> Option<Box<Thread>> {
     static COUNT: AtomicU32 = AtomicU32::new(0);
-    let &Session { ref mpi, clock, depth, .. } = session::get()?;
+    let session @ &Session { ref mpi, ref settings, clock, .. } = session::get()?;
     guest::shielded(|| {
         release_at_thread_exit();
         let thread = COUNT.fetch_add(1, Relaxed);
-        let stream = output::open_stream(thread, if thread == 0 { MAIN_CAPACITY } else { OTHER_CAPACITY });
+        let share = Share::take();
+        let stream = output::open_stream(thread, share.capacity(settings));
         Box::new(Thread {
             mpi,
             function: 0,
-            events: Recorder { thread, clock, stream, now: 0, posts: 0, is_behind: false },
-            sites: sites::Cache::new(depth),
+            events: Recorder {
+                thread,
+                clock,
+                stream,
+                now: 0,
+                posts: 0,
+                is_behind: false,
+                past_write: None,
+                is_plain: false,
+                is_muted: false,
+                lacks_time: false,
+            },
+            gate: Gate::new(session),
+            _share: share,
+            sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
             spare_statuses: Vec::new(),
             requests: Vec::new(),

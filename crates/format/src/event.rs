@@ -75,14 +75,18 @@ pub enum Event {
         target: Option<u32>,
         bytes: u64,
     },
-    /// Stands for `count` halves that the rank posted while it was not recording, before this time.
+    /// Stands for `count` halves that the rank posted and did not record. In the order of posting they
+    /// all belong at the time `posted`, before whatever else was posted then.
     Unrecorded {
         direction: Direction,
         envelope: Envelope,
         count: u64,
+        posted: Ticks,
     },
-    /// From this time on, some of the rank's halves are missing and their number is unknown.
-    Silence,
+    /// From that time on, some of the rank's halves are missing and their number is unknown.
+    Silence {
+        since: Ticks,
+    },
 }
 
 /// How an operation was begun.

@@ -119,9 +119,14 @@ impl<S: EventSink> Encoder<'_, S> {
 
     #[inline(always)]
     fn posting(&mut self, posting: Posting) -> &mut Self {
+        self.number(posting.thread).number(posting.index).age(posting.ticks)
+    }
+
+    #[inline(always)]
+    fn age(&mut self, ticks: Ticks) -> &mut Self {
         // Zigzag, since another thread's clock may run a little ahead.
-        let age = self.now.wrapping_sub(posting.ticks) as i64;
-        self.number(posting.thread).number(posting.index).value((age << 1 ^ age >> 63) as u64)
+        let age = self.now.wrapping_sub(ticks) as i64;
+        self.value((age << 1 ^ age >> 63) as u64)
     }
 
     #[inline(always)]
@@ -172,10 +177,10 @@ impl Event {
             Self::Transfer { kind, target, bytes } => {
                 out.code(code::TRANSFER).code(kind as u8).optional(target).number(bytes)
             }
-            Self::Unrecorded { direction, envelope, count } => {
-                out.code(code::UNRECORDED).code(direction as u8).envelope(envelope).number(count)
+            Self::Unrecorded { direction, envelope, count, posted } => {
+                out.code(code::UNRECORDED).code(direction as u8).envelope(envelope).number(count).age(posted)
             }
-            Self::Silence => out.code(code::SILENCE),
+            Self::Silence { since } => out.code(code::SILENCE).age(since),
         };
     }
 }
@@ -222,9 +227,13 @@ impl Events<'_> {
 
     #[inline(always)]
     fn posting(&mut self) -> Result<Posting, Error> {
+        Ok(Posting { thread: self.number()?, index: self.number()?, ticks: self.aged()? })
+    }
+
+    #[inline(always)]
+    fn aged(&mut self) -> Result<Ticks, Error> {
         let zigzag = varint::take(&mut self.values)?;
-        let ticks = self.now.wrapping_sub(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
-        Ok(Posting { thread: self.number()?, index: self.number()?, ticks })
+        Ok(self.now.wrapping_sub(zigzag >> 1 ^ (zigzag & 1).wrapping_neg()))
     }
 
     #[inline(always)]
@@ -291,8 +300,9 @@ impl Events<'_> {
                 direction: self.one_of(&[Direction::Send, Direction::Receive])?,
                 envelope: self.envelope()?,
                 count: self.wide()?,
+                posted: self.aged()?,
             },
-            code::SILENCE => Event::Silence,
+            code::SILENCE => Event::Silence { since: self.aged()? },
             code::SKIPPABLE.. => return varint::take_bytes(&mut self.codes).map(|_| None),
             _ => return Err(Error::Malformed),
         }))

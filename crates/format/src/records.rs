@@ -31,11 +31,13 @@ pub enum RankRecord {
         label: String,
         text: String,
     },
+    /// Of several for one function, the last counts.
+    Totals(FunctionTotals),
 }
 
 impl Record for RankRecord {
     const BLOCK: BlockKind = BlockKind::RANK;
-    const KINDS: u64 = 5;
+    const KINDS: u64 = 6;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +48,16 @@ pub struct RankStart {
     pub clock: u64,
     /// Taken no later than the rank's first event.
     pub reading: ClockReading,
+}
+
+/// All of a rank's calls of one function, recorded or not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FunctionTotals {
+    pub name: String,
+    pub group: String,
+    pub calls: u64,
+    pub self_ns: u64,
+    pub total_ns: u64,
 }
 
 /// Three clocks of one node, read at the same instant.

@@ -48,8 +48,8 @@ fn random_event(rng: &mut Rng, now: &mut Ticks) -> Event {
         Event::Finished { posting, outcome },
         Event::Probe { pattern },
         Event::Transfer { kind, target: root, bytes },
-        Event::Unrecorded { direction, envelope, count: bytes },
-        Event::Silence,
+        Event::Unrecorded { direction, envelope, count: bytes, posted: posting.ticks },
+        Event::Silence { since: posting.ticks },
     ];
     if rng.bool() {
         *now += wide(rng) >> 20;
@@ -292,8 +292,11 @@ fn the_bytes_are_those_of_the_documentation() {
         (Event::Finished { posting, outcome: Outcome::Freed }, &[12, 2, 3, 2]),
         (Event::Probe { pattern }, &[13, 4, 0, 7]),
         (Event::Transfer { kind: TransferKind::Get, target: Some(1), bytes: 8 }, &[14, 1, 2, 8]),
-        (Event::Unrecorded { direction: Direction::Receive, envelope, count: 9 }, &[15, 1, 4, 5, 6, 9]),
-        (Event::Silence, &[16]),
+        (
+            Event::Unrecorded { direction: Direction::Receive, envelope, count: 9, posted: 8 },
+            &[15, 1, 4, 5, 6, 9],
+        ),
+        (Event::Silence { since: 9 }, &[16]),
     ];
     let (mut buffer, mut writer) = (EventBuffer::default(), BlockWriter::new(RunId(1), 2));
     events.iter().for_each(|(event, _)| buffer.push(10, *event));
@@ -304,7 +307,7 @@ fn the_bytes_are_those_of_the_documentation() {
     );
     assert_eq!(
         payload(&mut writer),
-        (vec![4, 6, 0, 0, 0, 0, 0, 0, 99, 6, 6], events.map(|(_, codes)| codes).concat())
+        (vec![4, 6, 0, 0, 0, 0, 0, 0, 99, 6, 6, 4, 2], events.map(|(_, codes)| codes).concat())
     );
 
     fn assert_stored<R: Record>(record: R, bytes: &[u8]) {

@@ -196,13 +196,14 @@ impl Decoder<'_> {
                     (convert::transfer_kind(kind), target.and_then(|it| self.names.rank(it)));
                 self.batch.transfers.push(Transfer { moment: strand.now, kind, target, bytes });
             }
-            Event::Unrecorded { direction, envelope, count } => {
+            Event::Unrecorded { direction, envelope, count, posted } => {
                 let direction = convert::direction(direction);
-                let (envelope, operation) = (self.envelope(direction, envelope)?, Operation::at(strand.now));
+                let moment = Moment { time: self.part.clock.time(posted), ..strand.now };
+                let (envelope, operation) = (self.envelope(direction, envelope)?, Operation::at(moment));
                 let content = HalfContent::Unrecorded(count);
-                self.batch.halves.push(Half { direction, envelope, operation, order: ticks << 32, content });
+                self.batch.halves.push(Half { direction, envelope, operation, order: posted << 32, content });
             }
-            Event::Silence => self.silence(strand.now.time),
+            Event::Silence { since } => self.silence(self.part.clock.time(since)),
             Event::Probe { .. } => {}
         }
         Some(())

@@ -6,10 +6,11 @@ use trace_format::Ending;
 
 use crate::call::After;
 use crate::output::{self, Output};
-use crate::session;
 use crate::thread::Thread;
+use crate::{session, tally};
 
-pub fn finalize(_: &mut Thread) -> impl After + use<> {
+pub fn finalize(thread: &mut Thread) -> impl After + use<> {
+    tally::write_all(&mut thread.events);
     // Ranks wait for each other in the call, so afterwards any of them can tell the trace's size.
     output::with(Output::drain);
     |_: &mut Thread, _| session::finish()

@@ -4,11 +4,12 @@ use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use trace_format::{Collective, Envelope, Event, Outcome, Pattern, Posting};
+use trace_format::{Collective, Direction, Envelope, Event, Outcome, Pattern, Posting};
 
 use crate::communicators::Groups;
 use crate::mpi::{Handle, Handles, SUCCESS, Status};
 use crate::requests::Table;
+use crate::tally::{self, Place};
 use crate::thread::Thread;
 
 pub static REQUESTS: Table<Request> = Table::new();
@@ -40,10 +41,22 @@ pub enum Source {
 
 #[derive(Debug)]
 pub struct Posted {
-    posting: Posting,
+    start: Start,
     blocking: bool,
     /// The communicator and source of a receive.
     receive: Option<(u32, Source)>,
+}
+
+/// An operation is in the trace, with its end, exactly if the call that posted it is.
+#[derive(Clone, Copy, Debug)]
+enum Start {
+    Recorded(Posting),
+    /// It is counted already.
+    UnrecordedSend(Place, Envelope),
+    /// It is counted when it ends. The envelope is there if it has no wildcard.
+    UnrecordedReceive(Place, Option<Envelope>),
+    /// Nothing in the trace depends on it.
+    Ignored,
 }
 
 impl Operation {
@@ -76,20 +89,48 @@ impl Operation {
 
     #[inline(always)]
     pub fn post(self, thread: &mut Thread, blocking: bool) -> Posted {
+        if thread.events.is_muted {
+            return self.post_unrecorded(thread, blocking);
+        }
         let events = &mut thread.events;
         let (posting, receive) = match self {
             Self::Send { envelope, bytes } => {
+                tally::end_era(events, Direction::Send);
                 (events.post(blocking, |post| Event::Send { post, envelope, bytes }), None)
             }
-            Self::Receive(pattern, source) => (
-                events.post(blocking, |post| Event::Receive { post, pattern }),
-                Some((pattern.communicator, source)),
-            ),
+            Self::Receive(pattern, source) => {
+                tally::end_era(events, Direction::Receive);
+                (
+                    events.post(blocking, |post| Event::Receive { post, pattern }),
+                    Some((pattern.communicator, source)),
+                )
+            }
             Self::Collective(collective) => {
                 (events.post(blocking, |post| Event::Collective { post, collective }), None)
             }
         };
-        Posted { posting, blocking, receive }
+        Posted { start: Start::Recorded(posting), blocking, receive }
+    }
+
+    #[inline(never)]
+    fn post_unrecorded(self, thread: &mut Thread, blocking: bool) -> Posted {
+        let events = &mut thread.events;
+        let (start, receive) = match self {
+            _ if thread.gate.is_over() => (Start::Ignored, None),
+            // It has taken its sequence number.
+            Self::Collective(_) => (Start::Ignored, None),
+            Self::Send { envelope, .. } => {
+                let place = Place::now(events, Direction::Send);
+                place.count(events, envelope);
+                (Start::UnrecordedSend(place, envelope), None)
+            }
+            Self::Receive(Pattern { communicator, source: peer, tag }, source) => {
+                let exact = peer.zip(tag).map(|(peer, tag)| Envelope { communicator, peer, tag });
+                let place = Place::now(events, Direction::Receive);
+                (Start::UnrecordedReceive(place, exact), Some((communicator, source)))
+            }
+        };
+        Posted { start, blocking, receive }
     }
 }
 
@@ -117,12 +158,25 @@ impl Posted {
             Some((Envelope { communicator: *communicator, peer, tag: status.tag.try_into().ok()? }, status))
         });
         let Some((envelope, status)) = received else { return self.finish(thread, Outcome::Cancelled) };
-        let posting = (!self.blocking).then_some(self.posting);
-        thread.events.untimed(Event::Received { posting, envelope, bytes: mpi.received_bytes(status) });
+        match self.start {
+            Start::Recorded(posting) => {
+                let (posting, bytes) = ((!self.blocking).then_some(posting), mpi.received_bytes(status));
+                thread.events.ending(Event::Received { posting, envelope, bytes });
+            }
+            Start::UnrecordedReceive(place, _) => place.count(&mut thread.events, envelope),
+            Start::UnrecordedSend(..) | Start::Ignored => {}
+        }
     }
 
     pub fn finish(self, thread: &mut Thread, outcome: Outcome) {
-        thread.events.untimed(Event::Finished { posting: self.posting, outcome });
+        let (events, took_place) = (&mut thread.events, outcome != Outcome::Cancelled);
+        match self.start {
+            Start::Recorded(posting) => events.ending(Event::Finished { posting, outcome }),
+            Start::UnrecordedSend(place, envelope) if !took_place => place.take_back(events, envelope),
+            Start::UnrecordedReceive(place, Some(envelope)) if took_place => place.count(events, envelope),
+            Start::UnrecordedReceive(place, None) if took_place => place.lose_count(events),
+            _ => {}
+        }
     }
 }
 
