@@ -40,9 +40,11 @@ impl Disguise {
                 true
             }
             RankRecord::Note { label, text } => self.is_harmless(label, text),
-            RankRecord::Clock(_) | RankRecord::Sync(_) | RankRecord::End { .. } | RankRecord::Totals(_) => {
-                true
-            }
+            RankRecord::Clock(_)
+            | RankRecord::Sync(_)
+            | RankRecord::End { .. }
+            | RankRecord::Totals(_)
+            | RankRecord::Stuck { .. } => true,
         }
     }
 

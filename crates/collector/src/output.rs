@@ -1,26 +1,44 @@
-//! Moves the rank's definitions and events into its file, mostly on a thread of its own.
+//! Moves the rank's definitions and events into its file, on a background thread.
+//!
+//! That thread alone writes, takes no lock and keeps out of `malloc`. So it still works when the program has
+//! crashed, and all that a signal handler has to do is to wake it and wait.
 
-use std::mem;
-use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{io, ptr};
 
-use trace_format::{BlockWriter, Definition, RankRecord, Ticks};
+use trace_format::{BlockWriter, Definition, Ending, RankRecord, Ticks};
 
 use crate::clock::Clock;
 use crate::files::TraceFiles;
+use crate::mailbox::Mailbox;
 use crate::stream::{self, Capacity};
-use crate::{guest, session};
+use crate::{gate, guest, session};
 
 /// What a killed job can lose.
-const DRAIN_PERIOD: Duration = Duration::from_millis(500);
+pub const DRAIN_PERIOD: Duration = Duration::from_millis(500);
+/// How long a dying process waits for a disk that takes nothing.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// A quiet rank gives signs of life, which are never further apart than this part of its silence,
+const SILENCE_PER_SIGN: u32 = 100;
+/// or than this.
+const RAREST_SIGN: Duration = Duration::from_secs(30);
 
-static OUTPUT: Mutex<Option<Output>> = Mutex::new(None);
 static BACKGROUND: OnceLock<JoinHandle<()>> = OnceLock::new();
+static IS_WORKING: AtomicBool = AtomicBool::new(false);
+/// How many flushes were asked for, and how many of those are done.
+static ASKED: AtomicU32 = AtomicU32::new(0);
+static DONE: AtomicU32 = AtomicU32::new(0);
+static WRITES: AtomicU32 = AtomicU32::new(0);
+/// What the next flush ends with, as [`pack`] gives it, or 0.
+static ENDING: AtomicU64 = AtomicU64::new(0);
 
-// These have locks of their own, so that the program never waits for a write.
-static DEFINITIONS: Mutex<Vec<Definition>> = Mutex::new(Vec::new());
-static NEW_STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
+static DEFINITIONS: Mailbox<Definition> = Mailbox::new();
+static RECORDS: Mailbox<RankRecord> = Mailbox::new();
+static STREAMS: Mailbox<Stream> = Mailbox::new();
 
 struct Stream {
     thread: u32,
@@ -29,37 +47,20 @@ struct Stream {
     since: Ticks,
 }
 
-pub struct Output {
-    pub files: TraceFiles,
-    blocks: BlockWriter,
-    streams: Vec<Stream>,
-}
-
 /// Queues a definition. It reaches the file before any event that is recorded after this call.
 pub fn define(definition: Definition) {
-    guest::lock(&DEFINITIONS).push(definition);
+    DEFINITIONS.send(definition);
+}
+
+/// Queues a record for the next flush.
+pub fn record(record: RankRecord) {
+    RECORDS.send(record);
 }
 
 pub fn open_stream(thread: u32, capacity: Capacity) -> stream::Writer {
     let (writer, reader) = stream::open(capacity);
-    guest::lock(&NEW_STREAMS).push(Stream { thread, reader, since: 0 });
+    STREAMS.send(Stream { thread, reader, since: 0 });
     writer
-}
-
-pub fn start(files: TraceFiles, rank: u32, clock: Clock) {
-    let blocks = BlockWriter::new(files.run(), rank);
-    *guest::lock(&OUTPUT) = Some(Output { files, blocks, streams: Vec::new() });
-    // Without the thread, the program's own threads write whenever their buffers are full.
-    if let Ok(background) = guest::spawn("traceanalyzer", move || work_in_background(clock)) {
-        let _ = BACKGROUND.set(background);
-    }
-}
-
-/// Ends the output, and gives it to the caller for its last words.
-pub fn stop() -> Option<Output> {
-    let output = guest::lock(&OUTPUT).take();
-    wake();
-    output
 }
 
 /// Asks for the full chunks to be written soon.
@@ -69,84 +70,212 @@ pub fn wake() {
     }
 }
 
-/// Works on the output, unless it has stopped.
-pub fn with(work: impl FnOnce(&mut Output)) {
-    guest::lock(&OUTPUT).as_mut().map(work);
+/// Waits until all that has been recorded so far is written.
+pub fn flush() {
+    flush_within(Duration::MAX);
 }
 
-/// For a process that is ending, perhaps from a signal handler that interrupted this very thread's write.
-pub fn with_unless_stuck(work: impl FnOnce(&mut Output)) {
-    fn lock_within(limit: Duration) -> Option<MutexGuard<'static, Option<Output>>> {
-        let start = Instant::now();
-        loop {
-            match OUTPUT.try_lock() {
-                Err(TryLockError::WouldBlock) if start.elapsed() < limit => {
-                    thread::sleep(Duration::from_millis(1))
-                }
-                result => return result.ok(),
-            }
-        }
-    }
-    if let Some(mut output) = lock_within(Duration::from_secs(5)) {
-        output.as_mut().map(work);
-    }
+/// Flushes, and notes how the rank ended. Only [`Ending::Finalized`] ends the output as well. With any other
+/// it cannot hang, and may be called from a signal handler.
+pub fn end(ending: Ending) {
+    ENDING.store(pack(ending), SeqCst);
+    flush_within(if ending == Ending::Finalized { Duration::MAX } else { PATIENCE });
 }
 
-fn work_in_background(clock: Clock) {
-    let start = Instant::now();
-    let (mut next_drain, mut next_reading) = (DRAIN_PERIOD, DRAIN_PERIOD);
+pub fn is_working() -> bool {
+    IS_WORKING.load(SeqCst)
+}
+
+/// Nobody waits for the background thread from now on.
+pub fn abandon() {
+    IS_WORKING.store(false, SeqCst);
+}
+
+fn flush_within(patience: Duration) {
+    let ticket = ASKED.fetch_add(1, SeqCst).wrapping_add(1);
+    wake();
+    let mut progress = (WRITES.load(Relaxed), Instant::now());
     loop {
-        thread::park_timeout(next_drain.saturating_sub(start.elapsed()));
-        let mut output = guest::lock(&OUTPUT);
-        let Some(output) = output.as_mut() else { return };
-        let elapsed = start.elapsed();
-        if elapsed < next_drain {
-            output.write_events(false);
-            continue;
+        let (done, writes) = (DONE.load(SeqCst), WRITES.load(Relaxed));
+        if writes != progress.0 {
+            progress = (writes, Instant::now());
         }
-        next_drain = elapsed + DRAIN_PERIOD;
-        // A killed rank's ticks are then never converted far beyond the span over which they were measured.
-        if elapsed >= next_reading {
-            next_reading = elapsed * 2;
-            output.write_records(&[RankRecord::Clock(clock.reading())]);
+        let is_done = done.wrapping_sub(ticket).cast_signed() >= 0;
+        if is_done || !is_working() || progress.1.elapsed() > patience {
+            return;
         }
-        output.drain();
-        output.files.tidy(elapsed);
+        futex(libc::FUTEX_WAIT, done, &libc::timespec { tv_sec: 0, tv_nsec: 50_000_000 });
     }
+}
+
+fn futex(operation: libc::c_int, value: u32, limit: *const libc::timespec) {
+    // SAFETY: the word is static, and the limit is live or null.
+    unsafe {
+        libc::syscall(libc::SYS_futex, DONE.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, limit)
+    };
+}
+
+fn pack(ending: Ending) -> u64 {
+    let (kind, number) = match ending {
+        Ending::Finalized => (1, 0),
+        Ending::Abort(code) => (2, code),
+        Ending::Signal(signal) => (3, signal),
+        Ending::Exit => (4, 0),
+        Ending::Deadlock => (5, 0),
+    };
+    kind << 32 | u64::from(number.cast_unsigned())
+}
+
+fn unpack(packed: u64) -> Option<Ending> {
+    let number = packed as i32;
+    [Ending::Finalized, Ending::Abort(number), Ending::Signal(number), Ending::Exit, Ending::Deadlock]
+        .into_iter()
+        .find(|&ending| pack(ending) == packed)
+}
+
+pub struct Output {
+    pub files: TraceFiles,
+    blocks: BlockWriter,
+    clock: Clock,
 }
 
 impl Output {
-    /// Writes all that has been recorded so far.
-    pub fn drain(&mut self) {
-        self.write_events(true);
+    pub fn new(files: TraceFiles, rank: u32, clock: Clock) -> Self {
+        let mut blocks = BlockWriter::new(files.run(), rank);
+        // Costs nothing until it is used.
+        blocks.reserve(2 << 20, 256 << 10);
+        Self { files, blocks, clock }
+    }
+
+    /// Hands the output to the background thread.
+    pub fn start(self) -> io::Result<()> {
+        IS_WORKING.store(true, SeqCst);
+        let work = move || {
+            guest::shielded(|| self.work());
+            abandon();
+        };
+        let _ = BACKGROUND.set(guest::spawn("traceanalyzer", work).inspect_err(|_| abandon())?);
+        Ok(())
+    }
+
+    fn work(mut self) {
+        let start = Instant::now();
+        let (mut next_drain, mut signs) = (DRAIN_PERIOD, SignsOfLife::default());
+        loop {
+            thread::park_timeout(next_drain.saturating_sub(start.elapsed()));
+            let asked = ASKED.load(SeqCst);
+            if asked != DONE.load(Relaxed) {
+                let ending = unpack(ENDING.swap(0, SeqCst));
+                self.write_events(true);
+                ending.into_iter().for_each(|ending| self.write_end(ending));
+                if ending == Some(Ending::Finalized) {
+                    self.files.close();
+                    return announce_done(asked);
+                }
+                announce_done(asked);
+            }
+            let age = start.elapsed();
+            if age < next_drain {
+                self.write_events(false);
+                continue;
+            }
+            next_drain = age + DRAIN_PERIOD;
+            if signs.is_due(age, self.write_events(true)) {
+                self.write_records(&[RankRecord::Clock(self.clock.reading())]);
+            }
+            self.files.tidy(age);
+        }
+    }
+
+    fn write_end(&mut self, ending: Ending) {
+        let reading = self.clock.reading();
+        self.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);
+        // Last, because it allocates where `STATISTICS` is on.
+        self.write_records(&session::get().map(|session| gate::totals(&session.plan)).unwrap_or_default());
+        if ending != Ending::Finalized {
+            self.files.tidy(Duration::MAX);
+        }
     }
 
     pub fn write_records(&mut self, records: &[RankRecord]) {
         self.blocks.records(records).expect("rank records are small");
-        append(&mut self.files, &mut self.blocks);
+        self.append();
     }
 
-    fn write_events(&mut self, all: bool) {
-        let Self { files, blocks, streams } = self;
-        streams.append(&mut guest::lock(&NEW_STREAMS));
-        streams.retain_mut(|Stream { thread, reader, since }| {
+    /// Returns whether there were any. Chunks that are still being filled are included if `all` is set.
+    fn write_events(&mut self, all: bool) -> bool {
+        // A record too large for a block is left out, and reads as missing.
+        RECORDS.receive(|records| _ = self.blocks.records(records));
+        self.append();
+        let mut has_written = false;
+        STREAMS.retain(|Stream { thread, reader, since }| {
             let is_closed = reader.is_closed();
             reader.take(all || is_closed, |codes, values| {
-                // Taken after the events were, so it has all that they refer to. A definition too large for a
-                // block is left out, and reads as missing.
-                let definitions = mem::take(&mut *guest::lock(&DEFINITIONS));
-                let _ = blocks.records(&definitions);
-                *since = blocks.events(*thread, *since, codes, values);
-                append(files, blocks);
+                // Taken after the events were, so it has all that they refer to.
+                DEFINITIONS.receive(|definitions| _ = self.blocks.records(definitions));
+                *since = self.blocks.events(*thread, *since, codes, values);
+                self.append();
+                has_written = true;
             });
             !is_closed
         });
+        has_written
+    }
+
+    fn append(&mut self) {
+        if self.blocks.bytes().is_empty() {
+            return;
+        }
+        if !self.files.append(self.blocks.bytes()) {
+            session::stop_recording();
+        }
+        self.blocks.clear();
+        WRITES.fetch_add(1, Relaxed);
     }
 }
 
-fn append(files: &mut TraceFiles, blocks: &mut BlockWriter) {
-    if !files.append(blocks.bytes()) {
-        session::stop_recording();
+fn announce_done(flushes: u32) {
+    DONE.store(flushes, SeqCst);
+    futex(libc::FUTEX_WAKE, i32::MAX as u32, ptr::null());
+}
+
+/// When to write a clock reading. A killed or hanging rank is drawn up to its last event or reading.
+#[derive(Default)]
+struct SignsOfLife {
+    last_event: Duration,
+    last_reading: Duration,
+}
+
+impl SignsOfLife {
+    fn is_due(&mut self, age: Duration, has_new_events: bool) -> bool {
+        let interval = if has_new_events {
+            self.last_event = age;
+            // A killed rank's ticks are never converted far beyond the span over which they were measured.
+            self.last_reading.min(RAREST_SIGN)
+        } else {
+            ((age - self.last_event) / SILENCE_PER_SIGN).min(RAREST_SIGN)
+        };
+        let is_due = age >= self.last_reading + interval;
+        if is_due {
+            self.last_reading = age;
+        }
+        is_due
     }
-    blocks.clear();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rank_that_hangs_for_a_day_is_always_seen_lately_and_writes_little() {
+        let (mut signs, mut readings) = (SignsOfLife::default(), 0);
+        let hangs_at = Duration::from_secs(1000);
+        for age in (1..2 * 87_400).map(|drains| DRAIN_PERIOD * drains) {
+            readings += u32::from(signs.is_due(age, age <= hangs_at));
+            let unseen = age - signs.last_reading.max(signs.last_event);
+            assert!(unseen <= age.saturating_sub(hangs_at) / 100, "{unseen:?} at {age:?}");
+        }
+        assert!(readings < 3500, "{readings}");
+    }
 }

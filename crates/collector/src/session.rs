@@ -12,13 +12,13 @@ use trace_format::{ClockReading, Ending, Header, RankRecord, RankStart};
 use crate::clock::Clock;
 use crate::files::{self, TraceFiles};
 use crate::function::Function;
-use crate::gate::{self, Plan};
+use crate::gate::Plan;
 use crate::mpi::{self, Mpi};
 use crate::output::{self, Output};
 use crate::settings::Settings;
 use crate::sites::{self, Registers};
 use crate::thread::Held;
-use crate::{guest, hash};
+use crate::{death, guest, hash};
 
 /// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
 const NOTED_VARIABLES: [&str; 8] = [
@@ -39,6 +39,7 @@ static RECORDING: AtomicBool = AtomicBool::new(false);
 pub struct Session {
     pub mpi: Mpi,
     pub rank: u32,
+    pub ranks: u32,
     pid: u32,
     pub clock: Clock,
     pub settings: Settings,
@@ -47,6 +48,11 @@ pub struct Session {
 
 pub fn get() -> Option<&'static Session> {
     SESSION.get()
+}
+
+/// Whether this very process has a trace open. A child of `fork` or `vfork` has not.
+pub fn is_rank() -> bool {
+    output::is_working() && get().is_some_and(|session| session.pid == process::id())
 }
 
 #[inline(always)]
@@ -107,18 +113,21 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     let files = TraceFiles::open(&settings, &settings.trace_path(&program), &host, (rank, ranks), header)?;
 
     let plan = Plan::new(&settings, rank, None, clock, reading);
-    SESSION.set(Session { mpi, rank, pid, clock, settings, plan }).ok()?;
+    SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
-    RECORDING.store(true, Release);
-    output::start(files, rank, clock);
+    let mut output = Output::new(files, rank, clock);
     let start = RankStart { clock: clock.identity(&host), host, pid, reading };
+    output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
+    if let Err(error) = output.start() {
+        guest::say(format_args!("rank {rank} cannot start a thread: {error}; running untraced"));
+        return None;
+    }
+    RECORDING.store(true, Release);
+    death::watch();
     thread.enter_at(reading.ticks, function, &|sites| sites.site(registers));
-    output::with(|output| {
-        output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
-        output.drain();
-    });
+    output::flush();
     thread.leave();
     Some(())
 }
@@ -148,47 +157,13 @@ fn notes(mpi: &Mpi) -> Vec<(String, String)> {
 /// After `MPI_Finalize`.
 pub fn finish() {
     stop_recording();
-    if let Some(mut output) = output::stop() {
-        write_end(&mut output, Ending::Finalized);
-        output.files.close();
-    }
+    output::end(Ending::Finalized);
+    output::abandon();
     sites::wait_for_copies();
-}
-
-/// Writes all there is, because the process is about to end. Should it go on after all, so does the
-/// recording.
-pub fn prepare_for_death(ending: Ending) {
-    static PREPARED: AtomicBool = AtomicBool::new(false);
-    let is_rank = get().is_some_and(|session| session.pid == process::id());
-    // `MPI_Abort` may go on to call `exit`, and stays the cause.
-    if is_rank && !PREPARED.swap(true, Relaxed) {
-        output::with_unless_stuck(|output| {
-            write_end(output, ending);
-            output.files.tidy(std::time::Duration::MAX);
-        });
-        sites::wait_for_copies();
-    }
-}
-
-fn write_end(output: &mut Output, ending: Ending) {
-    let Some(session) = get() else { return };
-    output.drain();
-    output.write_records(&gate::totals(&session.plan));
-    let reading = session.clock.reading();
-    output.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);
 }
 
 /// The child has copies of our buffers and locks but not our threads, and must leave them all alone.
 extern "C" fn in_forked_child() {
     stop_recording();
+    output::abandon();
 }
-
-/// Runs after the program's exit handlers and static destructors, which may still call MPI.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn at_exit() {
-        guest::shielded(|| prepare_for_death(Ending::Exit));
-    }
-    at_exit
-};

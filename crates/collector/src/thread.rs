@@ -16,6 +16,7 @@ use crate::function::Function;
 use crate::gate::Gate;
 use crate::mpi::{Key, Mpi};
 use crate::session::{self, Session};
+use crate::signals::SignalStack;
 use crate::stream;
 use crate::{communicators, guest, output, sites};
 
@@ -35,6 +36,7 @@ pub struct Thread {
     pub requests: Vec<Key>,
     /// Dropped after `events`.
     _share: Share,
+    _signal_stack: Option<SignalStack>,
 }
 
 /// The one way into a thread's stream. Calls get there through [`Thread::enter`] and [`Thread::leave`].
@@ -125,7 +127,7 @@ impl Recorder {
     #[cold]
     pub fn write(&mut self) {
         let start = self.past_write.take().map_or_else(|| self.read_clock(), |earlier| earlier.start);
-        output::with(output::Output::drain);
+        output::flush();
         (self.past_write, self.is_behind) = (Some(start..self.read_clock()), false);
     }
 
@@ -240,6 +242,7 @@ fn create() -> Option<Box<Thread>> {
             communicators: communicators::Cache::default(),
             spare_statuses: Vec::new(),
             requests: Vec::new(),
+            _signal_stack: SignalStack::provide(),
         })
     })
 }

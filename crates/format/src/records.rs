@@ -33,11 +33,17 @@ pub enum RankRecord {
     },
     /// Of several for one function, the last counts.
     Totals(FunctionTotals),
+    /// The rank has long done nothing but wait in this call. Its first report of one wait is `number` 0.
+    Stuck {
+        function: String,
+        waited_ns: u64,
+        number: u64,
+    },
 }
 
 impl Record for RankRecord {
     const BLOCK: BlockKind = BlockKind::RANK;
-    const KINDS: u64 = 6;
+    const KINDS: u64 = 7;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +93,8 @@ pub enum Ending {
     Signal(i32),
     /// The process exited without `MPI_Finalize`.
     Exit,
+    /// The collector ended the job, as the user had asked, because all ranks were stuck.
+    Deadlock,
 }
 
 /// Gives meaning to a number that the same rank's events use. Numbers are the rank's own and need not be

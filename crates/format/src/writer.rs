@@ -14,19 +14,34 @@ pub struct BlockWriter {
     rank: u32,
     sequence: u64,
     plain: Vec<u8>,
+    /// One record, and the records of the next block.
+    record: Vec<u8>,
+    gathered: Vec<u8>,
     table: CompressTable,
     blocks: Vec<u8>,
 }
 
 impl BlockWriter {
     pub fn new(run: RunId, rank: u32) -> Self {
-        Self { run, rank, sequence: 0, plain: Vec::new(), table: CompressTable::large(), blocks: Vec::new() }
+        Self {
+            run,
+            rank,
+            sequence: 0,
+            plain: Vec::new(),
+            record: Vec::new(),
+            gathered: Vec::new(),
+            table: CompressTable::large(),
+            blocks: Vec::new(),
+        }
     }
 
-    /// After this, adding one event block of at most this size to a cleared writer allocates nothing.
+    /// After this, a cleared writer takes an event block of this size, or as many bytes of records as `codes`,
+    /// without allocating.
     pub fn reserve(&mut self, codes: usize, values: usize) {
         let plain = (values + 2) * varint::MAX_BYTES;
         self.plain.reserve(plain);
+        self.record.reserve(codes);
+        self.gathered.reserve(codes);
         self.blocks.reserve(HEAD_BYTES + plain + get_maximum_output_size(codes) + TAIL_BYTES);
     }
 
@@ -58,11 +73,12 @@ impl BlockWriter {
         records: impl IntoIterator<Item = &'r R>,
     ) -> Result<(), Error> {
         let mut result = Ok(());
-        let mut gathered = Vec::new();
+        let mut gathered = std::mem::take(&mut self.gathered);
         self.plain.clear();
         for record in records {
-            let body = postcard::to_stdvec(record).expect("plain data serialises");
-            let length = body.len() + varint::MAX_BYTES;
+            self.record.clear();
+            postcard::to_io(record, &mut self.record).expect("plain data serialises");
+            let length = self.record.len() + varint::MAX_BYTES;
             if length > MAX_BLOCK_BYTES {
                 result = Err(Error::TooLarge);
                 continue;
@@ -71,12 +87,14 @@ impl BlockWriter {
                 self.block(R::BLOCK, 0, &gathered);
                 gathered.clear();
             }
-            varint::put(body.len() as u64, |byte| gathered.push(byte));
-            gathered.extend_from_slice(&body);
+            varint::put(self.record.len() as u64, |byte| gathered.push(byte));
+            gathered.extend_from_slice(&self.record);
         }
         if !gathered.is_empty() {
             self.block(R::BLOCK, 0, &gathered);
         }
+        gathered.clear();
+        self.gathered = gathered;
         result
     }
 

@@ -14,6 +14,7 @@ pub enum Fate {
     Aborted(i32),
     Signalled(i32),
     Exited,
+    Deadlocked,
     LostBlocks,
     DroppedEvents,
     Undefined,
@@ -25,6 +26,7 @@ impl Fate {
             Some(Ending::Abort(code)) => Self::Aborted(code),
             Some(Ending::Signal(signal)) => Self::Signalled(signal),
             Some(Ending::Exit) => Self::Exited,
+            Some(Ending::Deadlock) => Self::Deadlocked,
             Some(Ending::Finalized) | None => Self::Vanished,
         }
     }
@@ -44,6 +46,10 @@ impl Fate {
             }
             Self::Signalled(signal) => (UnfinishedRank, format!("{} ended {ranks}.", signal_name(signal))),
             Self::Exited => (UnfinishedRank, format!("The program exited without MPI_Finalize on {ranks}.")),
+            Self::Deadlocked => (
+                UnfinishedRank,
+                format!("All ranks were stuck for longer than DEADLOCK-TIMEOUT, so {ranks} ended the job."),
+            ),
             Self::LostBlocks => {
                 (LostEvents, format!("Some data of {ranks} is lost or damaged; {UNMATCHED}."))
             }
@@ -65,6 +71,7 @@ fn signal_name(signal: i32) -> String {
         2 => "SIGINT",
         3 => "SIGQUIT",
         4 => "SIGILL",
+        5 => "SIGTRAP",
         6 => "SIGABRT",
         7 => "SIGBUS",
         8 => "SIGFPE",
@@ -72,8 +79,10 @@ fn signal_name(signal: i32) -> String {
         11 => "SIGSEGV",
         12 => "SIGUSR2",
         13 => "SIGPIPE",
+        14 => "SIGALRM",
         15 => "SIGTERM",
         24 => "SIGXCPU",
+        25 => "SIGXFSZ",
         _ => return format!("Signal {signal}"),
     };
     format!("Signal {signal} ({name})")

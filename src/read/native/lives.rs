@@ -38,6 +38,7 @@ impl Life {
                     RankRecord::Sync(sync) => life.syncs.push(sync),
                     RankRecord::End { ticks, ending } => (end, life.ending) = (Some(ticks), Some(ending)),
                     RankRecord::Note { label, text } => life.notes.push((label, text)),
+                    RankRecord::Stuck { .. } => {}
                     RankRecord::Totals(_) => {}
                 }
             }
