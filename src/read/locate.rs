@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::intel::{self, IntelTrace};
 use super::native::{self, NativeTrace};
 use super::otf2;
+use super::paraver::{self, ParaverTrace};
 use super::wording::{file_name, name_files};
 use super::{ReadError, Reader};
 
@@ -18,8 +19,7 @@ enum Content {
     Native,
     Intel,
     Otf2,
-    /// A trace in the format with this name.
-    OtherTrace(&'static str),
+    Paraver,
     Archive,
     Empty,
     Unknown,
@@ -47,7 +47,7 @@ fn open_file(path: &Path) -> Opened {
         Content::Native => return Ok(Box::new(NativeTrace::open(path)?)),
         Content::Intel => return Ok(Box::new(IntelTrace::open(path)?)),
         Content::Otf2 => return Ok(Box::new(otf2::Archive::open(path)?)),
-        Content::OtherTrace(format) => format!("is {format} trace, a format that cannot be read yet"),
+        Content::Paraver => return Ok(Box::new(ParaverTrace::open(path)?)),
         Content::Archive => "is compressed or an archive; unpack it first".to_owned(),
         Content::Empty | Content::Unknown => match open_owner(path) {
             Some(opened) => return opened,
@@ -67,8 +67,9 @@ fn sniff(path: &Path) -> io::Result<Content> {
         _ if trace_format::Header::decode(&start) != Err(trace_format::Error::Foreign) => Content::Native,
         _ if start.starts_with(intel::MAGIC) => Content::Intel,
         _ if otf2::is_anchor(&start) => Content::Otf2,
-        _ if start.starts_with(b"#Paraver") => Content::OtherTrace("a Paraver"),
-        [0x1F, 0x8B, ..] if file_name(path).ends_with(".prv.gz") => Content::OtherTrace("a Paraver"),
+        _ if paraver::is_trace(path) => Content::Paraver,
+        // Too little of it is left to tell, and unpacking would not help.
+        [0x1F, 0x8B, ..] if file_name(path).ends_with(".prv.gz") => Content::Paraver,
         [0x1F, 0x8B, ..]
         | [b'P', b'K', 3, 4, ..]
         | [b'B', b'Z', b'h', ..]
@@ -87,6 +88,13 @@ fn open_owner(path: &Path) -> Option<Opened> {
     let is_otf2 = |anchor: &PathBuf| sniff(anchor).is_ok_and(|content| content == Content::Otf2);
     if let Some(anchor) = otf2::anchors_of(path).into_iter().find(is_otf2) {
         return Some(open_file(&anchor));
+    }
+    if let Some(traces) = paraver::traces_of(path) {
+        let missing = || format!("is named as a part of {}, which is missing", file_name(&traces[0]));
+        return Some(match traces.iter().find(|trace| trace.is_file()) {
+            Some(trace) => open_file(trace),
+            None => Err(ReadError::unreadable(path, missing())),
+        });
     }
     let is_intel = |index: &PathBuf| sniff(index).is_ok_and(|content| content == Content::Intel);
     let extension = path.extension()?;
@@ -140,7 +148,8 @@ fn through_lone_link(path: &Path) -> PathBuf {
     let prefix = format!("{}.", file_name(path));
     let has_company =
         || list(folder_of(path)).is_ok_and(|all| all.iter().any(|f| file_name(f).starts_with(&prefix)));
-    let target = (path.is_symlink() && !has_company()).then(|| path.canonicalize().ok());
+    let has_labels = || paraver::label_files(path).iter().any(|file| file.is_file());
+    let target = (path.is_symlink() && !has_company() && !has_labels()).then(|| path.canonicalize().ok());
     target.flatten().unwrap_or_else(|| path.to_owned())
 }
 

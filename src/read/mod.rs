@@ -5,6 +5,7 @@ mod locate;
 mod mpi_names;
 pub(crate) mod native;
 pub(crate) mod otf2;
+mod paraver;
 mod wording;
 
 use std::io;

@@ -4,3 +4,5 @@
 mod common;
 mod otf2_print;
 mod otf2_read;
+mod paraver_damage;
+mod paraver_read;
