@@ -4,12 +4,12 @@ use std::collections::hash_map::Entry;
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use trace_format::Definition;
+use trace_format::{Definition, Direction};
 
-use crate::mpi::{Group, Handle, Key, Mpi};
+use crate::mpi::{Group, Handle, Key, Mpi, Neighbours};
 use crate::{guest, hash, output, session};
 
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
@@ -33,6 +33,18 @@ pub struct Communicator {
     key: u64,
     children: AtomicU64,
     collectives: AtomicU64,
+    persistent_collectives: AtomicU64,
+    pub neighbours: OnceLock<Neighbours>,
+    partitioned: Mutex<Partitioned>,
+}
+
+/// Partitioned sends and receives pair up in the order of their making, and never with ordinary ones. So the
+/// nth pair with one envelope is recorded on the nth of some communicators that exist only in the trace.
+#[derive(Debug, Default)]
+struct Partitioned {
+    /// By direction, peer and tag.
+    made: FxHashMap<(Direction, u32, u32), usize>,
+    communicators: Vec<u32>,
 }
 
 #[derive(Debug)]
@@ -93,8 +105,16 @@ pub enum Origin {
 impl Communicator {
     fn define(key: u64, groups: Arc<Groups>, name: &str) -> Arc<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let new =
-            Self { id: COUNT.fetch_add(1, Relaxed), groups, key, children: 0.into(), collectives: 0.into() };
+        let new = Self {
+            id: COUNT.fetch_add(1, Relaxed),
+            groups,
+            key,
+            children: 0.into(),
+            collectives: 0.into(),
+            persistent_collectives: 0.into(),
+            neighbours: OnceLock::new(),
+            partitioned: Mutex::default(),
+        };
         new.set_name(name);
         Arc::new(new)
     }
@@ -120,6 +140,25 @@ impl Communicator {
     #[inline]
     pub fn next_collective(&self) -> u64 {
         self.collectives.fetch_add(1, Relaxed)
+    }
+
+    /// The sequence number of its first start. Ranks make persistent collectives in one order, and may start them
+    /// in any, so each has a range of numbers to itself.
+    pub fn next_persistent_collective(&self) -> u64 {
+        const BITS_FOR_STARTS: u32 = 36;
+        (self.persistent_collectives.fetch_add(1, Relaxed) + 1) << BITS_FOR_STARTS
+    }
+
+    /// The id of the communicator on which a new partitioned operation is recorded.
+    pub fn next_partitioned(&self, direction: Direction, peer: u32, tag: u32) -> u32 {
+        let Partitioned { made, communicators } = &mut *guest::lock(&self.partitioned);
+        let made = made.entry((direction, peer, tag)).or_default();
+        let number = std::mem::replace(made, *made + 1);
+        if number == communicators.len() {
+            let key = hash::of_words([4, self.key, number as u64]);
+            communicators.push(Self::define(key, self.groups.clone(), "partitioned").id);
+        }
+        communicators[number]
     }
 }
 

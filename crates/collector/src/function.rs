@@ -1,16 +1,14 @@
 //! The functions that can be recorded.
 
-use std::ffi::CString;
-use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 
 use trace_format::{Class, Definition};
 
 use crate::gate::Treatment;
 use crate::settings::Settings;
-use crate::{guest, loader, mpi, output};
+use crate::{guest, output};
 
 const UNDEFINED: u32 = u32::MAX;
 
@@ -57,42 +55,5 @@ impl Function {
             *count += 1;
         }
         self.id.load(Acquire)
-    }
-}
-
-/// An MPI function that we stand in for.
-#[derive(Debug)]
-pub struct Wrapped {
-    pub function: Function,
-    real: AtomicUsize,
-}
-
-impl Wrapped {
-    pub const fn new(name: &'static str) -> Self {
-        Self { function: Function::new(name, "MPI", Class::Mpi), real: AtomicUsize::new(0) }
-    }
-
-    /// The address of the function that the program meant to call.
-    #[inline(always)]
-    pub fn real(&self) -> Option<NonZeroUsize> {
-        NonZeroUsize::new(self.real.load(Acquire)).or_else(|| self.resolve())
-    }
-
-    #[cold]
-    fn resolve(&self) -> Option<NonZeroUsize> {
-        let find = || {
-            let profiling_name = CString::new(format!("P{}", self.function.name)).ok()?;
-            mpi::library().and_then(|library| library.symbol(&profiling_name)).or_else(|| {
-                // Stand-ins for MPI in serial builds have no profiling names, and MPI-IO may be a library
-                // apart.
-                let name = &profiling_name.as_c_str()[1..];
-                let library = loader::library_defining(name)?;
-                library.pin();
-                library.symbol(name)
-            })
-        };
-        let address = guest::shielded(find)??;
-        self.real.store(address, Release);
-        NonZeroUsize::new(address)
     }
 }

@@ -110,7 +110,8 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
         started_ns: reading.wall_ns,
         notes: notes(&mpi),
     };
-    let files = TraceFiles::open(&settings, &settings.trace_path(&program), &host, (rank, ranks), header)?;
+    let path = files::path_for_world(settings.trace_path(&program), mpi.is_spawned());
+    let files = TraceFiles::open(&settings, &path, &host, (rank, ranks), header)?;
 
     let plan = Plan::new(&settings, rank, None, clock, reading);
     SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;

@@ -14,7 +14,7 @@ use crate::budget::Share;
 use crate::clock::Clock;
 use crate::function::Function;
 use crate::gate::Gate;
-use crate::mpi::{Key, Mpi};
+use crate::mpi::{Key, Mpi, callers};
 use crate::session::{self, Session};
 use crate::signals::SignalStack;
 use crate::stream;
@@ -30,6 +30,7 @@ pub struct Thread {
     pub function: u32,
     pub sites: sites::Cache,
     pub communicators: communicators::Cache,
+    pub callers: callers::Cache,
     /// Room for the statuses that the program declines.
     pub spare_statuses: Vec<u64>,
     /// The requests given to the current call, which overwrites those that it completes.
@@ -240,6 +241,7 @@ fn create() -> Option<Box<Thread>> {
             _share: share,
             sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
+            callers: callers::Cache::default(),
             spare_statuses: Vec::new(),
             requests: Vec::new(),
             _signal_stack: SignalStack::provide(),

@@ -222,6 +222,11 @@ impl TraceFiles {
     }
 }
 
+/// A spawned world inherits its parent's settings, and must not take the name of its parent's trace.
+pub fn path_for_world(wanted: PathBuf, is_spawned: bool) -> PathBuf {
+    if is_spawned { wanted.with_extension("spawned.stf") } else { wanted }
+}
+
 fn open_to_append(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).open(path)
 }

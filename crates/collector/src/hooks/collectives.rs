@@ -10,8 +10,8 @@ use trace_format::Collective;
 
 use super::operation::{Operation, Posted, REQUESTS, Request};
 use crate::call::After;
-use crate::communicators::Groups;
-use crate::mpi::{Array, Handle, Handles, Mpi, Word};
+use crate::communicators::{Communicator, Groups};
+use crate::mpi::{Array, Handle, Handles, Mpi, Neighbours, Word};
 use crate::thread::Thread;
 
 #[inline]
@@ -35,25 +35,48 @@ pub fn immediate<S: Shape>(
     move |thread: &mut Thread, result| Request::once(posted).file(&REQUESTS, thread, result, request)
 }
 
+pub fn persistent<S: Shape>(
+    thread: &mut Thread,
+    comm: Handle,
+    request: Handles,
+    shape: S,
+) -> impl After + use<S> {
+    let collective = describe(thread, comm, shape, Communicator::next_persistent_collective);
+    let persistent = collective.map(Operation::Collective);
+    move |thread: &mut Thread, result| Request::repeating(persistent).file(&REQUESTS, thread, result, request)
+}
+
+#[inline(never)]
 fn post(thread: &mut Thread, comm: Handle, shape: impl Shape, blocking: bool) -> Option<Posted> {
+    let collective = describe(thread, comm, shape, Communicator::next_collective)?;
+    Some(Operation::Collective(collective).post(thread, blocking))
+}
+
+fn describe(
+    thread: &mut Thread,
+    comm: Handle,
+    shape: impl Shape,
+    sequence: fn(&Communicator) -> u64,
+) -> Option<Collective> {
     let communicator = thread.communicators.get(thread.mpi, comm)?;
     let Share { root, sent, received } =
-        shape.share(Member { mpi: thread.mpi, groups: &communicator.groups });
-    let collective = Collective {
+        shape.share(Member { mpi: thread.mpi, comm, communicator, groups: &communicator.groups });
+    Some(Collective {
         function: thread.function,
         communicator: communicator.id,
-        sequence: communicator.next_collective(),
+        sequence: sequence(communicator),
         root,
         bytes_sent: sent,
         bytes_received: received,
-    };
-    Some(Operation::Collective(collective).post(thread, blocking))
+    })
 }
 
 /// This rank, in the communicator of the call.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     mpi: &'a Mpi,
+    comm: Handle,
+    communicator: &'a Communicator,
     groups: &'a Groups,
 }
 
@@ -77,7 +100,7 @@ struct Role {
     is_leaf: bool,
 }
 
-impl Member<'_> {
+impl<'a> Member<'a> {
     fn role(self, root: c_int) -> Role {
         let Groups { local, remote, own_rank } = self.groups;
         let named = self.groups.world_rank(root);
@@ -96,6 +119,14 @@ impl Member<'_> {
 
     fn all(self, blocks: &impl Blocks) -> u64 {
         blocks.bytes(self.mpi, 0..self.groups.peers().len())
+    }
+
+    fn neighbours(self) -> &'a Neighbours {
+        self.communicator.neighbours.get_or_init(|| self.mpi.neighbours(self.comm, self.groups.own_rank))
+    }
+
+    fn some(self, blocks: &impl Blocks, numbers: &[usize]) -> u64 {
+        numbers.iter().map(|&number| blocks.bytes(self.mpi, number..number + 1)).fold(0, u64::saturating_add)
     }
 
     /// The size of this rank's one block, which with `MPI_IN_PLACE` is its block of `many`.
@@ -162,6 +193,10 @@ pub struct Scatter<S, R>(pub S, pub Word, pub R, pub c_int);
 pub struct AllGather<S, R>(pub Word, pub S, pub R);
 /// The send buffer, its layout, and that of the receive buffer.
 pub struct AllToAll<S, R>(pub Word, pub S, pub R);
+/// The layouts of the send and the receive buffer.
+pub struct NeighbourGather<S, R>(pub S, pub R);
+/// The layouts of the send and the receive buffer.
+pub struct NeighbourToAll<S, R>(pub S, pub R);
 
 impl Shape for Barrier {
     fn share(self, _: Member<'_>) -> Share {
@@ -230,5 +265,19 @@ impl<S: Blocks, R: Blocks> Shape for AllToAll<S, R> {
     fn share(self, member: Member<'_>) -> Share {
         let received = member.all(&self.2);
         Share::unrooted(if member.mpi.is_in_place(self.0) { received } else { member.all(&self.1) }, received)
+    }
+}
+
+impl<S: Blocks, R: Blocks> Shape for NeighbourGather<S, R> {
+    fn share(self, member: Member<'_>) -> Share {
+        let Neighbours { sources, targets } = member.neighbours();
+        Share::unrooted(only_if(!targets.is_empty(), || member.own(&self.0)), member.some(&self.1, sources))
+    }
+}
+
+impl<S: Blocks, R: Blocks> Shape for NeighbourToAll<S, R> {
+    fn share(self, member: Member<'_>) -> Share {
+        let Neighbours { sources, targets } = member.neighbours();
+        Share::unrooted(member.some(&self.0, targets), member.some(&self.1, sources))
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use super::collectives::{self, Barrier};
 use crate::call::After;
 use crate::communicators::{self, Groups, Origin};
+use crate::hash;
 use crate::mpi::{Handle, Handles, SUCCESS, Text};
 use crate::thread::Thread;
 
@@ -57,6 +58,20 @@ pub fn from_group(thread: &mut Thread, parent: Handle, tag: c_int, new: Handles)
 /// The two sides have no parent in common.
 pub fn between_groups(_: &mut Thread, tag: c_int, new: Handles) -> impl After + use<> {
     move |thread: &mut Thread, result| register(thread, result, Some(Origin::Groups { parent: 0, tag }), new)
+}
+
+/// Made from groups of a session, under a tag that is a text.
+pub fn named(_: &mut Thread, tag: Text, new: Handles) -> impl After + use<> {
+    move |thread: &mut Thread, result| {
+        let tag = (result == SUCCESS).then(|| tag.read()).flatten();
+        register(thread, result, tag.map(|tag| Origin::Groups { parent: hash::of_bytes(tag), tag: 0 }), new);
+    }
+}
+
+/// The other side is most often another world.
+pub fn connect(thread: &mut Thread, new: Handles) -> impl After + use<> {
+    const NO_TAG: c_int = -1;
+    between_groups(thread, NO_TAG, new)
 }
 
 pub fn set_name(_: &mut Thread, comm: Handle, name: Text) -> impl After + use<> {

@@ -54,9 +54,15 @@ impl Awaited {
             return;
         };
         let named = Named { handle, place: mpi.place(self.variables, index), horizon: self.horizon };
-        let posted =
-            REQUESTS.update(named, |request| request.active.take(), |request| request.persistent.is_some());
-        if let Some(posted) = posted.flatten() {
+        let Some(Request { active, also, .. }) =
+            REQUESTS.update(named, Request::take_posted, |request| request.persistent.is_some())
+        else {
+            return;
+        };
+        if let Some(posted) = active {
+            posted.complete(thread, code, status);
+        }
+        if let Some(posted) = also {
             posted.complete(thread, code, status);
         }
     }
@@ -165,9 +171,9 @@ pub fn free(thread: &mut Thread, request: Handles) -> impl After + use<> {
     let named = named(thread.mpi, &REQUESTS, request, 0);
     move |thread: &mut Thread, result| {
         if let (SUCCESS, Some(named)) = (result, named)
-            && let Some(posted) = REQUESTS.update(named, |request| request.active.take(), |_| false).flatten()
+            && let Some(request) = REQUESTS.update(named, Request::take_posted, |_| false)
         {
-            posted.finish(thread, Outcome::Freed);
+            request.finish(thread, Outcome::Freed);
         }
     }
 }

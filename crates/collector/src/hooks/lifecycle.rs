@@ -1,12 +1,13 @@
-//! The calls that end MPI.
+//! The calls that end MPI, and those that begin it in another way than `MPI_Init`.
 
 use std::ffi::c_int;
+use std::sync::Once;
 
 use trace_format::Ending;
 
 use crate::call::After;
 use crate::thread::Thread;
-use crate::{death, output, session, tally};
+use crate::{death, files, guest, output, session, tally};
 
 pub fn finalize(thread: &mut Thread) -> impl After + use<> {
     tally::write_all(&mut thread.events);
@@ -18,4 +19,16 @@ pub fn finalize(thread: &mut Thread) -> impl After + use<> {
 pub fn abort(thread: &mut Thread, code: c_int) -> impl After + use<> {
     death::prepare_calmly(Ending::Abort(code));
     super::nothing(thread)
+}
+
+/// Ranks and clocks are those of `MPI_COMM_WORLD`, which a session does not have.
+pub fn before_session() {
+    static SAID: Once = Once::new();
+    guest::shielded(|| {
+        if session::get().is_none() && files::launcher_rank().unwrap_or(0) == 0 {
+            SAID.call_once(|| {
+                guest::say("the program has called MPI_Session_init; nothing is recorded until it calls MPI_Init too");
+            });
+        }
+    });
 }

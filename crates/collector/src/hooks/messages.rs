@@ -2,10 +2,10 @@
 
 use std::ffi::c_int;
 
-use trace_format::{Event, Outcome};
+use trace_format::{Direction, Envelope, Event, Outcome, Pattern};
 
 use super::completion::named;
-use super::operation::{Operation, Posted, REQUESTS, Request};
+use super::operation::{Operation, Posted, REQUESTS, Request, Source};
 use crate::call::After;
 use crate::mpi::{Array, Handle, Handles, SUCCESS, Statuses};
 use crate::requests::Table;
@@ -95,6 +95,65 @@ pub fn immediate<H: Half>(
     move |thread: &mut Thread, result| Request::once(posted).file(&REQUESTS, thread, result, request)
 }
 
+/// A receive whose status will say nothing.
+fn untold(pattern: Pattern, bytes: u64) -> Operation {
+    let Pattern { communicator, source, tag } = pattern;
+    let envelope = source.zip(tag).map(|(peer, tag)| Envelope { communicator, peer, tag });
+    Operation::Receive(pattern, Source::Untold { envelope, bytes })
+}
+
+/// `room` is the count and datatype of the receive buffer.
+pub fn immediate_exchange<C: Into<i64>>(
+    thread: &mut Thread,
+    outgoing: Outgoing<C>,
+    incoming: Incoming,
+    room: (C, Handle),
+    comm: Handle,
+    request: Handles,
+) -> impl After + use<C> {
+    let (mpi, active) = (thread.mpi, post(thread, outgoing, comm, false));
+    let receive = incoming.operation(thread, comm).map(|receive| match receive {
+        Operation::Receive(pattern, _) if !mpi.abi.isendrecv_sets_status => {
+            untold(pattern, mpi.bytes(room.0, room.1))
+        }
+        receive => receive,
+    });
+    let also = receive.map(|receive| Box::new(receive.post(thread, false)));
+    move |thread: &mut Thread, result| {
+        Request { also, ..Request::once(active) }.file(&REQUESTS, thread, result, request)
+    }
+}
+
+/// Each start is one message, of all the partitions.
+pub fn partitioned<H: Half>(
+    _: &mut Thread,
+    half: H,
+    (parts, count, datatype): (c_int, i64, Handle),
+    comm: Handle,
+    request: Handles,
+) -> impl After + use<H> {
+    move |thread: &mut Thread, result| {
+        let persistent = (result == SUCCESS).then(|| {
+            let (mpi, operation) = (thread.mpi, half.operation(thread, comm)?);
+            let bytes = mpi.bytes(count.saturating_mul(parts.into()), datatype);
+            let parent = thread.communicators.get(mpi, comm)?;
+            match operation {
+                Operation::Send { envelope, .. } => {
+                    let communicator = parent.next_partitioned(Direction::Send, envelope.peer, envelope.tag);
+                    Some(Operation::Send { envelope: Envelope { communicator, ..envelope }, bytes })
+                }
+                Operation::Receive(pattern, _) => {
+                    let communicator =
+                        parent.next_partitioned(Direction::Receive, pattern.source?, pattern.tag?);
+                    Some(untold(Pattern { communicator, ..pattern }, bytes))
+                }
+                Operation::Collective(_) => None,
+            }
+        });
+        Request::repeating(persistent.flatten()).file(&REQUESTS, thread, result, request)
+    }
+}
+
 pub fn persistent<H: Half>(
     thread: &mut Thread,
     half: H,
@@ -102,9 +161,7 @@ pub fn persistent<H: Half>(
     request: Handles,
 ) -> impl After + use<H> {
     let persistent = half.operation(thread, comm);
-    move |thread: &mut Thread, result| {
-        Request { persistent, active: None }.file(&REQUESTS, thread, result, request)
-    }
+    move |thread: &mut Thread, result| Request::repeating(persistent).file(&REQUESTS, thread, result, request)
 }
 
 pub fn start(thread: &mut Thread, count: c_int, requests: Handles) -> impl After + use<> {
@@ -112,8 +169,7 @@ pub fn start(thread: &mut Thread, count: c_int, requests: Handles) -> impl After
     let each =
         move || (0..count.max(0) as usize).filter_map(move |index| named(mpi, &REQUESTS, requests, index));
     for request in each() {
-        let idle = |request: &mut Request| request.persistent.clone().filter(|_| request.active.is_none());
-        if let Some(operation) = REQUESTS.update(request, idle, |_| true).flatten() {
+        if let Some(operation) = REQUESTS.update(request, Request::next_operation, |_| true).flatten() {
             // Not under the table's lock, since recording may have to wait for the disk.
             let posted = operation.post(thread, false);
             REQUESTS.update(request, |request| request.active = Some(posted), |_| true);
@@ -134,6 +190,12 @@ pub fn probe(thread: &mut Thread, incoming: Incoming, comm: Handle) -> impl Afte
     if let Some(Operation::Receive(pattern, _)) = incoming.operation(thread, comm) {
         thread.events.untimed(Event::Probe { pattern });
     }
+    super::nothing(thread)
+}
+
+/// Only timed, but no binding calls it on its own account, and programs spin on it.
+#[inline(always)]
+pub fn poll(thread: &mut Thread) -> impl After + use<> {
     super::nothing(thread)
 }
 

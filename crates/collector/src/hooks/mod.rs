@@ -7,6 +7,7 @@ pub mod completion;
 pub mod lifecycle;
 pub mod messages;
 mod operation;
+pub mod transfers;
 
 use crate::call::After;
 use crate::thread::Thread;

@@ -23,6 +23,8 @@ pub struct Request {
     /// What each `MPI_Start` begins.
     pub persistent: Option<Operation>,
     pub active: Option<Posted>,
+    /// The receive of an `MPI_Isendrecv`, whose send is `active`. Boxed, since it is rare.
+    pub also: Option<Box<Posted>>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +39,11 @@ pub enum Source {
     WorldRank(u32),
     /// The groups are held, since the program may free the communicator before the message arrives.
     AnyOf(Arc<Groups>),
+    /// The library leaves the status unset. The receive has room for `bytes`, and without wildcards an envelope.
+    Untold {
+        envelope: Option<Envelope>,
+        bytes: u64,
+    },
 }
 
 #[derive(Debug)]
@@ -150,17 +157,21 @@ impl Posted {
             }
             return;
         };
-        let received = status.and_then(|status| {
-            let peer = match source {
-                Source::WorldRank(peer) => *peer,
-                Source::AnyOf(groups) => groups.world_rank(status.source)?,
-            };
-            Some((Envelope { communicator: *communicator, peer, tag: status.tag.try_into().ok()? }, status))
-        });
-        let Some((envelope, status)) = received else { return self.finish(thread, Outcome::Cancelled) };
+        let told = |peer: Option<u32>, status: Status| {
+            let envelope =
+                Envelope { communicator: *communicator, peer: peer?, tag: status.tag.try_into().ok()? };
+            Some((envelope, mpi.received_bytes(status)))
+        };
+        let received = match source {
+            Source::WorldRank(peer) => status.and_then(|status| told(Some(*peer), status)),
+            Source::AnyOf(groups) => status.and_then(|status| told(groups.world_rank(status.source), status)),
+            Source::Untold { envelope: Some(envelope), bytes } => Some((*envelope, *bytes)),
+            Source::Untold { envelope: None, .. } => return self.finish(thread, Outcome::Freed),
+        };
+        let Some((envelope, bytes)) = received else { return self.finish(thread, Outcome::Cancelled) };
         match self.start {
             Start::Recorded(posting) => {
-                let (posting, bytes) = ((!self.blocking).then_some(posting), mpi.received_bytes(status));
+                let posting = (!self.blocking).then_some(posting);
                 thread.events.ending(Event::Received { posting, envelope, bytes });
             }
             Start::UnrecordedReceive(place, _) => place.count(&mut thread.events, envelope),
@@ -188,12 +199,38 @@ impl Request {
             && let Some(handle) = thread.mpi.handle_at(variable, 0)
         {
             table.add(handle, thread.mpi.place(variable, 0), self);
-        } else if let Some(posted) = self.active {
-            posted.finish(thread, Outcome::Cancelled);
+        } else {
+            self.finish(thread, Outcome::Cancelled);
         }
     }
 
     pub fn once(active: Option<Posted>) -> Self {
-        Self { persistent: None, active }
+        Self { persistent: None, active, also: None }
+    }
+
+    pub fn repeating(persistent: Option<Operation>) -> Self {
+        Self { persistent, active: None, also: None }
+    }
+
+    /// Takes out what is under way.
+    #[inline(always)]
+    pub fn take_posted(&mut self) -> Self {
+        Self { persistent: None, active: self.active.take(), also: self.also.take() }
+    }
+
+    /// What a start begins, unless the request is active already.
+    pub fn next_operation(&mut self) -> Option<Operation> {
+        let operation = self.persistent.as_mut().filter(|_| self.active.is_none())?;
+        let next = operation.clone();
+        if let Operation::Collective(collective) = operation {
+            collective.sequence += 1;
+        }
+        Some(next)
+    }
+
+    pub fn finish(self, thread: &mut Thread, outcome: Outcome) {
+        for posted in self.active.into_iter().chain(self.also.map(|also| *also)) {
+            posted.finish(thread, outcome);
+        }
     }
 }

@@ -31,6 +31,11 @@ pub struct Abi {
     pub request_null: Key,
     pub datatype_null: Key,
     pub byte: Key,
+    pub no_op: Key,
+    /// What `MPI_Topo_test` says of a Cartesian topology, a graph, and a distributed graph.
+    pub topologies: [c_int; 3],
+    /// Up to version 5.0, MPICH leaves an earlier message's status there.
+    pub isendrecv_sets_status: bool,
 }
 
 /// Also Intel MPI, MVAPICH and Cray MPICH.
@@ -54,6 +59,9 @@ const MPICH: Abi = Abi {
     request_null: Key(0x2c00_0000),
     datatype_null: Key(0x0c00_0000),
     byte: Key(0x4c00_010d),
+    no_op: Key(0x5800_000e),
+    topologies: [2, 1, 3],
+    isendrecv_sets_status: false,
 };
 
 /// That of MPI 5.
@@ -77,6 +85,9 @@ const STANDARD: Abi = Abi {
     request_null: Key(0x180),
     datatype_null: Key(0x200),
     byte: Key(0x247),
+    no_op: Key(0x3d),
+    topologies: [211, 212, 213],
+    isendrecv_sets_status: false,
 };
 
 impl Abi {
@@ -122,5 +133,8 @@ fn open_mpi(library: &Object) -> Option<Abi> {
         request_null: handle(c"ompi_request_null")?,
         datatype_null: handle(c"ompi_mpi_datatype_null")?,
         byte: handle(c"ompi_mpi_byte")?,
+        no_op: handle(c"ompi_mpi_op_no_op")?,
+        topologies: [1, 2, 3],
+        isendrecv_sets_status: true,
     })
 }

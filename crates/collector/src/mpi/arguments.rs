@@ -10,6 +10,24 @@ use std::ptr;
 #[repr(transparent)]
 pub struct Word(pub(super) usize);
 
+impl From<std::ffi::c_int> for Word {
+    fn from(number: std::ffi::c_int) -> Self {
+        Self(number as usize)
+    }
+}
+
+/// The return address of a call, in the bits of a number that travels in a register of its own.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct Caller(f64);
+
+impl Caller {
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.to_bits() as usize
+    }
+}
+
 /// A communicator, datatype or other handle. Where handles are 32 bits wide the upper half is undefined, so
 /// only [`Mpi::key`](super::Mpi::key) can be compared.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,10 @@
 //! The program's MPI library: finding it, reading its arguments, and asking it local questions.
 
 mod abi;
+mod absent;
 mod arguments;
+pub mod callers;
+mod topology;
 
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
@@ -9,6 +12,7 @@ use std::sync::OnceLock;
 
 pub use abi::Abi;
 pub use arguments::*;
+pub use topology::Neighbours;
 
 use crate::guest;
 use crate::loader::{self, Object};
@@ -19,8 +23,10 @@ pub const SUCCESS: c_int = 0;
 pub fn library() -> Option<&'static Object> {
     static LIBRARY: OnceLock<Object> = OnceLock::new();
     LIBRARY.get().or_else(|| {
-        let found = loader::library_defining(c"PMPI_Init")?;
+        let found =
+            loader::library_defining(c"PMPI_Init").or_else(|| loader::linked_defining(c"PMPI_Init"))?;
         found.pin();
+        absent::withdraw(&found);
         Some(LIBRARY.get_or_init(|| found))
     })
 }
@@ -65,6 +71,12 @@ queries! {
     Get_count(Statuses, Handle, &mut c_int);
     Get_elements_x(Statuses, Handle, &mut i64);
     Test_cancelled(Statuses, &mut c_int);
+    Comm_get_parent(&mut Handle);
+    Topo_test(Handle, &mut c_int);
+    Cartdim_get(Handle, &mut c_int);
+    Cart_shift(Handle, c_int, c_int, &mut c_int, &mut c_int);
+    Graph_neighbors_count(Handle, c_int, &mut c_int);
+    Dist_graph_neighbors_count(Handle, &mut c_int, &mut c_int, &mut c_int);
     Error_class(c_int, &mut c_int);
     Get_library_version(*mut u8, &mut c_int);
 }
@@ -201,6 +213,14 @@ impl Mpi {
             (self.queries.Comm_size)(self.abi.comm_world.into(), &mut size);
         }
         (rank as u32, size as u32)
+    }
+
+    /// Whether this world was started by another's `MPI_Comm_spawn`.
+    pub fn is_spawned(&self) -> bool {
+        let mut parent = self.abi.comm_null.into();
+        // SAFETY: it only writes `parent`.
+        unsafe { (self.queries.Comm_get_parent)(&mut parent) };
+        self.key(parent) != self.abi.comm_null
     }
 
     /// The local group of a communicator, and the remote one of an inter-communicator.

@@ -1,6 +1,6 @@
 //! The binaries that return addresses fall in.
 
-use std::ffi::{CStr, OsStr};
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -14,18 +14,8 @@ use trace_format::Definition;
 
 use super::copies;
 use crate::loader::{self, Object};
-use crate::{guest, output};
+use crate::{guest, mpi, output};
 
-/// A library that defines one of these is MPI, or its binding for Fortran or C++.
-const MPI_SYMBOLS: [&CStr; 7] = [
-    c"PMPI_Init",
-    c"pmpi_init_",
-    c"pmpi_init__",
-    c"mpi_init_f08_",
-    c"mpi_sizeof_real32_r1_",
-    c"_ZN3MPI4InitEv",
-    c"ompi_mpi_cxx_op_intercept",
-];
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
 
 /// How many of the program's frames it takes to reach the user's own call. MPI's C++ binding lies in its headers,
@@ -71,14 +61,13 @@ impl Module {
             return Some(known);
         }
         let name = Path::new(OsStr::from_bytes(object.name.as_bytes()));
-        let owner =
-            if object.is_collector() || MPI_SYMBOLS.iter().any(|symbol| object.symbol(symbol).is_some()) {
-                Owner::Mpi
-            } else if SYSTEM_FOLDERS.iter().any(|folder| name.starts_with(folder)) {
-                Owner::System
-            } else {
-                Owner::Program
-            };
+        let owner = if object.is_collector() || mpi::callers::is_part_of_mpi(&object) {
+            Owner::Mpi
+        } else if SYSTEM_FOLDERS.iter().any(|folder| name.starts_with(folder)) {
+            Owner::System
+        } else {
+            Owner::Program
+        };
         let mut known = guest::lock(&KNOWN);
         find(&known, &object).or_else(|| {
             known.push(Arc::new(Self { object, owner, id: OnceLock::new() }));

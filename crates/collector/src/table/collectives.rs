@@ -5,53 +5,82 @@ use std::ffi::c_int;
 use crate::hooks::collectives::*;
 use crate::mpi::{Array, Handle, Handles};
 
-type Counts = Array<c_int>;
-
-/// Each row names the blocking and the non-blocking form, and leaves out the communicator and the request.
+/// Each row names the blocking, the non-blocking and the persistent form, and leaves out the arguments from the
+/// communicator on.
 macro_rules! collectives {
-    ($($blocking:ident, $immediate:ident($($argument:ident $(: $type:ty)?),*) => $shape:expr;)*) => {
+    ($(
+        $blocking:ident, $immediate:ident, $persistent:ident $([$large:tt])?
+        ($($argument:ident $(: $type:ty)?),*) => $shape:expr;
+    )*) => {
         recorded! {$(
-            $blocking($($argument $(: $type)?,)* comm: Handle) => collectives::blocking(comm, $shape);
-            $immediate($($argument $(: $type)?,)* comm: Handle, request: Handles)
+            $blocking $([$large])? ($($argument $(: $type)?,)* comm: Handle) => collectives::blocking(comm, $shape);
+            $immediate $([$large])? ($($argument $(: $type)?,)* comm: Handle, request: Handles)
                 => collectives::immediate(comm, request, $shape);
+            $persistent $([$large])? ($($argument $(: $type)?,)* comm: Handle, info, request: Handles)
+                => collectives::persistent(comm, request, $shape);
         )*}
     };
 }
 
 collectives! {
-    Barrier, Ibarrier() => Barrier;
-    Bcast, Ibcast(buffer, count: c_int, datatype: Handle, root: c_int)
+    Barrier, Ibarrier, Barrier_init() => Barrier;
+    Bcast, Ibcast, Bcast_init[_c](buffer, count: Count, datatype: Handle, root: c_int)
         => Broadcast(Even(count, datatype), root);
-    Reduce, Ireduce(send, get, count: c_int, datatype: Handle, op, root: c_int)
+    Reduce, Ireduce, Reduce_init[_c](send, get, count: Count, datatype: Handle, op, root: c_int)
         => Reduce(Even(count, datatype), root);
-    Allreduce, Iallreduce(send, get, count: c_int, datatype: Handle, op) => AllReduce(Even(count, datatype));
-    Scan, Iscan(send, get, count: c_int, datatype: Handle, op) => AllReduce(Even(count, datatype));
-    Exscan, Iexscan(send, get, count: c_int, datatype: Handle, op) => ExclusiveScan(Even(count, datatype));
-    Reduce_scatter_block, Ireduce_scatter_block(send, get, count: c_int, datatype: Handle, op)
+    Allreduce, Iallreduce, Allreduce_init[_c](send, get, count: Count, datatype: Handle, op)
+        => AllReduce(Even(count, datatype));
+    Scan, Iscan, Scan_init[_c](send, get, count: Count, datatype: Handle, op)
+        => AllReduce(Even(count, datatype));
+    Exscan, Iexscan, Exscan_init[_c](send, get, count: Count, datatype: Handle, op)
+        => ExclusiveScan(Even(count, datatype));
+    Reduce_scatter_block, Ireduce_scatter_block, Reduce_scatter_block_init[_c](send, get, count: Count,
+        datatype: Handle, op)
         => ReduceScatter(Even(count, datatype));
-    Reduce_scatter, Ireduce_scatter(send, get, counts: Counts, datatype: Handle, op)
+    Reduce_scatter, Ireduce_scatter, Reduce_scatter_init[_c](send, get, counts: Array<Count>,
+        datatype: Handle, op)
         => ReduceScatter(Varied(counts, datatype));
-    Gather, Igather(send, sent: c_int, send_type: Handle, get, got: c_int, get_type: Handle, root: c_int)
-        => Gather(send, Even(sent, send_type), Even(got, get_type), root);
-    Gatherv, Igatherv(send, sent: c_int, send_type: Handle, get, got: Counts, get_offsets, get_type: Handle,
+    Gather, Igather, Gather_init[_c](send, sent: Count, send_type: Handle, get, got: Count, get_type: Handle,
         root: c_int)
+        => Gather(send, Even(sent, send_type), Even(got, get_type), root);
+    Gatherv, Igatherv, Gatherv_init[_c](send, sent: Count, send_type: Handle, get, got: Array<Count>,
+        get_offsets, get_type: Handle, root: c_int)
         => Gather(send, Even(sent, send_type), Varied(got, get_type), root);
-    Scatter, Iscatter(send, sent: c_int, send_type: Handle, get, got: c_int, get_type: Handle, root: c_int)
-        => Scatter(Even(sent, send_type), get, Even(got, get_type), root);
-    Scatterv, Iscatterv(send, sent: Counts, send_offsets, send_type: Handle, get, got: c_int,
+    Scatter, Iscatter, Scatter_init[_c](send, sent: Count, send_type: Handle, get, got: Count,
         get_type: Handle, root: c_int)
+        => Scatter(Even(sent, send_type), get, Even(got, get_type), root);
+    Scatterv, Iscatterv, Scatterv_init[_c](send, sent: Array<Count>, send_offsets, send_type: Handle, get,
+        got: Count, get_type: Handle, root: c_int)
         => Scatter(Varied(sent, send_type), get, Even(got, get_type), root);
-    Allgather, Iallgather(send, sent: c_int, send_type: Handle, get, got: c_int, get_type: Handle)
+    Allgather, Iallgather, Allgather_init[_c](send, sent: Count, send_type: Handle, get, got: Count,
+        get_type: Handle)
         => AllGather(send, Even(sent, send_type), Even(got, get_type));
-    Allgatherv, Iallgatherv(send, sent: c_int, send_type: Handle, get, got: Counts, get_offsets,
-        get_type: Handle)
+    Allgatherv, Iallgatherv, Allgatherv_init[_c](send, sent: Count, send_type: Handle, get, got: Array<Count>,
+        get_offsets, get_type: Handle)
         => AllGather(send, Even(sent, send_type), Varied(got, get_type));
-    Alltoall, Ialltoall(send, sent: c_int, send_type: Handle, get, got: c_int, get_type: Handle)
-        => AllToAll(send, Even(sent, send_type), Even(got, get_type));
-    Alltoallv, Ialltoallv(send, sent: Counts, send_offsets, send_type: Handle, get, got: Counts, get_offsets,
+    Alltoall, Ialltoall, Alltoall_init[_c](send, sent: Count, send_type: Handle, get, got: Count,
         get_type: Handle)
+        => AllToAll(send, Even(sent, send_type), Even(got, get_type));
+    Alltoallv, Ialltoallv, Alltoallv_init[_c](send, sent: Array<Count>, send_offsets, send_type: Handle, get,
+        got: Array<Count>, get_offsets, get_type: Handle)
         => AllToAll(send, Varied(sent, send_type), Varied(got, get_type));
-    Alltoallw, Ialltoallw(send, sent: Counts, send_offsets, send_types: Handles, get, got: Counts,
-        get_offsets, get_types: Handles)
+    Alltoallw, Ialltoallw, Alltoallw_init[_c](send, sent: Array<Count>, send_offsets, send_types: Handles,
+        get, got: Array<Count>, get_offsets, get_types: Handles)
         => AllToAll(send, Mixed(sent, send_types), Mixed(got, get_types));
+
+    Neighbor_allgather, Ineighbor_allgather, Neighbor_allgather_init[_c](send, sent: Count, send_type: Handle,
+        get, got: Count, get_type: Handle)
+        => NeighbourGather(Even(sent, send_type), Even(got, get_type));
+    Neighbor_allgatherv, Ineighbor_allgatherv, Neighbor_allgatherv_init[_c](send, sent: Count,
+        send_type: Handle, get, got: Array<Count>, get_offsets, get_type: Handle)
+        => NeighbourGather(Even(sent, send_type), Varied(got, get_type));
+    Neighbor_alltoall, Ineighbor_alltoall, Neighbor_alltoall_init[_c](send, sent: Count, send_type: Handle,
+        get, got: Count, get_type: Handle)
+        => NeighbourToAll(Even(sent, send_type), Even(got, get_type));
+    Neighbor_alltoallv, Ineighbor_alltoallv, Neighbor_alltoallv_init[_c](send, sent: Array<Count>,
+        send_offsets, send_type: Handle, get, got: Array<Count>, get_offsets, get_type: Handle)
+        => NeighbourToAll(Varied(sent, send_type), Varied(got, get_type));
+    Neighbor_alltoallw, Ineighbor_alltoallw, Neighbor_alltoallw_init[_c](send, sent: Array<Count>,
+        send_offsets, send_types: Handles, get, got: Array<Count>, get_offsets, get_types: Handles)
+        => NeighbourToAll(Mixed(sent, send_types), Mixed(got, get_types));
 }

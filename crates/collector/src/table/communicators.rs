@@ -23,34 +23,23 @@ recorded! {
         => communicators::derive(comm, new);
     Comm_idup(comm: Handle, new: Handles, request: Handles)
         => communicators::duplicate_later(comm, new, request);
+    Comm_idup_with_info(comm: Handle, info, new: Handles, request: Handles)
+        => communicators::duplicate_later(comm, new, request);
     Comm_create_group(comm: Handle, group, tag: c_int, new: Handles)
         => communicators::from_group(comm, tag, new);
     Intercomm_create(local, leader, bridge, remote_leader, tag: c_int, new: Handles)
         => communicators::between_groups(tag, new);
+    Comm_create_from_group(group, tag: Text, info, handler, new: Handles) => communicators::named(tag, new);
+    Intercomm_create_from_groups(local, leader, remote, remote_leader, tag: Text, info, handler, new: Handles)
+        => communicators::named(tag, new);
+    Comm_spawn(command, arguments, processes, info, root, comm, new: Handles, errors)
+        => communicators::connect(new);
+    Comm_spawn_multiple(count, commands, arguments, processes, infos, root, comm, new: Handles, errors)
+        => communicators::connect(new);
+    Comm_accept(port, info, root, comm, new: Handles) => communicators::connect(new);
+    Comm_connect(port, info, root, comm, new: Handles) => communicators::connect(new);
+    Comm_join(socket, new: Handles) => communicators::connect(new);
     Comm_set_name(comm: Handle, name: Text) => communicators::set_name(comm, name);
     Comm_free(comm: Handles) => communicators::free(comm);
     Comm_disconnect(comm: Handles) => communicators::free(comm);
-
-    Comm_rank(comm, rank);
-    Comm_size(comm, size);
-    Cart_coords(comm, rank, dimensions, coordinates);
-    Cart_get(comm, dimensions, sizes, periodic, coordinates);
-    Cart_rank(comm, coordinates, rank);
-    Cart_shift(comm, direction, step, source, target);
-    Comm_spawn(command, arguments, processes, info, root, comm, new, errors);
-    Comm_spawn_multiple(count, commands, arguments, processes, infos, root, comm, new, errors);
-    Comm_accept(port, info, root, comm, new);
-    Comm_connect(port, info, root, comm, new);
-    Comm_join(socket, new);
-
-    Neighbor_allgather(send, sent, send_type, get, got, get_type, comm);
-    Ineighbor_allgather(send, sent, send_type, get, got, get_type, comm, request);
-    Neighbor_allgatherv(send, sent, send_type, get, got, get_offsets, get_type, comm);
-    Ineighbor_allgatherv(send, sent, send_type, get, got, get_offsets, get_type, comm, request);
-    Neighbor_alltoall(send, sent, send_type, get, got, get_type, comm);
-    Ineighbor_alltoall(send, sent, send_type, get, got, get_type, comm, request);
-    Neighbor_alltoallv(send, sent, send_offsets, send_type, get, got, get_offsets, get_type, comm);
-    Ineighbor_alltoallv(send, sent, send_offsets, send_type, get, got, get_offsets, get_type, comm, request);
-    Neighbor_alltoallw(send, sent, send_offsets, send_types, get, got, get_offsets, get_types, comm);
-    Ineighbor_alltoallw(send, sent, send_offsets, send_types, get, got, get_offsets, get_types, comm, request);
 }

@@ -6,56 +6,74 @@ use crate::hooks::messages::{Incoming, Outgoing};
 use crate::mpi::{Array, Handle, Handles, Statuses};
 
 recorded! {
-    Send(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
+    Send[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
         => messages::send(Outgoing(count, datatype, to, tag), comm);
-    Bsend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
+    Bsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
         => messages::send(Outgoing(count, datatype, to, tag), comm);
-    Ssend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
+    Ssend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
         => messages::send(Outgoing(count, datatype, to, tag), comm);
-    Rsend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
+    Rsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
         => messages::send(Outgoing(count, datatype, to, tag), comm);
-    Recv(buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, status: Statuses)
+    Recv[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, status: Statuses)
         => messages::receive(Incoming(from, tag), comm, &mut status);
-    Sendrecv(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count, in_datatype,
-        from: c_int, in_tag: c_int, comm: Handle, status: Statuses)
+    Sendrecv[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count,
+        in_datatype, from: c_int, in_tag: c_int, comm: Handle, status: Statuses)
         => messages::exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag), comm, &mut status);
-    Sendrecv_replace(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, from: c_int,
+    Sendrecv_replace[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, from: c_int,
         in_tag: c_int, comm: Handle, status: Statuses)
         => messages::exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag), comm, &mut status);
 
-    Isend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Isend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
-    Ibsend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Ibsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
-    Issend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Issend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
-    Irsend(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Irsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
-    Irecv(buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
+    Irecv[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Incoming(from, tag), comm, request);
+    Isendrecv[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count: Count,
+        in_datatype: Handle, from: c_int, in_tag: c_int, comm: Handle, request: Handles)
+        => messages::immediate_exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag),
+            (in_count, in_datatype), comm, request);
+    Isendrecv_replace[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, from: c_int,
+        in_tag: c_int, comm: Handle, request: Handles)
+        => messages::immediate_exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag),
+            (count, datatype), comm, request);
 
-    Send_init(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Send_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
+        request: Handles)
         => messages::persistent(Outgoing(count, datatype, to, tag), comm, request);
-    Bsend_init(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Bsend_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
+        request: Handles)
         => messages::persistent(Outgoing(count, datatype, to, tag), comm, request);
-    Ssend_init(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Ssend_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
+        request: Handles)
         => messages::persistent(Outgoing(count, datatype, to, tag), comm, request);
-    Rsend_init(buffer, count: c_int, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
+    Rsend_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
+        request: Handles)
         => messages::persistent(Outgoing(count, datatype, to, tag), comm, request);
-    Recv_init(buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
+    Recv_init[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::persistent(Incoming(from, tag), comm, request);
+    Psend_init(buffer, parts: c_int, count: i64, datatype: Handle, to: c_int, tag: c_int, comm: Handle, info,
+        request: Handles)
+        => messages::partitioned(Outgoing(count, datatype, to, tag), (parts, count, datatype), comm, request);
+    Precv_init(buffer, parts: c_int, count: i64, datatype: Handle, from: c_int, tag: c_int, comm: Handle,
+        info, request: Handles)
+        => messages::partitioned(Incoming(from, tag), (parts, count, datatype), comm, request);
     Start(request: Handles) => messages::start(1, request);
     Startall(count: c_int, requests: Handles) => messages::start(count, requests);
 
     Probe(from: c_int, tag: c_int, comm: Handle, status) => messages::probe(Incoming(from, tag), comm);
-    Iprobe(from, tag, comm, found, status);
+    Iprobe(from, tag, comm, found, status) => messages::poll();
     Mprobe(from: c_int, tag: c_int, comm: Handle, message: Handles, status)
         => messages::matching_probe(Incoming(from, tag), comm, message);
     Improbe(from: c_int, tag: c_int, comm: Handle, found: Array<c_int>, message: Handles, status)
         => messages::matching_poll(Incoming(from, tag), comm, found, message);
-    Mrecv(buffer, count, datatype, message: Handles, status: Statuses)
+    Mrecv[_c](buffer, count, datatype, message: Handles, status: Statuses)
         => messages::receive_matched(message, &mut status);
-    Imrecv(buffer, count, datatype, message: Handles, request: Handles)
+    Imrecv[_c](buffer, count, datatype, message: Handles, request: Handles)
         => messages::immediate_matched(message, request);
 
     Wait(request: Handles, status: Statuses) => completion::one(request, None, &mut status);
@@ -75,8 +93,31 @@ recorded! {
         => completion::some(count, requests, done, indices, &mut statuses);
     Cancel(request) => completion::cancel();
     Request_free(request: Handles) => completion::free(request);
-    Request_get_status(request, flag, status);
+}
 
-    Buffer_attach(buffer, size);
-    Buffer_detach(buffer, size);
+timed! {
+    Request_get_status(request, flag, status);
+    Request_get_status_all(count, requests, flag, statuses);
+    Request_get_status_any(count, requests, index, flag, status);
+    Request_get_status_some(count, requests, done, indices, statuses);
+    Grequest_start(query, free, cancel, state, request);
+    Grequest_complete(request);
+
+    Pready(part, request);
+    Pready_range(first, last, request);
+    Pready_list(count, parts, request);
+    Parrived(request, part, flag);
+
+    Buffer_attach[_c](buffer, size);
+    Buffer_detach[_c](buffer, size);
+    Buffer_flush();
+    Buffer_iflush(request);
+    Comm_attach_buffer[_c](comm, buffer, size);
+    Comm_detach_buffer[_c](comm, buffer, size);
+    Comm_flush_buffer(comm);
+    Comm_iflush_buffer(comm, request);
+    Session_attach_buffer[_c](session, buffer, size);
+    Session_detach_buffer[_c](session, buffer, size);
+    Session_flush_buffer(session);
+    Session_iflush_buffer(session, request);
 }

@@ -1,17 +1,23 @@
 //! The MPI functions that are recorded, one row each.
 //!
-//! A row is the name without `MPI_`, the C arguments in order, and optionally a [hook](crate::hooks):
+//! A row is the name without `MPI_`, the C arguments in order, and in `recorded!` a [hook](crate::hooks):
 //!
 //! ```text
 //! Comm_rank(comm, rank);
 //! Comm_free(comm: Handles) => communicators::free(comm);
+//! Rsend[_c](buffer, count: Count, ...) => ...;
 //! ```
 //!
-//! Only arguments that the hook reads need a type. A hook that takes `&mut` to one can replace it.
+//! Only arguments that the hook reads need a type. A hook that takes `&mut` to one can replace it. `[_c]` adds
+//! the large-count form, in which `Count` is 64 bits wide. `tests/coverage/table.rs` checks the rows against
+//! each library's `mpi.h`.
 //!
 //! Each function is exported as `MPI_` and as `PMPI_`, which is what most Fortran bindings call. MPI's own
-//! calls of either come while the thread's state is taken, and pass through. So a function that makes such
-//! calls needs a row, or they would look like the program's.
+//! calls of either come while the thread's state is taken, and pass through.
+
+#[macro_use]
+mod export;
+mod wrapped;
 
 macro_rules! argument_type {
     () => {
@@ -22,66 +28,67 @@ macro_rules! argument_type {
     };
 }
 
-/// Exports `$body` under both names. It has the function's [`Wrapped`](crate::function::Wrapped) as
-/// `$wrapped`, and the library's function as `$real`.
-macro_rules! export {
-    ($name:ident($($argument:ident: $type:ty),*), |$wrapped:ident, $real:ident| $body:expr) => {
-        #[allow(unused_mut, clippy::too_many_arguments, reason = "the signatures are MPI's")]
+/// Expands `$row!` for the function, and for its large-count form if it has one.
+macro_rules! forms {
+    ($row:ident, $name:ident, $($rest:tt)*) => {
+        forms!(@counting std::ffi::c_int, $row!(concat!("MPI_", stringify!($name)), $($rest)*));
+    };
+    ($row:ident, $name:ident[_c], $($rest:tt)*) => {
+        forms!($row, $name, $($rest)*);
+        forms!(@counting i64, $row!(concat!("MPI_", stringify!($name), "_c"), $($rest)*));
+    };
+    (@counting $count:ty, $($row:tt)*) => {
         const _: () = {
-            // Error handlers of C++ programs throw through these frames.
-            type Real = extern "C-unwind" fn($($type),*) -> c_int;
-            static WRAPPED: crate::function::Wrapped = crate::function::Wrapped::new(concat!("MPI_", stringify!($name)));
-
-            #[inline(never)]
-            extern "C-unwind" fn wrapper($(mut $argument: $type),*) -> c_int {
-                let Some(address) = WRAPPED.real() else { return crate::mpi::unsupported() };
-                // SAFETY: the row gives the function's signature, and it is called with the program's
-                // arguments.
-                let ($wrapped, $real) = (&WRAPPED, unsafe { std::mem::transmute::<usize, Real>(address.get()) });
-                $body
-            }
-
-            #[unsafe(export_name = concat!("MPI_", stringify!($name)))]
-            extern "C-unwind" fn standard($($argument: $type),*) -> c_int {
-                wrapper($($argument),*)
-            }
-
-            #[unsafe(export_name = concat!("PMPI_", stringify!($name)))]
-            extern "C-unwind" fn profiling($($argument: $type),*) -> c_int {
-                wrapper($($argument),*)
-            }
+            #[allow(dead_code, reason = "not every row reads a count")]
+            type Count = $count;
+            $($row)*;
         };
     };
 }
 
-macro_rules! hook {
-    () => {
-        crate::hooks::nothing
-    };
-    ($module:ident::$hook:ident($($input:expr),*)) => {
-        |thread: &mut crate::thread::Thread| crate::hooks::$module::$hook(thread, $($input),*)
-    };
-}
-
-macro_rules! recorded {
-    ($(
-        $name:ident($($argument:ident $(: $type:ty)?),*) $(=> $module:ident::$hook:ident($($input:expr),*))?;
-    )*) => {$(
-        export!($name($($argument: argument_type!($($type)?)),*), |wrapped, real| {
+macro_rules! recorded_row {
+    ($name:expr, ($($argument:ident $(: $type:ty)?),*) => $module:ident::$hook:ident($($input:expr),*)) => {
+        export_c!($name, ($($argument: argument_type!($($type)?)),*) -> c_int, |wrapped, _, as_real| {
+            let Some(real) = wrapped.real().map(as_real) else { return crate::mpi::unsupported() };
             let Some(thread) = crate::thread::Held::take() else { return real($($argument),*) };
-            let hook = hook!($($module::$hook($($input),*))?);
+            let hook = |thread: &mut crate::thread::Thread| crate::hooks::$module::$hook(thread, $($input),*);
             let mut call = crate::call::Call::enter(thread, &wrapped.function, hook);
             let result = real($($argument),*);
             call.leave(result);
             result
         });
+    };
+}
+
+macro_rules! recorded {
+    ($($name:ident $([$large:tt])? ($($arguments:tt)*) => $module:ident::$hook:ident $inputs:tt;)*) => {$(
+        forms!(recorded_row, $name $([$large])?, ($($arguments)*) => $module::$hook $inputs);
+    )*};
+}
+
+/// The result is passed on whole, since it may be a handle or an address.
+macro_rules! timed_row {
+    ($name:expr, ($($argument:ident),*)) => {
+        timed_row!($name, ($($argument),*), ["", "P", "traceanalyzer_"] $name);
+    };
+    ($name:expr, ($($argument:ident),*), $prefixes:tt $symbol:expr) => {
+        export!($name, $prefixes $symbol, ($($argument: argument_type!()),*) -> argument_type!(),
+            |wrapped, caller, as_real| wrapped.time(caller, &mut |real| as_real(real)($($argument),*)));
+    };
+}
+
+/// Functions of which there is nothing to record but the call.
+macro_rules! timed {
+    ($($name:ident $([$large:tt])? ($($arguments:tt)*);)*) => {$(
+        forms!(timed_row, $name $([$large])?, ($($arguments)*));
     )*};
 }
 
 /// The functions that start MPI, and with it the recording.
 macro_rules! starting {
     ($($name:ident($($argument:ident),*);)*) => {$(
-        export!($name($($argument: argument_type!()),*), |wrapped, real| {
+        export_c!(concat!("MPI_", stringify!($name)), ($($argument: argument_type!()),*) -> c_int, |wrapped, _, as_real| {
+            let Some(real) = wrapped.real().map(as_real) else { return crate::mpi::unsupported() };
             crate::session::start(&wrapped.function, || real($($argument),*))
         });
     )*};
@@ -90,7 +97,9 @@ macro_rules! starting {
 mod collectives;
 mod communicators;
 mod files_and_windows;
+mod local;
 mod messages;
+mod unusual;
 
 use std::ffi::c_int;
 

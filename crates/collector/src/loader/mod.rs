@@ -3,6 +3,8 @@
 //! All of this takes the loader's locks, under which the program's constructors may call MPI. So none of it
 //! may be used while one of our own locks is held.
 
+pub mod tables;
+
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -23,11 +25,22 @@ pub struct Object {
 
 /// In the order of loading.
 pub fn objects() -> Vec<Object> {
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _size: usize, objects: *mut c_void) -> c_int {
+    let mut objects = Vec::new();
+    for_each_object(|object| objects.push(object));
+    objects
+}
+
+/// `visit` must not call the loader.
+pub fn for_each_object<F: FnMut(Object)>(mut visit: F) {
+    unsafe extern "C" fn each<F: FnMut(Object)>(
+        info: *mut libc::dl_phdr_info,
+        _size: usize,
+        visit: *mut c_void,
+    ) -> c_int {
         // SAFETY: the loader describes a loaded object, and passes on the pointer that it was given below.
         unsafe {
             let info = &*info;
-            (*objects.cast::<Vec<Object>>()).push(Object {
+            (*visit.cast::<F>())(Object {
                 name: CStr::from_ptr(info.dlpi_name).into(),
                 bias: info.dlpi_addr as usize,
                 segments: slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).into(),
@@ -35,15 +48,35 @@ pub fn objects() -> Vec<Object> {
         }
         0
     }
-    let mut objects: Vec<Object> = Vec::new();
-    // SAFETY: `add` takes the pointer for what it is.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut objects).cast()) };
-    objects
+    // SAFETY: `each` takes the pointer for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(each::<F>), (&raw mut visit).cast()) };
 }
 
-/// The first shared library, the collector aside, that defines `symbol` itself, whether or not it is global.
+/// The first shared library that defines `symbol` itself, whether or not it is global. The collector and its
+/// stubs do not count.
 pub fn library_defining(symbol: &CStr) -> Option<Object> {
-    objects().into_iter().find(|object| object.symbol(symbol).is_some() && !object.is_collector())
+    let is_ours = |object: &Object| object.is_collector() || object.is_linked_with_collector();
+    objects().into_iter().find(|object| object.symbol(symbol).is_some() && !is_ours(object))
+}
+
+/// The binary that was linked with `-lVT` and with a static library that defines `symbol`.
+pub fn linked_defining(symbol: &CStr) -> Option<Object> {
+    objects().into_iter().find(|object| object.is_linked_with_collector() && object.symbol(symbol).is_some())
+}
+
+/// The definition that the program would see if ours were not there.
+pub fn next_symbol(symbol: &CStr) -> Option<usize> {
+    look_up(libc::RTLD_NEXT, symbol)
+}
+
+/// The name of the exported function that holds this address.
+pub fn function_at(address: usize) -> Option<String> {
+    // SAFETY: zeroes are null pointers. A name lies in its object, which is in use while we are called from it.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_sname.is_null())
+            .then(|| CStr::from_ptr(info.dli_sname).to_string_lossy().into_owned())
+    }
 }
 
 /// A symbol as the program sees it, which for data may be a copy in the executable.
@@ -52,7 +85,7 @@ pub fn global_symbol(symbol: &CStr) -> Option<usize> {
 }
 
 fn look_up(handle: *mut c_void, symbol: &CStr) -> Option<usize> {
-    // SAFETY: callers pass an open handle or `RTLD_DEFAULT`. `dlerror` keeps our failure from the program.
+    // SAFETY: callers pass an open or a predefined handle. `dlerror` keeps our failure from the program.
     unsafe {
         let address = libc::dlsym(handle, symbol.as_ptr());
         if address.is_null() {
@@ -69,6 +102,11 @@ impl Object {
 
     pub fn is_collector(&self) -> bool {
         self.symbol(c"traceanalyzer_collector").is_some()
+    }
+
+    /// Whether it holds the stubs of `libVT.a`.
+    pub fn is_linked_with_collector(&self) -> bool {
+        self.symbol(c"traceanalyzer_stubs").is_some()
     }
 
     /// The addresses of its segments of one kind, such as `PT_LOAD`.
@@ -96,10 +134,12 @@ impl Object {
             .then(|| unsafe { slice::from_raw_parts(address as *const u8, range.end - address) })
     }
 
-    /// The address of a symbol that this shared library defines itself.
+    /// The address of a symbol that it defines itself. Of executables only those with our stubs are asked:
+    /// others may seem to define a function whose address they merely take.
     pub fn symbol(&self, symbol: &CStr) -> Option<usize> {
         if self.is_executable() {
-            return None;
+            let own = |symbol| global_symbol(symbol).filter(|&address| self.contains(address));
+            return own(c"traceanalyzer_stubs").and_then(|_| own(symbol));
         }
         // SAFETY: `RTLD_NOLOAD` runs no code and only counts a reference, which is given back.
         unsafe {

@@ -1,0 +1,67 @@
+//! The library's side of a wrapper.
+
+use std::ffi::CString;
+use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use trace_format::Class;
+
+use crate::call::Call;
+use crate::function::Function;
+use crate::mpi::{self, Caller, Word};
+use crate::thread::Held;
+use crate::{guest, hooks, loader};
+
+/// An MPI function that we stand in for.
+#[derive(Debug)]
+pub struct Wrapped {
+    pub function: Function,
+    symbol: &'static str,
+    real: AtomicUsize,
+}
+
+impl Wrapped {
+    pub const fn new(name: &'static str, symbol: &'static str) -> Self {
+        Self { function: Function::new(name, "MPI", Class::Mpi), symbol, real: AtomicUsize::new(0) }
+    }
+
+    /// The address of the function that the program meant to call.
+    #[inline(always)]
+    pub fn real(&self) -> Option<NonZeroUsize> {
+        NonZeroUsize::new(self.real.load(Acquire)).or_else(|| self.resolve())
+    }
+
+    #[cold]
+    fn resolve(&self) -> Option<NonZeroUsize> {
+        let find = || {
+            let profiling_name = CString::new(format!("P{}", self.symbol)).ok()?;
+            mpi::library().and_then(|library| library.symbol(&profiling_name)).or_else(|| {
+                // Stand-ins for MPI in serial builds have no profiling names, and MPI-IO and the Fortran
+                // bindings may be libraries apart.
+                let name = &profiling_name.as_c_str()[1..];
+                let library = loader::library_defining(name)?;
+                library.pin();
+                library.symbol(name)
+            })
+        };
+        let address = guest::shielded(find)??;
+        self.real.store(address, Release);
+        NonZeroUsize::new(address)
+    }
+
+    /// The whole wrapper of a function that is only timed; hundreds share it. `call` is given the address of
+    /// the library's function.
+    #[inline(never)]
+    pub fn time(&'static self, caller: Caller, call: &mut dyn FnMut(NonZeroUsize) -> Word) -> Word {
+        let Some(real) = self.real() else { return mpi::unsupported().into() };
+        let Some(mut thread) = Held::take() else { return call(real) };
+        if !thread.callers.is_program(caller, self.symbol) {
+            return call(real);
+        }
+        let mut recorded = Call::enter(thread, &self.function, hooks::nothing);
+        let result = call(real);
+        recorded.leave(mpi::SUCCESS);
+        result
+    }
+}
