@@ -8,13 +8,15 @@
  *     mpirun -n 8 ./poisson nonblocking
  *
  * The rows are very long and the iterations few, so that a timeline of the whole run shows each exchange.
+ * Eight ranks take about 2 GB of memory. Where ranks share cores, as they did for the samples, the two
+ * ways differ in who waits for whom, but hardly in run time.
  */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 2, COLUMNS = 4000000, ITERATIONS = 5 };
+enum { ROWS = 2, COLUMNS = 4000000, ITERATIONS = 6 };
 enum { HALO_TAG = 1 };
 
 /* In a band, rows 1 to ROWS are the rank's own. Rows 0 and ROWS + 1 are copies of its neighbours' rows. */
