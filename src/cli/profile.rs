@@ -1,6 +1,7 @@
 //! `traceanalyzer profile`.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 
 use serde::Serialize;
 use serde_json::json;
@@ -9,7 +10,10 @@ use super::open::TraceArgument;
 use super::table::Column::{Figure, Text};
 use super::table::{percent, print_json, print_table};
 use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
-use crate::query::{CollectiveProfile, FunctionProfile, MessageProfile, SiteProfile, StackOf, Trace};
+use crate::query::{
+    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, SiteProfile, StackOf, Statistics,
+    Trace,
+};
 use crate::source::{NoSource, StackFrame, demangle};
 
 #[derive(clap::Args)]
@@ -25,6 +29,14 @@ pub struct Arguments {
 enum Kind {
     /// Calls and time of each function
     Functions {
+        #[command(flatten)]
+        trace: TraceArgument,
+        /// A row for each rank and function
+        #[arg(long)]
+        per_rank: bool,
+    },
+    /// Calls and time of each function as STATISTICS counted them, recorded or not
+    Statistics {
         #[command(flatten)]
         trace: TraceArgument,
         /// A row for each rank and function
@@ -49,6 +61,7 @@ pub fn run(Arguments { kind, json }: Arguments) -> anyhow::Result<()> {
     };
     match kind {
         Kind::Functions { trace, per_rank } => functions(&open(trace)?, per_rank, json),
+        Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, json),
         Kind::Messages(trace) => messages(&open(trace)?, json),
         Kind::Collectives(trace) => collectives(&open(trace)?, json),
         Kind::Sites(trace) => sites(&open(trace)?, json),
@@ -56,8 +69,30 @@ pub fn run(Arguments { kind, json }: Arguments) -> anyhow::Result<()> {
 }
 
 fn functions(trace: &Trace, per_rank: bool, json: bool) -> anyhow::Result<()> {
+    print_functions(
+        trace,
+        &trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank })?,
+        per_rank,
+        json,
+    )?;
+    if !json && trace.catalog().has_gaps() {
+        writeln!(io::stdout(), "\nTimes and shares cover only what was recorded.")?;
+    }
+    Ok(())
+}
+
+fn statistics(trace: &Trace, per_rank: bool, json: bool) -> anyhow::Result<()> {
+    let rows = trace.ask(&Statistics { per_rank })?;
+    anyhow::ensure!(!rows.is_empty(), "this trace holds no statistics; record with VT_STATISTICS=on");
+    print_functions(trace, &rows, per_rank, json)?;
+    if !json {
+        writeln!(io::stdout(), "\nShares are of the time in these functions.")?;
+    }
+    Ok(())
+}
+
+fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, json: bool) -> anyhow::Result<()> {
     let definitions = &trace.catalog().definitions;
-    let rows = trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank })?;
     if json {
         let rows = rows.iter().map(|row| {
             let function = &definitions[row.function];

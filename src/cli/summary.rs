@@ -9,6 +9,7 @@ use super::table::Column::{Figure, Text};
 use super::table::{percent, print_json, print_table};
 use crate::model::{ByteSize, Count, Nanos, printable};
 use crate::query::{Catalog, Summary, SummaryRequest};
+use crate::source::demangle;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -98,6 +99,15 @@ fn print_as_text(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
             vec![name, row.self_time.to_string(), percent(row.self_time, total), Count(row.calls).to_string()]
         });
         print_table(&[Text("Top MPI functions"), Figure("Time"), Figure("Share"), Figure("Calls")], rows)?;
+    }
+
+    if !summary.top_counted.is_empty() {
+        writeln!(out)?;
+        let rows = summary.top_counted.iter().map(|row| {
+            let name = demangle(&catalog.definitions[row.function].name).into_owned();
+            vec![name, row.self_time.to_string(), Count(row.calls).to_string()]
+        });
+        print_table(&[Text("Statistics, recorded or not"), Figure("Time"), Figure("Calls")], rows)?;
     }
 
     if !catalog.problems.is_empty() {

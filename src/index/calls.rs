@@ -38,6 +38,7 @@ impl Step {
 pub struct ThreadRef {
     pub span: TimeSpan,
     pub depth: u32,
+    pub not_recorded: Nanos,
     /// Leaves from this row on were never recorded: they close what was open at the end.
     pub first_made_up_row: u64,
     pub(super) steps: TableRef<2>,

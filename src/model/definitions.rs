@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommunicatorId, CounterId, FunctionId, Module, ModuleId, Rank, Site, SiteId, ThreadId};
+use super::{CommunicatorId, CounterId, FunctionId, Module, ModuleId, Nanos, Rank, Site, SiteId, ThreadId};
 
 /// What a stretch of time was spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,6 +61,16 @@ pub struct Counter {
     pub unit: String,
 }
 
+/// A rank's totals for one function as the collector counted them, over calls that were recorded or not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statistic {
+    pub rank: Rank,
+    pub function: FunctionId,
+    pub calls: u64,
+    pub self_time: Nanos,
+    pub total_time: Nanos,
+}
+
 /// Every definition of a trace. Index it with an id: `definitions[function].name`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Definitions {
@@ -72,6 +82,7 @@ pub struct Definitions {
     pub modules: Vec<Module>,
     pub communicators: Vec<Communicator>,
     pub counters: Vec<Counter>,
+    pub statistics: Vec<Statistic>,
     /// Facts about the run for people to read, as (label, text): the command line, the MPI library.
     pub notes: Vec<(String, String)>,
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Communicator, CommunicatorId, Counter, CounterId, Definitions, Function, FunctionId, Module, ModuleId,
-    Problem, Rank, Site, SiteId, Thread, ThreadId, TimeClass,
+    Problem, Rank, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
 };
 
 /// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
@@ -123,6 +123,10 @@ impl Registry {
     pub fn counter(&self, counter: Counter) -> CounterId {
         let Tables { counters, definitions, .. } = &mut *self.tables();
         intern(counters, &mut definitions.counters, counter, Counter::clone)
+    }
+
+    pub fn statistic(&self, statistic: Statistic) {
+        self.tables().definitions.statistics.push(statistic);
     }
 
     pub fn note(&self, label: &str, text: &str) {

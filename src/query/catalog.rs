@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::index::Contents;
-use crate::model::{Definitions, Problem, ThreadId, TimeSpan};
+use crate::model::{Definitions, Nanos, Problem, Rank, ThreadId, TimeSpan};
 
 /// Everything needed to lay out views and to name what answers refer to. It lives on the heap, so the thread
 /// that paints may read it.
@@ -31,6 +31,8 @@ pub struct ThreadExtent {
     pub span: TimeSpan,
     /// How many levels its calls nest to.
     pub depth: u32,
+    /// How much of the span passed with recording off.
+    pub not_recorded: Nanos,
 }
 
 impl Catalog {
@@ -47,12 +49,30 @@ impl Catalog {
             span: contents.span,
             ranks,
             threads: extents
-                .map(|stored| stored.map(|t| ThreadExtent { span: t.span, depth: t.depth }))
+                .map(|stored| {
+                    stored.map(|t| ThreadExtent {
+                        span: t.span,
+                        depth: t.depth,
+                        not_recorded: t.not_recorded,
+                    })
+                })
                 .collect(),
             problems: contents.problems.clone(),
             events: contents.events,
             definitions,
         }
+    }
+
+    /// Whether recording was ever off, on any thread.
+    pub fn has_gaps(&self) -> bool {
+        self.threads.iter().flatten().any(|extent| extent.not_recorded > Nanos::ZERO)
+    }
+
+    /// Whether the rank ran with recording off from start to end.
+    pub fn was_left_out(&self, rank: Rank) -> bool {
+        let extents = || self.ranks[rank.index()].iter().filter_map(|thread| self.threads[thread.index()]);
+        extents().any(|it| it.not_recorded > Nanos::ZERO)
+            && extents().all(|it| it.not_recorded == it.span.length())
     }
 
     pub fn main_threads(&self) -> Vec<ThreadId> {

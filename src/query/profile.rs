@@ -30,6 +30,12 @@ pub struct FunctionTotals {
     pub total_time: Nanos,
 }
 
+/// What `STATISTICS` counted: all calls of the whole run, recorded or not. Empty unless that was on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statistics {
+    pub per_rank: bool,
+}
+
 /// Calls by the place that they were made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SiteProfile {
@@ -110,6 +116,26 @@ impl Request for FunctionProfile {
             by_function(trace, &path_totals(trace, threads, self.window), Some(Rank(rank as u32)))
         };
         trace.catalog.ranks.par_iter().enumerate().flat_map_iter(of_rank).collect()
+    }
+}
+
+impl Request for Statistics {
+    type Answer = Vec<FunctionTotals>;
+
+    fn answer(&self, trace: &Trace) -> Self::Answer {
+        let mut rows = BTreeMap::new();
+        for counted in &trace.catalog.definitions.statistics {
+            let (function, rank, zero) =
+                (counted.function, self.per_rank.then_some(counted.rank), Nanos::ZERO);
+            let empty = FunctionTotals { function, rank, calls: 0, self_time: zero, total_time: zero };
+            let row = rows.entry((rank, function)).or_insert(empty);
+            row.calls = row.calls.saturating_add(counted.calls);
+            row.self_time.0 = row.self_time.0.saturating_add(counted.self_time.0);
+            row.total_time.0 = row.total_time.0.saturating_add(counted.total_time.0);
+        }
+        let mut rows: Vec<_> = rows.into_values().collect();
+        rows.sort_by_key(|row| (row.rank, Reverse(row.self_time)));
+        rows
     }
 }
 

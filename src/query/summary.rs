@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::profile::{by_function, path_totals};
-use super::{FunctionTotals, Request, Trace};
+use super::{FunctionTotals, Request, Statistics, Trace};
 use crate::index::PathTotals;
 use crate::model::{FunctionId, Nanos, TimeClass, TimeSpan};
 
@@ -34,6 +34,8 @@ pub struct Summary {
     pub collectives: u64,
     /// The MPI functions with the most time, longest first.
     pub top_mpi: Vec<FunctionTotals>,
+    /// The first rows of [`Statistics`].
+    pub top_counted: Vec<FunctionTotals>,
 }
 
 impl Summary {
@@ -85,6 +87,11 @@ impl Request for SummaryRequest {
             unmatched: counts.unmatched,
             reversed: counts.reversed,
             collectives: trace.index.collectives().count(),
+            top_counted: Statistics { per_rank: false }
+                .answer(trace)
+                .into_iter()
+                .take(TOP_FUNCTIONS)
+                .collect(),
             top_mpi: functions
                 .filter(|row| class_of(row.function) == TimeClass::Mpi)
                 .take(TOP_FUNCTIONS)

@@ -12,15 +12,16 @@ use crate::query::Summary;
 pub fn show(ui: &mut Ui, summary: &Summary, definitions: &Definitions, actions: &mut Vec<Action>) {
     let share = percent(summary.mpi.share_of(summary.total()));
     let look_at_nodes = summary.total() > Nanos::ZERO && !summary.is_mpi_bound();
+    let time = if summary.not_recorded > Nanos::ZERO { "the recorded time" } else { "the time" };
     let advice = if summary.total() == Nanos::ZERO {
         "This trace holds no calls. The timeline shows whatever else was recorded.".into()
     } else if look_at_nodes {
         format!(
-            "MPI takes only {share} of the time, so the gain lies in the code between the calls. Profile that on the node:"
+            "MPI takes only {share} of {time}, so the gain lies in the code between the calls. Profile that on the node:"
         )
     } else {
         format!(
-            "MPI takes {share} of the time. The timeline shows which ranks wait, for whom, and at which line."
+            "MPI takes {share} of {time}. The timeline shows which ranks wait, for whom, and at which line."
         )
     };
     let text = |ui: &mut Ui| {

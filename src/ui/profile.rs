@@ -104,6 +104,13 @@ impl ProfileTable {
     pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.take_available_space();
+        if focus.trace.catalog.has_gaps() {
+            ui.add_space(4.0);
+            ui.horizontal(|ui| {
+                ui.add_space(6.0);
+                widgets::caption(ui, "Times and shares cover only what was recorded.");
+            });
+        }
         self.header(ui);
         let question = (FunctionProfile { window: focus.window.for_totals(), per_rank: false }, self.order);
         let latest = focus.trace.derive(&mut self.table, &question, tabulate);

@@ -41,6 +41,9 @@ impl SummaryPage {
             if !summary.top_mpi.is_empty() {
                 section(ui, &mut |ui| top_functions(ui, summary, focus));
             }
+            if !summary.top_counted.is_empty() {
+                section(ui, &mut |ui| statistics(ui, summary, focus));
+            }
             section(ui, &mut |ui| next_step::show(ui, summary, &catalog.definitions, actions));
             if !catalog.problems.is_empty() {
                 section(ui, &mut |ui| problems(ui, &catalog));
@@ -117,6 +120,10 @@ fn time_split(ui: &mut Ui, summary: &Summary, problems: usize) {
     if summary.not_recorded > Nanos::ZERO {
         caveats.push(format!("Another {} passed with recording off.", summary.not_recorded));
     }
+    if summary.one_ended > 0 {
+        let messages = Count(summary.one_ended).of("more message");
+        caveats.push(format!("Only one end was recorded of {messages}."));
+    }
     if problems > 0 {
         caveats.push(format!("This trace has {}, listed below.", Count(problems as u64).of("problem")));
     }
@@ -190,6 +197,19 @@ fn top_functions(ui: &mut Ui, summary: &Summary, focus: &mut Focus) {
     let row = chosen.or(clicked.map(|pointer| ((pointer.y - chart.top()) / FUNCTION_ROW) as usize));
     if let Some(totals) = row.and_then(|row| top.get(row)) {
         focus.selection.find(&focus.trace, CostlyCall { function: totals.function }, Reveal::Zoom);
+    }
+}
+
+fn statistics(ui: &mut Ui, summary: &Summary, focus: &Focus) {
+    let hint = RichText::new("All calls of the whole run, recorded or not").small().weak();
+    egui::Sides::new().show(ui, |ui| ui.heading("Statistics"), |ui| ui.label(hint));
+    for totals in &summary.top_counted {
+        let (_, line) = ui.allocate_space(vec2(ui.available_width(), 16.0));
+        let name = Label::new(focus.trace.name(totals.function)).truncate();
+        widgets::within(ui, line.with_max_x(line.right() - 280.0), Align::Min, |ui| ui.add(name));
+        let time = line.with_max_x(line.right() - 205.0);
+        widgets::within(ui, time, Align::Max, |ui| ui.label(totals.self_time.to_string()));
+        widgets::within(ui, line, Align::Max, |ui| ui.weak(Count(totals.calls).of("call")));
     }
 }
 

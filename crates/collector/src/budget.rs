@@ -1,6 +1,6 @@
 //! Divides `MEM-MAXBLOCKS` × `MEM-BLOCKSIZE` among the threads' buffers, not knowing how many threads will come.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::guest;
 use crate::settings::Settings;
@@ -17,30 +17,28 @@ const THREADS_TO_HALF: usize = 32;
 /// The address space is claimed at once, even if the memory is not.
 const MAX_BYTES: usize = 2 << 30;
 
-static TAKEN: Mutex<Vec<bool>> = Mutex::new(Vec::new());
+static TAKEN: Mutex<Vec<Weak<()>>> = Mutex::new(Vec::new());
 
-/// A living thread's place in the division. The first is the main thread's.
-pub struct Share(usize);
+/// A buffer's place in the division, which is free again once this is dropped. The first is the main thread's.
+pub struct Share {
+    place: usize,
+    _hold: Arc<()>,
+}
 
 impl Share {
     pub fn take() -> Self {
         let mut taken = guest::lock(&TAKEN);
-        let free = taken.iter().position(|is_taken| !is_taken).unwrap_or_else(|| {
-            taken.push(false);
+        let free = taken.iter().position(|hold| hold.strong_count() == 0).unwrap_or_else(|| {
+            taken.push(Weak::new());
             taken.len() - 1
         });
-        taken[free] = true;
-        Self(free)
+        let hold = Arc::new(());
+        taken[free] = Arc::downgrade(&hold);
+        Self { place: free, _hold: hold }
     }
 
     pub fn capacity(&self, settings: &Settings) -> Capacity {
-        capacity(self.0, settings)
-    }
-}
-
-impl Drop for Share {
-    fn drop(&mut self) {
-        guest::lock(&TAKEN)[self.0] = false;
+        capacity(self.place, settings)
     }
 }
 

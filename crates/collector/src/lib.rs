@@ -22,6 +22,7 @@ mod loader;
 mod mailbox;
 mod mpi;
 mod output;
+mod overwrite;
 mod requests;
 mod session;
 mod settings;

@@ -12,10 +12,13 @@ use std::{io, ptr};
 
 use trace_format::{BlockWriter, Definition, Ending, RankRecord, Ticks};
 
+use crate::budget::Share;
 use crate::clock::Clock;
 use crate::files::TraceFiles;
 use crate::mailbox::Mailbox;
-use crate::stream::{self, Capacity};
+use crate::overwrite::Overwriter;
+use crate::settings::Settings;
+use crate::stream;
 use crate::{gate, guest, session};
 
 /// What a killed job can lose.
@@ -45,6 +48,8 @@ struct Stream {
     reader: stream::Reader,
     /// The time of the last timed event that was taken.
     since: Ticks,
+    overwriter: Option<Box<Overwriter>>,
+    _share: Share,
 }
 
 /// Queues a definition. It reaches the file before any event that is recorded after this call.
@@ -57,9 +62,16 @@ pub fn record(record: RankRecord) {
     RECORDS.send(record);
 }
 
-pub fn open_stream(thread: u32, capacity: Capacity) -> stream::Writer {
-    let (writer, reader) = stream::open(capacity);
-    STREAMS.send(Stream { thread, reader, since: 0 });
+pub fn open_stream(thread: u32, settings: &Settings) -> stream::Writer {
+    let share = Share::take();
+    let (writer, reader) = stream::open(share.capacity(settings));
+    STREAMS.send(Stream {
+        thread,
+        reader,
+        since: 0,
+        overwriter: settings.overwrite.then(Box::default),
+        _share: share,
+    });
     writer
 }
 
@@ -175,6 +187,13 @@ impl Output {
                 announce_done(asked);
             }
             let age = start.elapsed();
+            if session::get().is_some_and(|session| !session.settings.flushes()) {
+                // Signs of life would make the time of the events that are held pass for user code.
+                next_drain = age + DRAIN_PERIOD;
+                self.hold_events();
+                self.files.tidy(age);
+                continue;
+            }
             if age < next_drain {
                 self.write_events(false);
                 continue;
@@ -208,18 +227,52 @@ impl Output {
         RECORDS.receive(|records| _ = self.blocks.records(records));
         self.append();
         let mut has_written = false;
-        STREAMS.retain(|Stream { thread, reader, since }| {
-            let is_closed = reader.is_closed();
-            reader.take(all || is_closed, |codes, values| {
-                // Taken after the events were, so it has all that they refer to.
-                DEFINITIONS.receive(|definitions| _ = self.blocks.records(definitions));
-                *since = self.blocks.events(*thread, *since, codes, values);
-                self.append();
-                has_written = true;
-            });
+        STREAMS.retain(|stream| {
+            let is_closed = stream.reader.is_closed();
+            has_written |= self.write_stream(stream, all || is_closed);
             !is_closed
         });
         has_written
+    }
+
+    fn write_stream(&mut self, stream: &mut Stream, all: bool) -> bool {
+        let Stream { thread, reader, since, overwriter, .. } = stream;
+        let mut has_written = false;
+        reader.take(all, |codes, values| {
+            // Taken after the events were, so it has all that they refer to.
+            DEFINITIONS.receive(|definitions| _ = self.blocks.records(definitions));
+            if let Some(overwriter) = overwriter {
+                overwriter.keep_chunk(codes, values);
+                self.write_summary(*thread, since, overwriter);
+            }
+            *since = self.blocks.events(*thread, *since, codes, values);
+            self.append();
+            has_written = true;
+        });
+        has_written
+    }
+
+    /// With `AUTOFLUSH` off or `MEM-OVERWRITE` on, events stay where they are until their thread ends.
+    fn hold_events(&mut self) {
+        STREAMS.retain(|stream| {
+            let is_closed = stream.reader.is_closed();
+            if is_closed {
+                self.write_stream(stream, true);
+            } else if let Some(overwriter) = &mut stream.overwriter {
+                stream.reader.take_oldest(|codes, values| overwriter.drop_chunk(codes, values));
+                self.write_summary(stream.thread, &mut stream.since, overwriter);
+            }
+            !is_closed
+        });
+    }
+
+    fn write_summary(&mut self, thread: u32, since: &mut Ticks, overwriter: &mut Overwriter) {
+        let summary = std::mem::take(&mut overwriter.summary);
+        if !summary.codes.is_empty() {
+            DEFINITIONS.receive(|definitions| _ = self.blocks.records(definitions));
+            *since = self.blocks.events(thread, *since, &summary.codes, &summary.values);
+            self.append();
+        }
     }
 
     fn append(&mut self) {

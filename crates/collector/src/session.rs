@@ -108,12 +108,16 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
         ranks,
         program: program.to_string_lossy().into_owned(),
         started_ns: reading.wall_ns,
-        notes: notes(&mpi),
+        notes: notes(&mpi, &settings),
     };
     let path = files::path_for_world(settings.trace_path(&program), mpi.is_spawned());
     let files = TraceFiles::open(&settings, &path, &host, (rank, ranks), header)?;
 
-    let plan = Plan::new(&settings, rank, None, clock, reading);
+    let plan = Plan::new(&settings, rank, None, clock, reading, files.started_ns);
+    let reading = plan.not_before_zero(reading);
+    if settings.verbose > 1 {
+        guest::say(format_args!("rank {rank} is process {pid} on {host}; {}", plan.describe()));
+    }
     SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
@@ -138,7 +142,7 @@ fn program_name() -> OsString {
     name.unwrap_or_else(|| "trace".into())
 }
 
-fn notes(mpi: &Mpi) -> Vec<(String, String)> {
+fn notes(mpi: &Mpi, settings: &Settings) -> Vec<(String, String)> {
     let text = |text: OsString| text.to_string_lossy().into_owned();
     let mut variables: Vec<_> = env::vars_os()
         .map(|(name, value)| (text(name), text(value)))
@@ -146,6 +150,7 @@ fn notes(mpi: &Mpi) -> Vec<(String, String)> {
             name.starts_with("VT_") && name != "VT_REPORT_FILE" || NOTED_VARIABLES.contains(&&**name)
         })
         .collect();
+    variables.extend(settings.describe_selection().map(|text| ("Selection".into(), text)));
     variables.sort();
     let facts = [
         ("Command", env::args_os().map(text).collect::<Vec<_>>().join(" ")),

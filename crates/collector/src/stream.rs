@@ -182,8 +182,17 @@ pub struct Reader {
 
 impl Reader {
     /// Hands over what has been published, a chunk at a time. The open chunk is included if `all` is set.
-    pub fn take(&mut self, all: bool, mut consume: impl FnMut(&[u8], &[Value])) {
-        let filled = self.ring.filled.load(Acquire);
+    pub fn take(&mut self, all: bool, consume: impl FnMut(&[u8], &[Value])) {
+        self.take_up_to(self.ring.filled.load(Acquire), all, consume);
+    }
+
+    /// Hands over no more than it takes to leave the writer two free chunks.
+    pub fn take_oldest(&mut self, consume: impl FnMut(&[u8], &[Value])) {
+        let spared = self.ring.chunks.len().saturating_sub(3);
+        self.take_up_to(self.ring.filled.load(Acquire).saturating_sub(spared), false, consume);
+    }
+
+    fn take_up_to(&mut self, filled: usize, all: bool, mut consume: impl FnMut(&[u8], &[Value])) {
         for number in self.ring.emptied.load(Relaxed)..filled + usize::from(all) {
             let chunk = self.ring.chunk(number);
             let published = chunk.published.load(Acquire);

@@ -7,10 +7,10 @@ use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{self, NonNull};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
 
 use trace_format::{Class, Event, NO_SITE, Post, Posting, Ticks};
 
-use crate::budget::Share;
 use crate::clock::Clock;
 use crate::function::Function;
 use crate::gate::Gate;
@@ -35,8 +35,6 @@ pub struct Thread {
     pub spare_statuses: Vec<u64>,
     /// The requests given to the current call, which overwrites those that it completes.
     pub requests: Vec<Key>,
-    /// Dropped after `events`.
-    _share: Share,
     _signal_stack: Option<SignalStack>,
 }
 
@@ -128,7 +126,14 @@ impl Recorder {
     #[cold]
     pub fn write(&mut self) {
         let start = self.past_write.take().map_or_else(|| self.read_clock(), |earlier| earlier.start);
-        output::flush();
+        if session::get().is_some_and(|session| session.settings.overwrite) {
+            while self.stream.free_chunks() == 0 && output::is_working() {
+                output::wake();
+                std::thread::sleep(Duration::from_micros(50));
+            }
+        } else {
+            output::flush();
+        }
         (self.past_write, self.is_behind) = (Some(start..self.read_clock()), false);
     }
 
@@ -220,8 +225,7 @@ fn create() -> Option<Box<Thread>> {
     guest::shielded(|| {
         release_at_thread_exit();
         let thread = COUNT.fetch_add(1, Relaxed);
-        let share = Share::take();
-        let stream = output::open_stream(thread, share.capacity(settings));
+        let stream = output::open_stream(thread, settings);
         Box::new(Thread {
             mpi,
             function: 0,
@@ -238,7 +242,6 @@ fn create() -> Option<Box<Thread>> {
                 lacks_time: false,
             },
             gate: Gate::new(session),
-            _share: share,
             sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
             callers: callers::Cache::default(),

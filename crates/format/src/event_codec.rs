@@ -193,7 +193,15 @@ pub struct Events<'a> {
     pub(crate) now: Ticks,
 }
 
-impl Events<'_> {
+impl<'a> Events<'a> {
+    /// Events that are in no block yet. `since` is the time before them, and `scratch` is working space.
+    pub fn unpacked(since: Ticks, codes: &'a [u8], values: &[Value], scratch: &'a mut Vec<u8>) -> Self {
+        let mut now = since;
+        scratch.clear();
+        values.iter().for_each(|value| varint::put(value.pack(&mut now), |byte| scratch.push(byte)));
+        Self { codes, values: scratch, now: since }
+    }
+
     /// The time of the thread's last timed event before those that are left, or 0.
     pub fn since(&self) -> Ticks {
         self.now

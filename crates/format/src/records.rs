@@ -57,10 +57,11 @@ pub struct RankStart {
 }
 
 /// All of a rank's calls of one function, recorded or not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FunctionTotals {
     pub name: String,
     pub group: String,
+    pub class: Class,
     pub calls: u64,
     pub self_ns: u64,
     pub total_ns: u64,

@@ -10,7 +10,7 @@ use crate::index::calls::{LONG_CALL_ROWS, Step, ThreadRef};
 use crate::index::store::{ShardWriter, TableWriter};
 use crate::index::{PathId, Paths};
 use crate::model::limits::{MAX_CALL_DEPTH, MAX_TIME};
-use crate::model::{CallChange, CallEvent, FunctionId, Moment, SiteId, ThreadId, Time, TimeSpan};
+use crate::model::{CallChange, CallEvent, FunctionId, Moment, Nanos, SiteId, ThreadId, Time, TimeSpan};
 
 type PathIds = FxHashMap<(PathId, FunctionId, SiteId), PathId>;
 
@@ -62,6 +62,7 @@ pub struct CallStack<'a> {
     too_deep: u64,
     /// A gap in recording is kept as one more call on top of the stack.
     paused: bool,
+    not_recorded: Nanos,
     steps: TableWriter<'a, 2>,
     long_calls: TableWriter<'a, 3>,
 }
@@ -76,6 +77,7 @@ impl<'a> CallStack<'a> {
             deepest: 0,
             too_deep: 0,
             paused: false,
+            not_recorded: Nanos::ZERO,
             steps: TableWriter::new(shard),
             long_calls: TableWriter::new(shard),
         };
@@ -85,7 +87,11 @@ impl<'a> CallStack<'a> {
 
     #[inline]
     pub fn apply(&mut self, event: &CallEvent, context: &mut StackContext) -> io::Result<()> {
-        self.span.end = event.time.clamp(self.span.end, MAX_TIME);
+        let step = TimeSpan::new(self.span.end, event.time.clamp(self.span.end, MAX_TIME));
+        self.span.end = step.end;
+        if self.paused {
+            self.not_recorded += step.length();
+        }
         if self.span.end != event.time {
             self.report(Fault::TimeGoesBack, context);
         }
@@ -121,6 +127,7 @@ impl<'a> CallStack<'a> {
         Ok(ThreadRef {
             span: self.span,
             depth: self.deepest as u32,
+            not_recorded: self.not_recorded,
             first_made_up_row,
             steps: self.steps.finish()?,
             long_calls: self.long_calls.finish()?,

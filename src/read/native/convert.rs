@@ -36,3 +36,18 @@ pub fn transfer_kind(kind: format::TransferKind) -> TransferKind {
         format::TransferKind::FileRead => TransferKind::FileRead,
     }
 }
+
+pub fn statistic(
+    rank: model::Rank,
+    totals: &format::FunctionTotals,
+    registry: &model::Registry,
+) -> model::Statistic {
+    let nanos = |nanos: u64| model::Nanos(nanos.min(i64::MAX as u64) as i64);
+    model::Statistic {
+        rank,
+        function: registry.function(&totals.name, &totals.group, class(totals.class)),
+        calls: totals.calls,
+        self_time: nanos(totals.self_ns),
+        total_time: nanos(totals.total_ns),
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use trace_format::{ClockReading, ClockSync, Ending, RankRecord, RankStart, Ticks, Timebase};
+use trace_format::{ClockReading, ClockSync, Ending, FunctionTotals, RankRecord, RankStart, Ticks, Timebase};
 
 use super::survey::RankBlocks;
 use crate::model::{Rank, Time, limits::MAX_TIME};
@@ -19,6 +19,8 @@ pub struct Life {
     /// Its last sign of life. That may follow its end, since a program can survive a signal.
     pub last_seen: Ticks,
     pub notes: Vec<(String, String)>,
+    /// By group and name.
+    pub totals: BTreeMap<(String, String), FunctionTotals>,
     readings: Vec<ClockReading>,
     syncs: Vec<ClockSync>,
 }
@@ -39,7 +41,7 @@ impl Life {
                     RankRecord::End { ticks, ending } => (end, life.ending) = (Some(ticks), Some(ending)),
                     RankRecord::Note { label, text } => life.notes.push((label, text)),
                     RankRecord::Stuck { .. } => {}
-                    RankRecord::Totals(_) => {}
+                    RankRecord::Totals(it) => _ = life.totals.insert((it.group.clone(), it.name.clone()), it),
                 }
             }
         }

@@ -108,6 +108,7 @@ impl NativeTrace {
         }
         for (&rank, life) in lives {
             registry.thread(rank, 0);
+            life.totals.values().for_each(|it| registry.statistic(convert::statistic(rank, it, registry)));
             life.start.iter().for_each(|start| registry.set_host(rank, &start.host));
         }
     }

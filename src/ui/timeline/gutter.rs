@@ -27,7 +27,7 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
             let sense = if foldable { Sense::click() } else { Sense::hover() };
             let response = ui.interact(rect.intersect(area), ui.make_persistent_id(lane), sense);
             response.widget_info(|| {
-                WidgetInfo::labeled(Role::DisclosureTriangle, foldable, trace.thread_name(lane.thread))
+                WidgetInfo::labeled(Role::DisclosureTriangle, foldable, rows.name(lane.thread, trace))
             });
             if foldable && (response.hovered() || response.has_focus()) {
                 painter.rect_filled(
@@ -37,7 +37,7 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
                 );
             }
             toggled = toggled.or(response.clicked().then_some(lane.thread));
-            response.on_hover_ui(|ui| describe(ui, lane, trace));
+            response.on_hover_ui(|ui| describe(ui, lane, rows, trace));
         }
         // A name that the edge would cut is left out.
         if row % every != 0
@@ -45,8 +45,12 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
         {
             continue;
         }
-        let (text, indent) = name(lane, trace);
-        let colour = if lane.depth.is_some() { palette.weak } else { palette.text };
+        let (text, indent) = name(lane, rows, trace);
+        let colour = if lane.depth.is_some() || rows.left_out(lane.thread).is_some() {
+            palette.weak
+        } else {
+            palette.text
+        };
         let font = if rows.height() >= 22.0 && indent == 0.0 {
             egui::FontId::proportional(12.5)
         } else {
@@ -68,7 +72,10 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
 }
 
 /// A row's name and how far it is indented.
-fn name(lane: Lane, trace: &OpenTrace) -> (String, f32) {
+fn name(lane: Lane, rows: &Rows, trace: &OpenTrace) -> (String, f32) {
+    if let Some([first, last]) = rows.left_out(lane.thread).filter(|[first, last]| first != last) {
+        return (format!("{first}–{last}"), 0.0);
+    }
     let thread = &trace.catalog.definitions[lane.thread];
     match lane.depth {
         Some(depth) => (format!("depth {}", depth + 1), 6.0),
@@ -78,7 +85,12 @@ fn name(lane: Lane, trace: &OpenTrace) -> (String, f32) {
     }
 }
 
-fn describe(ui: &mut Ui, lane: Lane, trace: &OpenTrace) {
+fn describe(ui: &mut Ui, lane: Lane, rows: &Rows, trace: &OpenTrace) {
+    if rows.left_out(lane.thread).is_some() {
+        ui.label(rows.name(lane.thread, trace));
+        ui.weak("Recording was off for the whole run");
+        return;
+    }
     let rank = trace.catalog.definitions[lane.thread].rank;
     let host = trace.catalog.definitions.hosts[rank.0 as usize].as_deref();
     let host = host.map(|host| format!(" on {}", printable(host))).unwrap_or_default();

@@ -205,7 +205,8 @@ impl EventTimeline {
                     call.filter(|call| asked == at || asked.lane == at.lane && call.span.contains(at.time))
                 });
                 let call = call.filter(|call| call.function == *function);
-                describe(&mut |ui| tooltip::stripe(ui, trace, at.lane.thread, *stripe, *function, call));
+                let row_name = self.rows.name(at.lane.thread, trace);
+                describe(&mut |ui| tooltip::stripe(ui, trace, &row_name, *stripe, *function, call));
             }
             (None, Target::Message(message)) => describe(&mut |ui| tooltip::message(ui, message)),
             (None, Target::Nothing) => {}

@@ -1,6 +1,6 @@
 //! Which rows the timeline has, and where they lie.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use egui::{Rangef, Rect};
 
 use crate::model::{Rank, ThreadId};
 use crate::query::{Catalog, Lane};
+use crate::ui::open_trace::OpenTrace;
 
 const TALLEST: f32 = 64.0;
 /// Rows shrink this far if that makes all of them fit.
@@ -20,6 +21,8 @@ pub struct Rows {
     /// An unfolded thread shows its call depths; an unfolded main thread also the rank's other threads.
     unfolded: HashSet<ThreadId>,
     lanes: Vec<Lane>,
+    /// Neighbouring ranks that were never recorded share the row of the first. By that row's thread, the last.
+    left_out: HashMap<ThreadId, Rank>,
     /// By thread: its own row, or its rank's while that is folded.
     row_of: Vec<usize>,
     /// The row at the top edge, with the fraction of it that is hidden.
@@ -35,6 +38,7 @@ impl Rows {
             catalog: catalog.clone(),
             unfolded: HashSet::new(),
             lanes: Vec::new(),
+            left_out: HashMap::new(),
             row_of: vec![0; catalog.definitions.threads.len()],
             top: 0.0,
             area: Rect::ZERO,
@@ -47,8 +51,18 @@ impl Rows {
 
     fn list(&mut self) {
         self.lanes.clear();
-        for threads in &self.catalog.ranks {
+        self.left_out.clear();
+        for (rank, threads) in (0..).map(Rank).zip(&self.catalog.ranks) {
             let (main, rank_row) = (threads[0], self.lanes.len());
+            if self.catalog.was_left_out(rank) {
+                if self.lanes.last().is_none_or(|above| !self.left_out.contains_key(&above.thread)) {
+                    self.lanes.push(Lane { thread: main, depth: None });
+                }
+                let row = self.lanes.len() - 1;
+                self.left_out.insert(self.lanes[row].thread, rank);
+                threads.iter().for_each(|thread| self.row_of[thread.index()] = row);
+                continue;
+            }
             for &thread in threads {
                 if thread != main && !self.unfolded.contains(&main) {
                     self.row_of[thread.index()] = rank_row;
@@ -64,11 +78,26 @@ impl Rows {
         }
     }
 
+    pub fn name(&self, thread: ThreadId, trace: &OpenTrace) -> String {
+        match self.left_out(thread) {
+            Some([first, last]) if first != last => format!("Ranks {first}–{last}"),
+            _ => trace.thread_name(thread),
+        }
+    }
+
     fn depth(&self, thread: ThreadId) -> u32 {
         self.catalog.threads[thread.index()].map_or(0, |extent| extent.depth)
     }
 
+    /// The first and last rank of this thread's row, if it stands for ranks that were never recorded.
+    pub fn left_out(&self, thread: ThreadId) -> Option<[Rank; 2]> {
+        Some([self.catalog.definitions[thread].rank, *self.left_out.get(&thread)?])
+    }
+
     pub fn can_unfold(&self, thread: ThreadId) -> bool {
+        if self.left_out.contains_key(&thread) {
+            return false;
+        }
         let definition = &self.catalog.definitions[thread];
         self.depth(thread) > 0
             || definition.is_main() && self.catalog.ranks[definition.rank.0 as usize].len() > 1
@@ -180,8 +209,9 @@ impl Rows {
 
     pub fn visible_ranks(&self) -> Range<Rank> {
         let rank = |lane: &Lane| self.catalog.definitions[lane.thread].rank;
+        let last_rank = |lane: &Lane| self.left_out.get(&lane.thread).copied().unwrap_or(rank(lane));
         let lanes = &self.lanes[self.visible()];
-        lanes.first().map_or(Rank(0), rank)..lanes.last().map_or(Rank(0), |last| Rank(rank(last).0 + 1))
+        lanes.first().map_or(Rank(0), rank)..lanes.last().map_or(Rank(0), |last| Rank(last_rank(last).0 + 1))
     }
 
     pub fn lane(&self, row: usize) -> Lane {
@@ -230,7 +260,14 @@ mod tests {
             definitions: Arc::new(Definitions { threads: threads.collect(), ..Default::default() }),
             span: TimeSpan::default(),
             ranks: (0..ranks).map(|rank| vec![ThreadId(rank * 2), ThreadId(rank * 2 + 1)]).collect(),
-            threads: vec![Some(ThreadExtent { span: TimeSpan::default(), depth: 3 }); ranks as usize * 2],
+            threads: vec![
+                Some(ThreadExtent {
+                    span: TimeSpan::default(),
+                    depth: 3,
+                    not_recorded: Default::default()
+                });
+                ranks as usize * 2
+            ],
             problems: Vec::new(),
             events: 0,
         }));

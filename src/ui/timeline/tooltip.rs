@@ -2,7 +2,7 @@
 
 use egui::{Label, RichText, Ui};
 
-use crate::model::{ByteSize, FunctionId, Message, ThreadId};
+use crate::model::{ByteSize, FunctionId, Message};
 use crate::query::{Call, Stripe};
 use crate::ui::figures::Clock;
 use crate::ui::open_trace::OpenTrace;
@@ -12,7 +12,7 @@ use crate::ui::widgets;
 pub fn stripe(
     ui: &mut Ui,
     trace: &OpenTrace,
-    thread: ThreadId,
+    row_name: &str,
     stripe: Stripe,
     function: FunctionId,
     call: Option<Call>,
@@ -25,7 +25,7 @@ pub fn stripe(
     let timing = call.map(|call| {
         format!(" · {} from {}", call.span.length(), Clock::for_ends(call.span).print(call.span.start))
     });
-    ui.label(trace.thread_name(thread) + &timing.unwrap_or_default());
+    ui.label(row_name.to_owned() + &timing.unwrap_or_default());
     if !stripe.solid {
         let share =
             stripe.mpi.map(|(_, share)| format!(", about {:.0}% MPI", share * 100.0)).unwrap_or_default();

@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Agreement {
     pub run: RunId,
+    /// As in the header.
+    pub started_ns: i64,
     /// The host of the rank that created the trace.
     pub host: String,
     /// In the folder of the meeting. Empty if the trace could not be created.
@@ -31,14 +33,15 @@ pub struct Agreement {
 
 impl Agreement {
     fn encode(&self) -> Vec<u8> {
-        let fields = format!("{}\0{}\0{}\0", clock::wall_ns(), self.run.0, self.host);
+        let fields = format!("{}\0{}\0{}\0{}\0", clock::wall_ns(), self.run.0, self.started_ns, self.host);
         [fields.as_bytes(), self.file_name.as_bytes(), b"\0"].concat()
     }
 
     /// With the time at which it was written. `None` until all of it is there.
     fn read(path: &Path) -> Option<(i64, Self)> {
         let bytes = fs::read(path).ok()?;
-        let [written, run, host, file_name, []] = bytes.split(|&byte| byte == 0).collect::<Vec<_>>()[..]
+        let [written, run, started, host, file_name, []] =
+            bytes.split(|&byte| byte == 0).collect::<Vec<_>>()[..]
         else {
             return None;
         };
@@ -46,7 +49,12 @@ impl Agreement {
         let (run, host) = (RunId(text(run)?.parse().ok()?), text(host)?.into());
         Some((
             text(written)?.parse().ok()?,
-            Self { run, host, file_name: OsStr::from_bytes(file_name).into() },
+            Self {
+                run,
+                started_ns: text(started)?.parse().ok()?,
+                host,
+                file_name: OsStr::from_bytes(file_name).into(),
+            },
         ))
     }
 }

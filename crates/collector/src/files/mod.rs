@@ -3,6 +3,7 @@
 mod launch;
 mod meeting;
 mod naming;
+mod protocol;
 
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
@@ -27,6 +28,8 @@ const MEETING_LIFE: Duration = Duration::from_secs(60);
 pub struct TraceFiles {
     path: PathBuf,
     run: RunId,
+    /// When the rank that created the trace started, by its wall clock.
+    pub started_ns: i64,
     /// This node's part, or the header file itself.
     data: Descriptor,
     has_failed: bool,
@@ -38,6 +41,7 @@ struct Creator {
     header: Descriptor,
     meeting: Option<Meeting>,
     wants_single_file: bool,
+    is_verbose: bool,
 }
 
 /// A program that closes all descriptors may have a file of its own under our number by now. So this is
@@ -121,7 +125,8 @@ impl TraceFiles {
             });
         let file_name =
             claim.as_ref().ok().and_then(|claim| claim.path.file_name()).unwrap_or_default().into();
-        let agreement = Agreement { run: header.run, host: host.into(), file_name };
+        let agreement =
+            Agreement { run: header.run, started_ns: header.started_ns, host: host.into(), file_name };
         if let Some(meeting) = &mut meeting {
             meeting.announce(&agreement)?;
         }
@@ -138,6 +143,7 @@ impl TraceFiles {
             header: Descriptor::new(claim.file)?,
             meeting,
             wants_single_file: settings.single_file,
+            is_verbose: settings.verbose > 0,
         });
 
         settings.complaints.iter().for_each(guest::say);
@@ -149,7 +155,15 @@ impl TraceFiles {
                 wanted.display()
             ));
         }
-        guest::say(format_args!("recording to {}", claim.path.display()));
+        if let Err(error) = protocol::write(&claim.path, header, settings) {
+            guest::say(format_args!("cannot write {}: {error}", protocol::path(&claim.path).display()));
+        }
+        if settings.verbose > 1 {
+            settings.given.iter().for_each(|line| guest::say(format_args!("setting: {line}")));
+        }
+        if settings.verbose > 0 {
+            guest::say(format_args!("recording to {}", claim.path.display()));
+        }
         if let Some(report) = &settings.report_file {
             // `record` may be on another node, where the file cannot be reached.
             let line = [claim.path.as_os_str().as_bytes(), b"\n"].concat();
@@ -170,6 +184,7 @@ impl TraceFiles {
             data: Descriptor::new(open_to_append(&data)?)?,
             path,
             run,
+            started_ns: agreement.started_ns,
             has_failed: false,
             creator: None,
         })
@@ -207,7 +222,7 @@ impl TraceFiles {
         let parts = naming::parts(&self.path, self.run);
         let bytes: u64 = parts.iter().chain([&self.path]).flat_map(fs::metadata).map(|file| file.len()).sum();
         let path = self.path.display();
-        if !self.has_failed {
+        if !self.has_failed && creator.is_verbose {
             guest::say(format_args!("wrote {path} ({})", size(bytes)));
         }
         if creator.wants_single_file && !parts.is_empty() {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use trace_format::{Header, RunId, part_path, split_part_path};
 
-use super::meeting;
+use super::{meeting, protocol};
 
 /// No header is longer: it holds little beside the command line.
 const MAX_HEADER_BYTES: u64 = 8 << 20;
@@ -103,7 +103,9 @@ fn move_aside(trace: &Path) -> Option<PathBuf> {
         return None;
     }
     let (new_name, _) = create_first(numbered(trace)).ok()?;
+    protocol::follow(trace, &new_name, run);
     if fs::rename(trace, &new_name).is_err() {
+        protocol::follow(&new_name, trace, run);
         let _ = fs::remove_file(new_name);
         return None;
     }

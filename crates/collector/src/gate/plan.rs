@@ -11,6 +11,9 @@ use crate::settings::{Logging, Settings};
 /// A filtered MPI call that takes longer leaves a gap in the trace.
 const LONG_CALL: Duration = Duration::from_micros(20);
 
+/// A node whose wall clock has the run start this much earlier has the wrong time.
+const MAX_HEAD_START_NS: i64 = 60_000_000_000;
+
 #[derive(Debug)]
 pub struct Plan {
     pub(super) logging: Logging,
@@ -25,8 +28,22 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Windows count from `zero`.
-    pub fn new(settings: &Settings, rank: u32, node: Option<u32>, clock: Clock, zero: ClockReading) -> Self {
+    /// `start` is when this rank started, and `run_started_ns` the wall time at which the trace's creator did.
+    pub fn new(
+        settings: &Settings,
+        rank: u32,
+        node: Option<u32>,
+        clock: Clock,
+        start: ClockReading,
+        run_started_ns: i64,
+    ) -> Self {
+        // Ranks start at different times, and their windows must still coincide.
+        let common = if settings.windows.is_empty() {
+            None
+        } else {
+            reading_at(run_started_ns, start, clock.reading())
+        };
+        let zero = common.unwrap_or(start);
         let plan = Self {
             logging: settings.logging(rank, node),
             is_plain: settings.rules.is_empty() && settings.windows.is_empty() && !settings.statistics,
@@ -37,6 +54,19 @@ impl Plan {
             has_filled: false.into(),
         };
         Self { long_call: plan.ticks(LONG_CALL), ..plan }
+    }
+
+    /// The analyzer counts from the earliest start of any rank, so none may come before the windows' zero.
+    pub fn not_before_zero(&self, start: ClockReading) -> ClockReading {
+        if start.ticks < self.zero.ticks { self.zero } else { start }
+    }
+
+    pub fn describe(&self) -> &'static str {
+        match self.logging {
+            Logging::On => "it records",
+            Logging::Off => "it records only after VT_traceon",
+            Logging::Discard | Logging::No => "it records no events",
+        }
     }
 
     /// As well as is known by now.
@@ -66,4 +96,13 @@ impl Plan {
     pub(super) fn is_first_to_fill(&self) -> bool {
         !self.has_filled.swap(true, Relaxed)
     }
+}
+
+/// What the clock read at that wall time, by two readings around or after it.
+fn reading_at(wall_ns: i64, start: ClockReading, now: ClockReading) -> Option<ClockReading> {
+    let (later_ns, span_ns) = (wall_ns - start.wall_ns, now.steady_ns - start.steady_ns);
+    (-MAX_HEAD_START_NS..span_ns / 16 * 15).contains(&later_ns).then_some(())?;
+    let later_ticks = later_ns as f64 / span_ns as f64 * now.ticks.saturating_sub(start.ticks) as f64;
+    let ticks = start.ticks.checked_add_signed(later_ticks as i64)?;
+    Some(ClockReading { ticks, steady_ns: start.steady_ns + later_ns, wall_ns })
 }

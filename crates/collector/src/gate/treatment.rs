@@ -77,6 +77,7 @@ pub fn totals(plan: &Plan) -> Vec<RankRecord> {
     let totals = all.iter().map(|it| FunctionTotals {
         name: it.name.into(),
         group: it.group.into(),
+        class: it.class,
         calls: it.calls.load(Relaxed),
         self_ns: nanos(&it.self_ticks),
         total_ns: nanos(&it.total_ticks),

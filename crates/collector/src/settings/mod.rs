@@ -228,6 +228,26 @@ impl Settings {
         self.autoflush && !self.overwrite
     }
 
+    /// The directives that may leave something out of the trace, if there are any.
+    pub fn describe_selection(&self) -> Option<String> {
+        let selects = |line: &&str| {
+            [
+                "PROCESS ",
+                "CLUSTER ",
+                "TIME-WINDOWS ",
+                "STATE ",
+                "SYMBOL ",
+                "ACTIVITY ",
+                "MEM-OVERWRITE",
+                "AUTOFLUSH",
+            ]
+            .iter()
+            .any(|name| line.starts_with(name))
+        };
+        let lines: Vec<_> = self.given.iter().map(String::as_str).filter(selects).collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
     /// A configuration file that gives these settings.
     pub fn to_configuration(&self) -> String {
         let is_given = |name| self.given.iter().any(|line| line.split(' ').next() == Some(name));
