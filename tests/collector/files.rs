@@ -97,7 +97,7 @@ fn the_format_setting_gives_one_file_or_one_message() {
             .succeeded()
     };
     run("stfsingle");
-    assert_eq!(scratch.file_names(), ["fate", "sim.single.stf"]);
+    assert_eq!(scratch.file_names(), ["fate", "sim.single.prot", "sim.single.stf"]);
     assert_sound(&scratch, "sim.single.stf", 20);
     assert_eq!(said(&run("ASCII")).iter().filter(|line| line.contains("VT_LOGFILE_FORMAT")).count(), 1);
     assert_sound(&scratch, "sim.stf", 20);

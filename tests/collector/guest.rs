@@ -72,7 +72,7 @@ fn running_out_of_space_ends_the_trace_with_one_message_and_not_the_program() {
     let run = scratch.run(preloaded(MPI.launch(2)).arg(program).args(["limit", "20000"])).succeeded();
     let [_, message] = said(&run)[..] else { panic!("{}", run.stderr) };
     assert!(message.ends_with("the program runs on"), "{message}");
-    assert_eq!(scratch.file_names().len(), 3, "the program, the header and the part");
+    assert_eq!(scratch.file_names().len(), 4, "the program, the settings, the header and the part");
     assert!(profile(&scratch, "functions", "fate.stf").iter().any(|row| row["function"] == "MPI_Init"));
 }
 

@@ -15,7 +15,11 @@ fn preloading_names_the_trace_after_the_program_and_says_so_once() {
         let [first, last] = said(&run)[..] else { panic!("{}", run.stderr) };
         assert_eq!(first, format!("recording to {trace}"));
         assert!(last.starts_with(&format!("wrote {trace} (")) && last.ends_with(" kB)"), "{last}");
-        assert_eq!(scratch.file_names().len(), 3, "the program, the header and one node's part");
+        assert_eq!(
+            scratch.file_names().len(),
+            4,
+            "the program, the settings, the header and one node's part"
+        );
         assert_sound(&scratch, &trace, 40);
     }
 }

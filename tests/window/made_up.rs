@@ -124,6 +124,13 @@ pub fn troubled(scratch: &Scratch) -> PathBuf {
     })
 }
 
+/// Of 24 ranks only 1 and 11 record. Each sends its successor a message.
+pub fn sparse(scratch: &Scratch) -> PathBuf {
+    write(scratch, "sparse.stf", 24, |rank| {
+        Some(if [1, 11].contains(&rank) { send(2 * MS, 4 * MS, rank + 1) } else { vec![(0, Event::Pause)] })
+    })
+}
+
 /// Rank 0 sends rank 1 a message every microsecond, and spends a quarter of its time doing so.
 pub fn chatty(scratch: &Scratch) -> PathBuf {
     write(scratch, "chatty.stf", 2, |rank| {

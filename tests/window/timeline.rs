@@ -148,6 +148,20 @@ fn gaps_and_problems_show_as_such() {
 }
 
 #[test]
+fn ranks_that_were_never_recorded_share_a_row() {
+    let (_scratch, mut window) = timeline_of(made_up::sparse);
+    assert_eq!(window.harness.query_all_by_role(egui::Role::DisclosureTriangle).count(), 5);
+    ["Rank 0", "Rank 1", "Ranks 2–10", "Rank 11", "Ranks 12–23"].iter().for_each(|row| window.expect(row));
+    window.click_at(window.on_row(11, 0.3));
+    window.expect("other end not recorded");
+
+    window.press(CTRL_ALT, Key::G);
+    window.expect("These times cover only 2 of 24 ranks.");
+    window.expect("Only one end was recorded of 2 more messages.");
+    assert!(!window.shows("Problems"));
+}
+
+#[test]
 fn among_thousands_of_ranks_the_costly_one_is_brought_into_view() {
     let scratch = Scratch::new();
     let mut window = Window::open(&scratch, &[made_up::wide(&scratch, 2048, 1500)]);

@@ -114,6 +114,7 @@ fn the_summary_equals_a_scan_of_the_main_threads() {
         };
         let summary = trace.ask(&SummaryRequest).unwrap();
         let expected = Summary {
+            top_counted: Vec::new(),
             ranks: truth.ranks,
             recorded_ranks: main().map(|stretch| stretch.thread).collect::<BTreeSet<_>>().len() as u32,
             nodes: 0,

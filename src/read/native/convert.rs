@@ -2,7 +2,9 @@
 
 use trace_format as format;
 
-use crate::model::{Direction, Module, SourceLine, TimeClass, TransferKind};
+use crate::model::{
+    Direction, Module, Nanos, Rank, Registry, SourceLine, Statistic, TimeClass, TransferKind,
+};
 
 pub fn module(format::Module { path, build_id, size, modified_ns }: format::Module) -> Module {
     Module { path, build_id, size, modified_ns }
@@ -37,13 +39,9 @@ pub fn transfer_kind(kind: format::TransferKind) -> TransferKind {
     }
 }
 
-pub fn statistic(
-    rank: model::Rank,
-    totals: &format::FunctionTotals,
-    registry: &model::Registry,
-) -> model::Statistic {
-    let nanos = |nanos: u64| model::Nanos(nanos.min(i64::MAX as u64) as i64);
-    model::Statistic {
+pub fn statistic(rank: Rank, totals: &format::FunctionTotals, registry: &Registry) -> Statistic {
+    let nanos = |nanos: u64| Nanos(nanos.min(i64::MAX as u64) as i64);
+    Statistic {
         rank,
         function: registry.function(&totals.name, &totals.group, class(totals.class)),
         calls: totals.calls,

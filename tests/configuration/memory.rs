@@ -1,0 +1,55 @@
+//! `MEM-*` and `AUTOFLUSH`.
+
+use crate::common::Mpi;
+use crate::{Job, Pairs, times_said};
+
+const SMALL: [(&str, &str); 2] = [("VT_MEM_BLOCKSIZE", "4KB"), ("VT_MEM_MAXBLOCKS", "8")];
+
+#[test]
+fn memory_stays_under_the_limit_with_any_number_of_threads() {
+    let job = Job::new(Mpi::OpenMpi, "busy_threads.c");
+    let growth_kib = |arguments, variables: &[(&str, &str)]| -> u64 {
+        job.run(1, arguments, variables).stdout.trim().parse().unwrap()
+    };
+    let by_default = growth_kib("200 20000", &[]);
+    assert!(by_default < 32 << 10, "{by_default} KiB");
+    for mode in [("VT_AUTOFLUSH", "on"), ("VT_AUTOFLUSH", "off"), ("VT_MEM_OVERWRITE", "on")] {
+        let limited = growth_kib("16 100000", &[("VT_MEM_MAXBLOCKS", "16"), mode]);
+        assert!(limited < 1 << 10, "{limited} KiB with {mode:?}");
+    }
+}
+
+#[test]
+fn a_tiny_buffer_loses_nothing_and_shows_its_writing() {
+    let job = Job::new(Mpi::OpenMpi, "numbered.c");
+    job.run(2, "500", &[("VT_MEM_BLOCKSIZE", "1"), ("VT_MEM_MAXBLOCKS", "1")]);
+    assert_eq!(job.pairs(), Pairs { matched: 3000, one_ended: 0 });
+    assert!(job.calls("functions")["Writing the trace"] > 0);
+}
+
+#[test]
+fn without_autoflush_the_start_is_kept() {
+    let job = Job::new(Mpi::OpenMpi, "numbered.c");
+    let run = job.run(3, "500", &[&SMALL[..], &[("VT_AUTOFLUSH", "off")]].concat());
+    let (pairs, calls) = (job.pairs(), job.calls("functions"));
+    assert!((100..3000).contains(&pairs.matched), "{pairs:?}");
+    assert_eq!((calls["MPI_Init_thread"], calls.get("MPI_Finalize")), (3, None));
+    assert!(job.summary()["not_recorded_s"].as_f64().unwrap() > 0.0);
+    assert_eq!(times_said(&run, "rank 1 has filled its buffer"), 1);
+}
+
+#[test]
+fn with_overwriting_the_end_is_kept_and_its_messages_are_matched() {
+    let job = Job::new(Mpi::OpenMpi, "numbered.c");
+    let overwriting = [&SMALL[..], &[("VT_MEM_OVERWRITE", "on")]].concat();
+    for arguments in ["500", "501", "2000", "500 switch"] {
+        job.run(3, arguments, &overwriting);
+        let pairs = job.pairs();
+        assert!((20..3000).contains(&pairs.matched), "{pairs:?}");
+        assert!(job.summary()["not_recorded_s"].as_f64().unwrap() > 0.0);
+    }
+    // Among several threads the order is lost, so nothing is matched rather than wrongly.
+    job.run(3, "500 threads", &overwriting);
+    assert!(job.pairs_and_possible().0.one_ended > 100);
+    assert_eq!(job.calls("functions")["MPI_Finalize"], 3);
+}
