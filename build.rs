@@ -6,7 +6,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-const PACKAGES: &[&str] = &["traceanalyzer-collector"];
+const PACKAGES: &[&str] = &["traceanalyzer-collector", "traceanalyzer-null"];
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"))

@@ -14,7 +14,9 @@ const AGENT_VARIABLES: [&str; 2] = ["OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_b
 
 /// Commands for a POSIX shell that let `mpirun -trace` and `mpicc -trace` find the collector.
 pub fn for_shell(installation: &Installation) -> OsString {
-    let exports = search_paths(installation).into_iter().map(|(name, value)| export(&name, &value));
+    let mut variables = search_paths(installation);
+    variables.insert("CPATH".into(), led_by(installation.header_folder().into(), "CPATH"));
+    let exports = variables.into_iter().map(|(name, value)| export(&name, &value));
     exports.flat_map(|line| [line, "\n".into()]).collect()
 }
 
@@ -63,17 +65,22 @@ pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow:
 
 fn search_paths(installation: &Installation) -> Variables {
     let libraries = OsString::from(installation.library_folder());
-    let mut search_path = entries("LD_LIBRARY_PATH", b":");
-    search_path.retain(|folder| *folder != libraries);
-    search_path.insert(0, libraries.clone());
     Variables::from([
         ("VT_ROOT".into(), installation.root().into()),
         ("VT_LIB_DIR".into(), libraries.clone()),
-        ("VT_SLIB_DIR".into(), libraries),
+        ("VT_SLIB_DIR".into(), libraries.clone()),
         // The collector defines every MPI function that a program calls, so the linker would drop MPI itself.
         ("VT_ADD_LIBS".into(), "-Wl,--no-as-needed".into()),
-        ("LD_LIBRARY_PATH".into(), search_path.join(OsStr::new(":"))),
+        ("LD_LIBRARY_PATH".into(), led_by(libraries, "LD_LIBRARY_PATH")),
     ])
+}
+
+/// The folders that `variable` lists, with `first` in front.
+fn led_by(first: OsString, variable: &str) -> OsString {
+    let mut folders = entries(variable, b":");
+    folders.retain(|folder| *folder != first);
+    folders.insert(0, first);
+    folders.join(OsStr::new(":"))
 }
 
 /// A list's entries, less the empty ones, which the loader reads as the working directory.

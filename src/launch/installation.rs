@@ -21,6 +21,10 @@ macro_rules! built {
 const CARRIED: &[(&str, &[u8])] = &[
     // Libraries
     (LIBRARY, built!("libVT.so")),
+    ("slib/libVTnull.so", built!("libVTnull.so")),
+    // Headers
+    ("include/VT.h", include_bytes!("../../assets/include/VT.h")),
+    ("include/VT.inc", include_bytes!("../../assets/include/VT.inc")),
     // Scripts
     (RANK_STARTER, include_bytes!("start-rank")),
 ];
@@ -66,6 +70,10 @@ impl Installation {
 
     pub fn library_folder(&self) -> PathBuf {
         self.root.join("slib")
+    }
+
+    pub fn header_folder(&self) -> PathBuf {
+        self.root.join("include")
     }
 
     /// The script through which Open MPI starts each rank.

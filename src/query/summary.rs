@@ -20,6 +20,7 @@ pub struct Summary {
     pub nodes: u32,
     pub duration: Nanos,
     pub mpi: Nanos,
+    /// In parallel regions, outside MPI.
     pub openmp: Nanos,
     pub other: Nanos,
     /// Time in which recording was off. It is no part of the total.
@@ -66,9 +67,15 @@ impl Request for SummaryRequest {
             .unwrap_or_default();
 
         let mut times = [Nanos::ZERO; TimeClass::ALL.len()];
-        totals
-            .iter()
-            .for_each(|(path, time, _)| times[class_of(contents.paths[path].function) as usize] += time);
+        for (path, time, _) in totals.iter() {
+            let mut classes = contents.paths.chain(path).map(|path| class_of(contents.paths[path].function));
+            // The program's functions keep their own colour within a parallel region, and count as part of it.
+            let class = match class_of(contents.paths[path].function) {
+                TimeClass::Useful if classes.any(|class| class == TimeClass::OpenMp) => TimeClass::OpenMp,
+                class => class,
+            };
+            times[class as usize] += time;
+        }
         let time_in = |class: TimeClass| times[class as usize];
         let functions = by_function(trace, &totals, None).into_iter();
         let counts = contents.message_counts;

@@ -45,12 +45,14 @@ fn fortran(name: &str) -> Option<String> {
     (is_fortran(module) && is_fortran(procedure)).then(|| format!("{module}::{procedure}"))
 }
 
-/// Whether the frame is one of MPI's language bindings. Those for C++ are inline functions in its headers,
+/// Whether the frame is one of MPI's language bindings, or of `VT.h`. Those for C++ are inline functions in its headers,
 /// so they end up in the user's binary.
 pub fn belongs_to_mpi(frame: &StackFrame) -> bool {
     const NAMESPACES: [&str; 4] = ["_ZN3MPI", "_ZNK3MPI", "_ZN4PMPI", "_ZNK4PMPI"];
     let by_name = |name: &String| NAMESPACES.iter().any(|namespace| name.starts_with(namespace));
-    let by_file = |file: &str| file.ends_with("/mpicxx.h") || file.contains("/ompi/mpi/cxx/");
+    let by_file = |file: &str| {
+        file.ends_with("/mpicxx.h") || file.ends_with("/include/VT.h") || file.contains("/ompi/mpi/cxx/")
+    };
     frame.function.as_ref().is_some_and(by_name)
         || frame.location.as_ref().is_ok_and(|location| by_file(&location.file))
 }

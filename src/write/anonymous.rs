@@ -44,6 +44,7 @@ impl Disguise {
             | RankRecord::Sync(_)
             | RankRecord::End { .. }
             | RankRecord::Totals(_)
+            | RankRecord::Worker { .. }
             | RankRecord::Stuck { .. } => true,
         }
     }

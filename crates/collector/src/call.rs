@@ -3,9 +3,9 @@
 use std::ffi::c_int;
 
 use crate::function::Function;
-use crate::guest;
 use crate::sites::Registers;
 use crate::thread::{Held, Thread};
+use crate::{guest, nesting};
 
 /// What a hook has left to do once MPI has returned this code, and the leave is recorded.
 pub trait After: FnOnce(&mut Thread, c_int) {}
@@ -60,6 +60,9 @@ impl<A: After> Drop for Call<A> {
 // Not inlined, or there would be a copy in each of hundreds of wrappers.
 #[inline(never)]
 fn record_enter(thread: &mut Thread, function: &Function, registers: Registers) {
+    if thread.has_open_calls {
+        nesting::before_mpi_call(thread, registers);
+    }
     thread.enter(function, |sites| sites.site(registers));
 }
 

@@ -3,14 +3,18 @@
 //! A call arrives at a wrapper made from a row of [`table`]. The wrapper takes the [`thread`]'s state, finds
 //! the call's site ([`sites`]), lets the row's hook ([`hooks`]) describe it, and calls the real function
 //! ([`mpi`]). Events go into the thread's [`stream`], which [`output`] drains into the trace's [`files`].
+//!
+//! What is not MPI comes from [`openmp`], [`instrument`] and [`api`], by way of [`nesting`], and from [`counters`].
 
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, reason = "the library's name is fixed")]
 
+mod api;
 mod budget;
 mod call;
 mod clock;
 mod communicators;
+mod counters;
 mod death;
 mod files;
 mod function;
@@ -18,9 +22,12 @@ mod gate;
 mod guest;
 mod hash;
 mod hooks;
+mod instrument;
 mod loader;
 mod mailbox;
 mod mpi;
+mod nesting;
+mod openmp;
 mod output;
 mod overwrite;
 mod requests;

@@ -19,7 +19,7 @@ use crate::mailbox::Mailbox;
 use crate::overwrite::Overwriter;
 use crate::settings::Settings;
 use crate::stream;
-use crate::{gate, guest, session};
+use crate::{gate, guest, openmp, session};
 
 /// What a killed job can lose.
 pub const DRAIN_PERIOD: Duration = Duration::from_millis(500);
@@ -199,6 +199,7 @@ impl Output {
                 continue;
             }
             next_drain = age + DRAIN_PERIOD;
+            self.write_idle_workers(false);
             if signs.is_due(age, self.write_events(true)) {
                 self.write_records(&[RankRecord::Clock(self.clock.reading())]);
             }
@@ -206,7 +207,12 @@ impl Output {
         }
     }
 
+    fn write_idle_workers(&mut self, is_end: bool) {
+        openmp::report_idle_workers(is_end, |record| _ = self.blocks.records(&[record]));
+    }
+
     fn write_end(&mut self, ending: Ending) {
+        self.write_idle_workers(true);
         let reading = self.clock.reading();
         self.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);
         // Last, because it allocates where `STATISTICS` is on.

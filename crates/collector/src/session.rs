@@ -18,7 +18,7 @@ use crate::output::{self, Output};
 use crate::settings::Settings;
 use crate::sites::{self, Registers};
 use crate::thread::Held;
-use crate::{death, guest, hash};
+use crate::{api, counters, death, guest, hash, nesting, openmp};
 
 /// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
 const NOTED_VARIABLES: [&str; 8] = [
@@ -118,6 +118,7 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     if settings.verbose > 1 {
         guest::say(format_args!("rank {rank} is process {pid} on {host}; {}", plan.describe()));
     }
+    let samples = plan.is_on() && counters::are_wanted(&settings) && files.is_first_to_sample();
     SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
@@ -131,9 +132,15 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     }
     RECORDING.store(true, Release);
     death::watch();
+    nesting::start(&mut thread, reading.ticks, registers);
     thread.enter_at(reading.ticks, function, &|sites| sites.site(registers));
+    openmp::check_tool();
+    if samples {
+        counters::start_sampling(get()?);
+    }
     output::flush();
     thread.leave();
+    api::note_start(&mut thread);
     Some(())
 }
 

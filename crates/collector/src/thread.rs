@@ -26,6 +26,8 @@ pub struct Thread {
     pub mpi: &'static Mpi,
     pub events: Recorder,
     pub gate: Gate,
+    /// Some of those that [`nesting`](crate::nesting) keeps.
+    pub has_open_calls: bool,
     /// The number of the function of the current call.
     pub function: u32,
     pub sites: sites::Cache,
@@ -60,6 +62,11 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    /// The thread's number in its rank.
+    pub fn number(&self) -> u32 {
+        self.thread
+    }
+
     #[inline(always)]
     pub fn read_clock(&self) -> Ticks {
         self.clock.now()
@@ -242,6 +249,7 @@ fn create() -> Option<Box<Thread>> {
                 lacks_time: false,
             },
             gate: Gate::new(session),
+            has_open_calls: false,
             sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
             callers: callers::Cache::default(),

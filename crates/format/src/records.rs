@@ -39,11 +39,17 @@ pub enum RankRecord {
         waited_ns: u64,
         number: u64,
     },
+    /// The thread is one of OpenMP's, and idle outside its calls. Those that are open at its last event ended at
+    /// `idle_since`, if that is later. Of several for one thread, the latest counts.
+    Worker {
+        thread: u32,
+        idle_since: Ticks,
+    },
 }
 
 impl Record for RankRecord {
     const BLOCK: BlockKind = BlockKind::RANK;
-    const KINDS: u64 = 7;
+    const KINDS: u64 = 8;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

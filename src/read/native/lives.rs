@@ -21,6 +21,8 @@ pub struct Life {
     pub notes: Vec<(String, String)>,
     /// By group and name.
     pub totals: BTreeMap<(String, String), FunctionTotals>,
+    /// OpenMP's threads by number, each with the end of its last region if that is known.
+    pub workers: BTreeMap<u32, Ticks>,
     readings: Vec<ClockReading>,
     syncs: Vec<ClockSync>,
 }
@@ -39,6 +41,10 @@ impl Life {
                     RankRecord::Clock(reading) => life.readings.push(reading),
                     RankRecord::Sync(sync) => life.syncs.push(sync),
                     RankRecord::End { ticks, ending } => (end, life.ending) = (Some(ticks), Some(ending)),
+                    RankRecord::Worker { thread, idle_since } => {
+                        let latest = life.workers.entry(thread).or_default();
+                        *latest = idle_since.max(*latest);
+                    }
                     RankRecord::Note { label, text } => life.notes.push((label, text)),
                     RankRecord::Stuck { .. } => {}
                     RankRecord::Totals(it) => _ = life.totals.insert((it.group.clone(), it.name.clone()), it),

@@ -15,7 +15,7 @@ use super::survey::RankBlocks;
 use super::{NativeTrace, convert};
 use crate::model::{
     Batch, CallChange, CollectiveId, Direction, Envelope, Half, HalfContent, Moment, Operation, Rank,
-    Registry, Sample, Silence, Time, Transfer,
+    Registry, Sample, Silence, Time, TimeClass, Transfer,
 };
 use crate::read::{Part, Sink, Stopped};
 
@@ -76,10 +76,13 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn take_strand(&mut self, number: u32) -> Strand {
-        let RankPart { registry, rank, .. } = *self.part;
-        self.strands
-            .remove(&number)
-            .unwrap_or_else(|| Strand::new(rank, number, registry.thread(rank, number)))
+        let RankPart { registry, rank, ref life, .. } = *self.part;
+        self.strands.remove(&number).unwrap_or_else(|| {
+            let mut strand = Strand::new(rank, number, registry.thread(rank, number));
+            let idle = || registry.function("OpenMP idle", "OpenMP", TimeClass::Overhead);
+            strand.idle = life.workers.contains_key(&number).then(idle);
+            strand
+        })
     }
 
     fn begin(&mut self) {
@@ -290,6 +293,9 @@ impl Decoder<'_> {
         let RankPart { trace, rank, ref life, ref clock, .. } = *self.part;
         let (mut recorded_until, mut ended_paused) = (Time::ZERO, false);
         for (number, mut strand) in std::mem::take(&mut self.strands) {
+            if let Some(&ticks) = life.workers.get(&number).filter(|&&ticks| ticks >= strand.ticks) {
+                strand.leave_all(clock.time(ticks), &mut self.batch);
+            }
             let outlives_its_events = number == 0 || strand.is_in_call();
             if strand.losses_seen < self.losses && outlives_its_events {
                 self.lose_events(&mut strand, Fate::LostBlocks);
@@ -300,6 +306,10 @@ impl Decoder<'_> {
             if outlives_its_events {
                 let end = clock.time(life.last_seen).max(strand.now.time);
                 strand.step(end, Some(CallChange::Alive), &mut self.batch);
+                // An instrumented `main` returns only after the recording.
+                if life.ending == Some(Ending::Finalized) {
+                    strand.leave_all(end, &mut self.batch);
+                }
             }
             if number == 0 && life.ending != Some(Ending::Finalized) {
                 trace.fates.note(Fate::unfinished(life.ending), rank, Some(strand.now));

@@ -3,7 +3,7 @@
 use trace_format::{Posting, Ticks};
 
 use super::operations::{Posted, What};
-use crate::model::{Batch, CallChange, CallEvent, Moment, Rank, ThreadId, Time};
+use crate::model::{Batch, CallChange, CallEvent, FunctionId, Moment, Rank, SiteId, ThreadId, Time};
 
 /// An operation that ends with its call. It is held until the next timed event, because what follows the
 /// leave may still cancel it.
@@ -24,6 +24,8 @@ pub struct Strand {
     pub losses_seen: u64,
     pub has_communicated: bool,
     pub paused_since: Option<Time>,
+    /// What an OpenMP worker is in between its calls, where other threads run the program's code.
+    pub idle: Option<FunctionId>,
     has_begun: bool,
     depth: u32,
     after_alive: bool,
@@ -43,6 +45,7 @@ impl Strand {
             losses_seen: 0,
             has_communicated: false,
             paused_since: None,
+            idle: None,
             has_begun: false,
             depth: 0,
             after_alive: false,
@@ -59,6 +62,9 @@ impl Strand {
     /// Moves on to a timed event, and hands over the change that it makes, if any.
     #[inline(always)]
     pub fn step(&mut self, time: Time, change: Option<CallChange>, batch: &mut Batch) {
+        if let Some(idle) = self.idle {
+            self.idle_until(time, idle, batch);
+        }
         self.now.time = time;
         self.has_begun = true;
         if !self.blocking.is_empty() {
@@ -90,6 +96,20 @@ impl Strand {
     #[inline(always)]
     fn push(&self, change: CallChange, batch: &mut Batch) {
         batch.calls.push(CallEvent { time: self.now.time, thread: self.now.thread, change });
+    }
+
+    fn idle_until(&mut self, time: Time, idle: FunctionId, batch: &mut Batch) {
+        if self.has_begun && self.depth == 0 && self.paused_since.is_none() && time > self.now.time {
+            self.push(CallChange::Enter(idle, SiteId::UNKNOWN), batch);
+            self.now.time = time;
+            self.push(CallChange::Leave(None), batch);
+        }
+    }
+
+    pub fn leave_all(&mut self, time: Time, batch: &mut Batch) {
+        while self.is_in_call() {
+            self.step(time, Some(CallChange::Leave(None)), batch);
+        }
     }
 
     fn pause(&mut self, batch: &mut Batch) {

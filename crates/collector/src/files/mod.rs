@@ -190,6 +190,11 @@ impl TraceFiles {
         })
     }
 
+    /// True for one rank of each node, or for all where the file system has no locks.
+    pub fn is_first_to_sample(&self) -> bool {
+        self.data.get().and_then(|file| Lock::Sampling.try_take(file)).unwrap_or(true)
+    }
+
     pub fn run(&self) -> RunId {
         self.run
     }

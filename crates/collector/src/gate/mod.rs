@@ -115,7 +115,11 @@ impl Thread {
     /// Ends the innermost call, which must have been begun with [`enter`](Self::enter).
     #[inline(always)]
     pub fn leave(&mut self) {
-        let ticks = self.events.read_clock();
+        self.leave_at(self.events.read_clock());
+    }
+
+    #[inline(always)]
+    pub fn leave_at(&mut self, ticks: Ticks) {
         if self.events.is_plain {
             self.events.timed(ticks, Event::Leave);
         } else {
@@ -166,6 +170,10 @@ impl Gate {
             is_recording: true,
             other_sites: Vec::new(),
         }
+    }
+
+    pub fn is_switched_on(&self) -> bool {
+        self.is_switched_on
     }
 
     /// Whether no thread of this rank will record again, so that nothing depends on counts of messages.

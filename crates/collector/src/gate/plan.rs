@@ -88,6 +88,15 @@ impl Plan {
         !self.is_over(edges_passed) && (self.edges.is_empty() || edges_passed % 2 == 1)
     }
 
+    /// Whether the rank records without the program's help.
+    pub fn is_on(&self) -> bool {
+        self.logging == Logging::On
+    }
+
+    pub fn records_at(&self, ticks: Ticks) -> bool {
+        self.allows((0..).map_while(|number| self.edge(number)).take_while(|&edge| edge <= ticks).count())
+    }
+
     pub(super) fn is_over(&self, edges_passed: usize) -> bool {
         matches!(self.logging, Logging::No | Logging::Discard)
             || edges_passed > 0 && edges_passed == self.edges.len()

@@ -16,6 +16,16 @@ pub fn finalize(thread: &mut Thread) -> impl After + use<> {
     |_: &mut Thread, _| session::finish()
 }
 
+/// The levels are those that the standard suggests.
+pub fn control(_: &mut Thread, level: c_int) -> impl After + use<> {
+    move |thread: &mut Thread, _| match level {
+        0 => thread.pause(),
+        1 => thread.resume(),
+        2 => output::flush(),
+        _ => {}
+    }
+}
+
 pub fn abort(thread: &mut Thread, code: c_int) -> impl After + use<> {
     death::prepare_calmly(Ending::Abort(code));
     super::nothing(thread)

@@ -141,6 +141,11 @@ impl Object {
             let own = |symbol| global_symbol(symbol).filter(|&address| self.contains(address));
             return own(c"traceanalyzer_stubs").and_then(|_| own(symbol));
         }
+        self.needed_symbol(symbol).filter(|&address| self.contains(address))
+    }
+
+    /// The address of a symbol in it, or in the libraries that it needs.
+    pub fn needed_symbol(&self, symbol: &CStr) -> Option<usize> {
         // SAFETY: `RTLD_NOLOAD` runs no code and only counts a reference, which is given back.
         unsafe {
             let handle = libc::dlopen(self.name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
@@ -150,7 +155,7 @@ impl Object {
             }
             let address = look_up(handle, symbol);
             libc::dlclose(handle);
-            address.filter(|&address| self.contains(address))
+            address
         }
     }
 

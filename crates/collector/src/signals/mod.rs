@@ -17,7 +17,7 @@ use libc::*;
 pub use stack::SignalStack;
 use trace_format::Ending;
 
-use crate::{death, guest, output, session};
+use crate::{death, guest, instrument, output, session};
 
 /// The signals that end a process by default, and can be caught.
 const FATAL: [c_int; 21] = [
@@ -122,7 +122,7 @@ extern "C-unwind" fn relay(signal: c_int, info: *mut siginfo_t, context: *mut uc
     }
     // SAFETY: the program gave this as a handler. One that takes only the number ignores the other registers.
     let handler = unsafe { mem::transmute::<sighandler_t, Handler>(handler) };
-    handler(signal, info, context);
+    instrument::as_signal_handler(|| handler(signal, info, context));
     // If this came from `abort`, the process now ends without a word to us.
     if signal == SIGABRT && session::is_rank() {
         guest::shielded(|| output::end(Ending::Signal(signal)));

@@ -55,10 +55,15 @@ fn copy_binary(cache: &Path, readable: &Path, path: &Path, module: &Module) -> O
     let copy = cache.join(key);
     let _ = copy_once(&file, &copy);
 
-    let name = Path::new(OsStr::from_bytes(elf.gnu_debuglink().ok()??.0)).file_name()?;
-    let places = [path.with_file_name(name), path.with_file_name(".debug").join(name)];
-    let debug_file = places.iter().find(|place| place.is_file() && *place != path)?;
+    let debug_file = debug_file(path, elf.gnu_debuglink().ok()??.0)?;
     copy_once(&File::open(debug_file).ok()?, &cached_debug_path(&copy)).ok()
+}
+
+/// The file beside the binary at `path` that its debug link names.
+pub fn debug_file(path: &Path, link: &[u8]) -> Option<PathBuf> {
+    let name = Path::new(OsStr::from_bytes(link)).file_name()?;
+    let places = [path.with_file_name(name), path.with_file_name(".debug").join(name)];
+    places.into_iter().find(|place| place.is_file() && place != path)
 }
 
 /// Every rank tries, and the one that gets the lock on the unfinished copy makes it.

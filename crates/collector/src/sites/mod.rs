@@ -3,6 +3,7 @@
 mod copies;
 mod modules;
 mod places;
+mod symbols;
 mod unloading;
 mod unwind;
 
@@ -11,7 +12,8 @@ use std::sync::Mutex;
 
 pub use copies::wait_for_copies;
 use modules::{Module, Owner};
-use places::{Place, Places};
+use places::Place;
+pub use places::Places;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use trace_format::{Definition, Frame, NO_SITE};
 pub use unloading::Unloads;
@@ -54,6 +56,18 @@ impl Cache {
             Some(&site) => site,
             None => self.learn_site(key, registers),
         }
+    }
+
+    /// A site of one frame, unless none are wanted.
+    pub fn site_at(&mut self, address: usize) -> u32 {
+        if self.unloads.happened() {
+            self.forget();
+        }
+        let is_wanted = !matches!(self.depth, Depth::Frames { count: 0, .. });
+        // SAFETY: the program is running that code, or will return to it.
+        let learn =
+            || site_of(is_wanted.then(|| unsafe { frame_at(address) }).flatten().into_iter().collect());
+        *self.sites.entry(hash::mix(0, address as u64)).or_insert_with(learn)
     }
 
     /// Visits the return addresses that are to be recorded, innermost first.
@@ -103,6 +117,12 @@ impl Cache {
     }
 }
 
+/// The symbol of the function that begins there, or else its binary and offset.
+pub fn function_name(address: usize) -> String {
+    Module::containing(address)
+        .map_or_else(|| format!("{address:#x}"), |module| module.function_name(address))
+}
+
 /// # Safety
 /// The code at `address` must stay loaded meanwhile.
 unsafe fn frame_at(address: usize) -> Option<Frame> {
@@ -114,7 +134,7 @@ unsafe fn frame_at(address: usize) -> Option<Frame> {
 }
 
 /// The same number for the same frames, on every thread.
-fn site_of(frames: Vec<Frame>) -> u32 {
+pub fn site_of(frames: Vec<Frame>) -> u32 {
     static SITES: Mutex<FxHashMap<Vec<Frame>, u32>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
     if frames.is_empty() {
         return NO_SITE;

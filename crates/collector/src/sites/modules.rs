@@ -13,6 +13,7 @@ use object::read::elf::NoteIterator;
 use trace_format::Definition;
 
 use super::copies;
+use super::symbols::Symbols;
 use crate::loader::{self, Object};
 use crate::{guest, mpi, output};
 
@@ -37,6 +38,8 @@ pub struct Module {
     pub object: Object,
     pub owner: Owner,
     id: OnceLock<u32>,
+    /// With the file's name.
+    symbols: OnceLock<(Symbols, String)>,
 }
 
 static KNOWN: Mutex<Vec<Arc<Module>>> = Mutex::new(Vec::new());
@@ -70,7 +73,7 @@ impl Module {
         };
         let mut known = guest::lock(&KNOWN);
         find(&known, &object).or_else(|| {
-            known.push(Arc::new(Self { object, owner, id: OnceLock::new() }));
+            known.push(Arc::new(Self { object, owner, id: OnceLock::new(), symbols: OnceLock::new() }));
             known.last().cloned()
         })
     }
@@ -83,14 +86,7 @@ impl Module {
         // By number. A plug-in that is loaded again and again keeps its own.
         static DEFINED: Mutex<Vec<trace_format::Module>> = Mutex::new(Vec::new());
         *self.id.get_or_init(|| {
-            let (path, is_replaced) = self.mapped_file().unwrap_or_default();
-            // Unlike its path, this leads to the running executable even after a rebuild.
-            let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| {
-                self.object.is_executable()
-                    && fs::read_link(link)
-                        .is_ok_and(|target| without_deleted(target.as_os_str().as_bytes()).0 == path)
-            });
-            let readable = running.or_else(|| (!is_replaced).then(|| path.clone()));
+            let (path, readable) = self.file();
             let metadata = readable.as_ref().and_then(|readable| fs::metadata(readable).ok());
             let module = trace_format::Module {
                 path: path.to_string_lossy().into_owned(),
@@ -116,6 +112,29 @@ impl Module {
             }
             id
         })
+    }
+
+    pub fn function_name(&self, address: usize) -> String {
+        let (symbols, file_name) = self.symbols.get_or_init(|| {
+            let (path, readable) = self.file();
+            let symbols = readable.map(|readable| Symbols::read(&readable, &path)).unwrap_or_default();
+            (symbols, path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        });
+        let offset = address.wrapping_sub(self.object.bias) as u64;
+        symbols.name_at(offset).map_or_else(|| format!("{file_name}+{offset:#x}"), String::from)
+    }
+
+    /// Where it belongs, and where it can still be read.
+    fn file(&self) -> (PathBuf, Option<PathBuf>) {
+        let (path, is_replaced) = self.mapped_file().unwrap_or_default();
+        // Unlike its path, this leads to the running executable even after a rebuild.
+        let running = Some(PathBuf::from("/proc/self/exe")).filter(|link| {
+            self.object.is_executable()
+                && fs::read_link(link)
+                    .is_ok_and(|target| without_deleted(target.as_os_str().as_bytes()).0 == path)
+        });
+        let readable = running.or_else(|| (!is_replaced).then(|| path.clone()));
+        (path, readable)
     }
 
     /// The file's absolute path, which the loader's name for it need not be, and whether it has been deleted.

@@ -7,7 +7,7 @@ use std::ptr;
 use rustc_hash::FxHashMap;
 
 use super::modules::{Module, Owner};
-use super::unwind::Rule;
+use super::unwind::{Registers, Rule};
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -38,6 +38,23 @@ impl Places {
             Some(&place) => place,
             None => self.learn(address),
         }
+    }
+
+    /// `None` without unwind data, and on a stack other than the thread's own.
+    #[inline]
+    pub fn caller(&mut self, frame: Registers) -> Option<Registers> {
+        let rule = self.get(frame.pc).rule.filter(|_| self.stack.contains(&frame.sp))?;
+        // SAFETY: the thread's stack is readable from any live frame up.
+        unsafe { rule.step(frame, self.stack.end) }
+    }
+
+    /// The first frame that is neither ours nor MPI's.
+    #[inline]
+    pub fn beyond_mpi(&mut self, mut frame: Registers) -> Option<Registers> {
+        while self.get(frame.pc).owner == Some(Owner::Mpi) {
+            frame = self.caller(frame)?;
+        }
+        self.stack.contains(&frame.sp).then_some(frame)
     }
 
     #[cold]
