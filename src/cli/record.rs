@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, ensure};
 
 use crate::launch::{self, Report};
 use crate::model::{ByteSize, printable};
+use crate::write;
 
 /// A trace up to this size is indexed in a few seconds. A larger one would hold on to the job's nodes.
 const QUICK_TO_INDEX: ByteSize = ByteSize(64_000_000);
@@ -33,15 +34,22 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let (launcher, rest) = arguments.command.split_first().expect("clap requires a command");
     let mut command = Command::new(launcher);
     command.args(rest).envs(launch::for_launcher(&installation, settings.into_iter().collect())?);
-    let (status, traces) = launch::run(&mut command, || report.into_traces())
+    let (status, outcome) = launch::run(&mut command, || report.into_outcome())
         .with_context(|| format!("cannot start {}", launcher.display()))?;
 
-    if traces.is_empty() {
-        eprintln!("traceanalyzer: nothing was recorded. {}", why_nothing(&arguments.command, status));
+    if outcome.traces.is_empty() {
+        let reason = match outcome.absence {
+            Some(reason) => format!("The collector said: {reason}."),
+            None => launch::why_nothing(&arguments.command, status),
+        };
+        eprintln!("traceanalyzer: nothing was recorded. {}", printable(&reason));
     }
-    for trace in traces {
-        prepare(&trace);
+    for trace in &outcome.singles {
+        if let Err(error) = write::join_parts(trace) {
+            eprintln!("traceanalyzer: warning: the trace stays in parts: {}", printable(&error.to_string()));
+        }
     }
+    outcome.traces.iter().for_each(|trace| prepare(trace));
     Ok(launch::exit_like(status))
 }
 
@@ -65,21 +73,6 @@ fn report_beside(name: Option<&Path>) -> anyhow::Result<Report> {
     Report::create_in(folder)
         .or_else(|_| Report::create_in(&std::env::temp_dir()))
         .context("cannot write in the working directory")
-}
-
-fn why_nothing(command: &[OsString], status: ExitStatus) -> &'static str {
-    const LIMITING: [&str; 6] = ["LD_PRELOAD", "envnone", "envlist", "--export", "fork_agent", "exec_agent"];
-    let limits = |word: &OsString| LIMITING.iter().any(|option| word.to_string_lossy().contains(option));
-    if command.iter().any(limits) {
-        "The command sets LD_PRELOAD or limits the ranks' environment, which keeps the collector out. Set \
-         LD_PRELOAD before `traceanalyzer record` instead, and let it and VT_* through."
-    } else if !status.success() {
-        "The command failed before MPI had started."
-    } else {
-        "Unless the collector gave a reason above, no process called MPI_Init in a shared MPI library. A program \
-         linked statically with MPI cannot be traced, nor can one that is queued or started in a container: \
-         put `traceanalyzer record` inside the job script."
-    }
 }
 
 /// Opening a trace keeps its source lines, before the next build replaces the program.

@@ -49,6 +49,7 @@ fn print_as_json(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
         "one_ended": summary.one_ended,
         "unmatched": summary.unmatched,
         "reversed": summary.reversed,
+        "clocks": catalog.definitions.clocks(),
         "collectives": summary.collectives,
         "top_mpi": top_mpi.collect::<Vec<_>>(),
         "problems": problems.collect::<Vec<_>>(),
@@ -74,6 +75,9 @@ fn print_as_text(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
     )?;
     if summary.one_ended > 0 {
         writeln!(out, "{} more with one recorded end", Count(summary.one_ended))?;
+    }
+    if let Some(clocks) = catalog.definitions.clocks() {
+        writeln!(out, "The nodes' clocks were {}.", printable(clocks))?;
     }
     if summary.recorded_ranks < summary.ranks {
         writeln!(

@@ -6,8 +6,19 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
+use trace_format::Notice;
 
-/// A file to which the collector appends the path of each trace that it creates. Removed on drop.
+/// What the collector had to say.
+#[derive(Default)]
+pub struct Outcome {
+    pub traces: Vec<PathBuf>,
+    /// Those of them that should be one file each.
+    pub singles: Vec<PathBuf>,
+    /// Why it wrote none, with the remedy.
+    pub absence: Option<String>,
+}
+
+/// A file to which the collector appends its notices. Removed on drop.
 pub struct Report(TempPath);
 
 impl Report {
@@ -21,15 +32,21 @@ impl Report {
         &self.0
     }
 
-    pub fn into_traces(self) -> Vec<PathBuf> {
-        let text = std::fs::read(&self.0).unwrap_or_default();
-        let mut traces = Vec::new();
-        for line in text.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
-            let trace = PathBuf::from(OsStr::from_bytes(line));
-            if !traces.contains(&trace) {
-                traces.push(trace);
+    pub fn into_outcome(self) -> Outcome {
+        let mut outcome = Outcome::default();
+        let add = |paths: &mut Vec<PathBuf>, path: &[u8]| {
+            let path = PathBuf::from(OsStr::from_bytes(path));
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
+        };
+        for notice in Notice::all(&std::fs::read(&self.0).unwrap_or_default()) {
+            match notice {
+                Notice::Trace(path) => add(&mut outcome.traces, path),
+                Notice::Single(path) => add(&mut outcome.singles, path),
+                Notice::Absence(reason) => outcome.absence = Some(String::from_utf8_lossy(reason).into()),
             }
         }
-        traces
+        outcome
     }
 }

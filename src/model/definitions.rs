@@ -87,7 +87,14 @@ pub struct Definitions {
     pub notes: Vec<(String, String)>,
 }
 
+/// The label of the note that says how well the nodes' clocks agree.
+pub const CLOCKS_NOTE: &str = "Clocks";
+
 impl Definitions {
+    pub fn clocks(&self) -> Option<&str> {
+        self.notes.iter().find(|(label, _)| label == CLOCKS_NOTE).map(|(_, text)| text.as_str())
+    }
+
     pub fn rank_count(&self) -> u32 {
         self.hosts.len() as u32
     }

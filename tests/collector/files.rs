@@ -75,15 +75,30 @@ fn two_programs_in_one_launch_give_one_trace() {
 }
 
 #[test]
-fn an_untraced_first_rank_is_reported_and_nothing_hangs() {
-    let (scratch, mpi) = (Scratch::new(), Mpi::Mpich);
-    mpi.compile(&scratch, "fate.c", &[]);
-    let preload = format!("LD_PRELOAD={COLLECTOR}");
-    scratch.run(mpi.launch(1).args(["./fate", ":", "-n", "3", "env", &preload, "./fate"])).succeeded();
-    assert_eq!(traces(&scratch), ["fate.stf"]);
-    let summary = scratch.json(&["summary", "fate.stf"]);
-    assert_eq!((number(&summary["ranks"]), &summary["problems"][0]["kind"]), (4, &"missing_rank".into()));
-    assert_eq!(calls(&scratch, "fate.stf", "MPI_Send"), 30);
+fn an_untraced_rank_is_reported_and_nothing_hangs() {
+    let run = |mpi: Mpi, untraced: usize| {
+        let scratch = Scratch::new();
+        // With clocks to compare, for which the collector must not wait.
+        mpi.compile_for_nodes(&scratch, "fate.c");
+        let preload = format!("LD_PRELOAD={COLLECTOR}");
+        let mut programs = [["env", &preload, "./fate"]; 4];
+        programs[untraced][1] = "LD_PRELOAD=";
+        let programs = programs.map(Vec::from).join(&[":", "-n", "1"][..]);
+        let run = scratch.run(mpi.launch(1).args(programs)).succeeded();
+        let absence = format!("no word from rank {untraced};");
+        assert_eq!(said(&run).iter().filter(|line| line.starts_with(&absence)).count(), 1, "{run:?}");
+        assert_eq!(traces(&scratch), ["fate.stf"]);
+        let summary = scratch.json(&["summary", "fate.stf"]);
+        let kinds: Vec<_> = summary["problems"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
+        assert_eq!(kinds[..2], ["missing_rank", "unsynchronised_clocks"], "{mpi:?}");
+        assert_eq!((number(&summary["ranks"]), calls(&scratch, "fate.stf", "MPI_Send")), (4, 30));
+    };
+    // Side by side, since each sleeps through the roll call.
+    std::thread::scope(|scope| {
+        for (mpi, untraced) in [(Mpi::Mpich, 0), (Mpi::OpenMpi, 2), (Mpi::Intel, 3)] {
+            scope.spawn(move || run(mpi, untraced));
+        }
+    });
 }
 
 #[test]

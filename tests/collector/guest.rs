@@ -1,6 +1,6 @@
 //! Runs that go wrong: the program is not harmed, and the trace is not lost.
 
-use crate::common::{Mpi, Scratch, wait_until};
+use crate::common::{Mpi, Scratch, program_source, wait_until};
 use crate::{assert_sound, calls, number, preloaded, profile, said};
 
 const MPI: Mpi = Mpi::OpenMpi;
@@ -12,6 +12,12 @@ fn a_hung_job_shows_its_last_call_and_opens_after_sigkill() {
     let mut running = scratch.start(preloaded(MPI.launch(2)).arg(program).arg("hang"));
     wait_until("both ranks hang", || running.stdout().lines().count() == 2);
     wait_until("the calls that hang are written", || calls(&scratch, "fate.stf", "MPI_Recv") == 22);
+    let waited = || {
+        let rows = profile(&scratch, "functions", "fate.stf");
+        rows.iter().find(|row| row["function"] == "MPI_Recv").unwrap()["total_s"].as_f64().unwrap()
+    };
+    let so_far = waited();
+    wait_until("they are shown to last", || waited() > so_far + 2.0);
     let pid = running.stdout().split_whitespace().nth(1).unwrap().parse().unwrap();
     assert!(!running.has_ended());
     // SAFETY: `kill` touches no memory. The rank is still waiting, so the id is still its own.
@@ -74,6 +80,36 @@ fn running_out_of_space_ends_the_trace_with_one_message_and_not_the_program() {
     assert!(message.ends_with("the program runs on"), "{message}");
     assert_eq!(scratch.file_names().len(), 4, "the program, the settings, the header and the part");
     assert!(profile(&scratch, "functions", "fate.stf").iter().any(|row| row["function"] == "MPI_Init"));
+}
+
+#[test]
+fn a_full_disk_gets_one_message_from_all_nodes_which_still_meet_in_finalize() {
+    let scratch = Scratch::new();
+    let text = "#define _GNU_SOURCE\n#include <errno.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\
+        #include <sys/syscall.h>\n#include <unistd.h>\nstatic long used;\n\
+        ssize_t write(int file, const void *bytes, size_t count) {\n\
+            char link[64], path[4096] = {0}; sprintf(link, \"/proc/self/fd/%d\", file);\n\
+            if (readlink(link, path, 4095) > 0 && strstr(path, \"/full/\") && (used += count) > atol(getenv(\"ROOM\")))\n\
+                return errno = ENOSPC, -1;\n\
+            return syscall(SYS_write, file, bytes, count); }\n";
+    let sources = [scratch.write("disk.c", text), program_source("own_node.c")];
+    let program = MPI.compile(
+        &scratch,
+        "fate.c",
+        &[sources[0].to_str().unwrap(), sources[1].to_str().unwrap(), "-rdynamic"],
+    );
+    scratch.write("full/.keep", "");
+    for room in ["0", "10000"] {
+        let mut launch = preloaded(MPI.launch(2));
+        launch
+            .arg(&program)
+            .args(["finalize", "5000"])
+            .envs([("VT_LOGFILE_NAME", "full/run"), ("ROOM", room)]);
+        let run = scratch.run(&mut launch).succeeded();
+        let said: Vec<_> = said(&run).into_iter().filter(|line| !line.starts_with("recording to")).collect();
+        assert!(matches!(said[..], [message] if message.contains("No space left")), "{}", run.stderr);
+    }
+    assert_eq!(calls(&scratch, "full/run.stf", "MPI_Init"), 2);
 }
 
 #[test]

@@ -3,11 +3,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod clocks;
+mod deaths;
 mod files;
 mod guest;
 mod sites;
 mod starting;
 mod traffic;
+mod watchdog;
 
 use std::collections::BTreeMap;
 use std::process::Command;

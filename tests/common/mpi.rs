@@ -73,6 +73,14 @@ impl Mpi {
         command
     }
 
+    /// Compiles a program in which each rank seems to the collector to be on a node of its own, with a clock
+    /// that is off; see `own_node.c`.
+    #[track_caller]
+    pub fn compile_for_nodes(self, scratch: &Scratch, source: impl AsRef<Path>) -> PathBuf {
+        let hook = program_source("own_node.c");
+        self.compile(scratch, source, &[hook.to_str().unwrap(), "-rdynamic", "-pthread"])
+    }
+
     /// Compiles a C, C++ or Fortran file of `tests/programs/`, or one at an absolute path, into a program in
     /// `scratch` that is named after it. `flags` follow the file, so they may name libraries.
     #[track_caller]

@@ -16,23 +16,24 @@ exec env -i PATH="$PATH" HOME="${0%/*}" /bin/sh -c "$*"
 const OTHER_NODE: &str = "127.0.0.2";
 const AWKWARD: &str = r#"* OFF; "MPI:*" 'on' $(x) \ ü"#;
 
-/// Records two ranks on the other node, and gives what rank 1 found in `variables`.
-fn record_remotely(mpi: Mpi, options: &[&str], variables: &[&str]) -> Vec<String> {
-    let scratch = Scratch::new();
+fn launch_on(hosts: &str, mpi: Mpi, scratch: &Scratch) -> Command {
     // Copied by another process: a file that some fork of this one holds open for writing cannot be run.
     scratch.write("rsh.txt", RSH);
     scratch.run(Command::new("install").args(["rsh.txt", "rsh"])).succeeded();
     let rsh = scratch.join("rsh");
     let mut launch = mpi.tool("mpirun");
     match mpi {
-        Mpi::OpenMpi => launch.args(["--mca", "plm_rsh_agent"]).arg(rsh).args(["--host", OTHER_NODE]),
-        Mpi::Mpich => {
-            launch.args(["-launcher", "rsh", "-launcher-exec"]).arg(rsh).args(["-hosts", OTHER_NODE])
-        }
-        Mpi::Intel => {
-            launch.args(["-bootstrap", "rsh", "-bootstrap-exec"]).arg(rsh).args(["-hosts", OTHER_NODE])
-        }
+        Mpi::OpenMpi => launch.args(["--mca", "plm_rsh_agent"]).arg(rsh).args(["--host", hosts]),
+        Mpi::Mpich => launch.args(["-launcher", "rsh", "-launcher-exec"]).arg(rsh).args(["-hosts", hosts]),
+        Mpi::Intel => launch.args(["-bootstrap", "rsh", "-bootstrap-exec"]).arg(rsh).args(["-hosts", hosts]),
     };
+    launch
+}
+
+/// Records two ranks on the other node, and gives what rank 1 found in `variables`.
+fn record_remotely(mpi: Mpi, options: &[&str], variables: &[&str]) -> Vec<String> {
+    let scratch = Scratch::new();
+    let mut launch = launch_on(OTHER_NODE, mpi, &scratch);
     launch.args(options).args(["-n", "2"]).arg(mpi.compile(&scratch, "greet.c", &[])).args(variables);
     let run = scratch.record("far away", launch.env("VT_NOTE", AWKWARD)).succeeded();
 
@@ -67,4 +68,35 @@ fn open_mpi_with_the_users_own_exports() {
     let overridden = record(&["-x", "VT_NOTE=mine", "-x", "LD_PRELOAD=libm.so.6"]);
     assert_eq!(overridden[0], "mine");
     assert!(overridden[2].starts_with("libm.so.6:/"), "{overridden:?}");
+}
+
+#[test]
+fn two_nodes_give_one_synchronised_file() {
+    for mpi in Mpi::ALL {
+        let scratch = Scratch::new();
+        let mut launch = launch_on("127.0.0.2,127.0.0.3", mpi, &scratch);
+        match mpi {
+            Mpi::OpenMpi => {
+                launch.envs([("OMPI_MCA_btl", "self,tcp"), ("OMPI_MCA_btl_tcp_if_include", "lo")])
+            }
+            Mpi::Mpich => launch.envs([("UCX_TLS", "tcp,self"), ("UCX_NET_DEVICES", "lo")]),
+            Mpi::Intel => launch.args(["-ppn", "1"]).envs([
+                ("I_MPI_FABRICS", "ofi"),
+                ("FI_PROVIDER", "tcp"),
+                ("FI_TCP_IFACE", "lo"),
+            ]),
+        };
+        launch.args(["-n", "2"]).arg(mpi.compile_for_nodes(&scratch, "fate.c"));
+        let run = scratch.record("run", launch.env("VT_LOGFILE_FORMAT", "stfsingle")).succeeded();
+        assert!(run.stderr.contains("`traceanalyzer record` joins them"), "{run:?}");
+        let names = scratch.file_names();
+        assert!(names.iter().all(|name| !name.contains("node") && !name.starts_with(".trace")), "{names:?}");
+
+        let elsewhere = Scratch::new();
+        fs::copy(scratch.join("run.single.stf"), elsewhere.join("run.stf")).unwrap();
+        let summary = elsewhere.json(&["summary", "run.stf"]);
+        assert_eq!(summary["problems"], serde_json::json!([]), "{mpi:?}");
+        assert_eq!([&summary["nodes"], &summary["messages"]], [2, 20], "{mpi:?}");
+        assert!(summary["clocks"].as_str().unwrap().contains("at the start and the end"), "{summary}");
+    }
 }

@@ -93,6 +93,27 @@ fn it_says_why_nothing_was_recorded() {
 }
 
 #[test]
+fn it_names_a_static_mpi_an_unknown_mpi_and_a_folder_that_cannot_be_written() {
+    let scratch = Scratch::new();
+    let greet = Mpi::Mpich.compile(&scratch, "greet.c", &[]);
+    scratch.write("mpi.c", "int PMPI_Init(void) { return 0; } int MPI_Init(void) { return 0; }");
+    scratch.write("app.c", "int MPI_Init(void); int main(void) { return MPI_Init(); }");
+    let build =
+        "gcc app.c mpi.c -o built-in && gcc -shared -fPIC mpi.c -o other.so && gcc app.c ./other.so -o other";
+    scratch.run(Command::new("sh").args(["-c", build])).succeeded();
+    let launch = || Mpi::Mpich.launch(2);
+    for (launch, cause, remedy) in [
+        (launch().arg("./built-in"), "./built-in is linked statically", "-lVT"),
+        (launch().arg("./other"), "other.so has the interface of neither", "Build the program with"),
+        (launch().arg(greet).env("VT_LOGFILE_NAME", "app.c/run"), "cannot write", "VT_LOGFILE_NAME chooses"),
+    ] {
+        let run = scratch.run(&mut Scratch::record_command(&[], launch)).succeeded();
+        let last = run.stderr.lines().last().unwrap();
+        assert!(["nothing was recorded", cause, remedy].iter().all(|part| last.contains(part)), "{run:?}");
+    }
+}
+
+#[test]
 fn mistakes_are_refused_before_the_job_starts() {
     let scratch = Scratch::new();
     for (arguments, code, cause) in [

@@ -21,7 +21,7 @@ pub struct Call<A: After> {
 impl<A: After> Call<A> {
     /// Records the enter, and runs the first half of the call's hook.
     #[inline(always)]
-    pub fn enter(mut thread: Held, function: &Function, hook: impl FnOnce(&mut Thread) -> A) -> Self {
+    pub fn enter(mut thread: Held, function: &'static Function, hook: impl FnOnce(&mut Thread) -> A) -> Self {
         let registers = Registers::here();
         let after = guest::shielded(|| {
             record_enter(&mut thread, function, registers);
@@ -59,7 +59,8 @@ impl<A: After> Drop for Call<A> {
 
 // Not inlined, or there would be a copy in each of hundreds of wrappers.
 #[inline(never)]
-fn record_enter(thread: &mut Thread, function: &Function, registers: Registers) {
+fn record_enter(thread: &mut Thread, function: &'static Function, registers: Registers) {
+    thread.activity.enter(function);
     if thread.has_open_calls {
         nesting::before_mpi_call(thread, registers);
     }
@@ -69,4 +70,5 @@ fn record_enter(thread: &mut Thread, function: &Function, registers: Registers) 
 #[inline(never)]
 fn record_leave(thread: &mut Thread) {
     thread.leave();
+    thread.activity.leave();
 }

@@ -32,14 +32,14 @@ impl Clock {
             // SAFETY: every x86-64 processor has the instruction.
             #[cfg(target_arch = "x86_64")]
             Self::Cycles => unsafe { std::arch::x86_64::_rdtsc() },
-            Self::Steady => nanos(libc::CLOCK_MONOTONIC_RAW) as Ticks,
+            Self::Steady => steady_ns() as Ticks,
         }
     }
 
     /// The tightest of a few tries, since any one may be interrupted.
     pub fn reading(self) -> ClockReading {
         let tries = [(); 8].map(|()| {
-            let (before, steady_ns, wall_ns) = (self.now(), nanos(libc::CLOCK_MONOTONIC_RAW), wall_ns());
+            let (before, steady_ns, wall_ns) = (self.now(), steady_ns(), wall_ns());
             let width = self.now().saturating_sub(before);
             (width, ClockReading { ticks: before + width / 2, steady_ns, wall_ns })
         });
@@ -59,7 +59,13 @@ pub fn wall_ns() -> i64 {
     nanos(libc::CLOCK_REALTIME)
 }
 
-fn nanos(clock: libc::clockid_t) -> i64 {
+/// Never set or slewed.
+#[inline]
+pub fn steady_ns() -> i64 {
+    nanos(libc::CLOCK_MONOTONIC_RAW)
+}
+
+pub fn nanos(clock: libc::clockid_t) -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is live.
     unsafe { libc::clock_gettime(clock, &mut time) };

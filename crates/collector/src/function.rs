@@ -32,6 +32,10 @@ impl Function {
         Box::leak(Box::new(Self::new(name.leak(), group.leak(), class)))
     }
 
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     pub fn treatment(&self, settings: &Settings) -> &'static Treatment {
         self.treatment.get_or_init(|| Treatment::new(self.name, self.group, self.class, settings))
     }

@@ -36,6 +36,8 @@ mod settings;
 mod signals;
 mod sites;
 mod stream;
+mod sync;
 mod table;
 mod tally;
 mod thread;
+mod watchdog;

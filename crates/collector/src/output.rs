@@ -19,6 +19,7 @@ use crate::mailbox::Mailbox;
 use crate::overwrite::Overwriter;
 use crate::settings::Settings;
 use crate::stream;
+use crate::watchdog::Watchdog;
 use crate::{gate, guest, openmp, session};
 
 /// What a killed job can lose.
@@ -173,13 +174,16 @@ impl Output {
     fn work(mut self) {
         let start = Instant::now();
         let (mut next_drain, mut signs) = (DRAIN_PERIOD, SignsOfLife::default());
+        let mut watchdog = Watchdog::default();
         loop {
             thread::park_timeout(next_drain.saturating_sub(start.elapsed()));
             let asked = ASKED.load(SeqCst);
             if asked != DONE.load(Relaxed) {
                 let ending = unpack(ENDING.swap(0, SeqCst));
-                self.write_events(true);
-                ending.into_iter().for_each(|ending| self.write_end(ending));
+                match ending {
+                    Some(ending) => self.write_last(ending),
+                    None => _ = self.write_events(true),
+                }
                 if ending == Some(Ending::Finalized) {
                     self.files.close();
                     return announce_done(asked);
@@ -192,6 +196,7 @@ impl Output {
                 next_drain = age + DRAIN_PERIOD;
                 self.hold_events();
                 self.files.tidy(age);
+                watchdog.look(&mut self);
                 continue;
             }
             if age < next_drain {
@@ -204,6 +209,7 @@ impl Output {
                 self.write_records(&[RankRecord::Clock(self.clock.reading())]);
             }
             self.files.tidy(age);
+            watchdog.look(&mut self);
         }
     }
 
@@ -211,7 +217,8 @@ impl Output {
         openmp::report_idle_workers(is_end, |record| _ = self.blocks.records(&[record]));
     }
 
-    fn write_end(&mut self, ending: Ending) {
+    pub fn write_last(&mut self, ending: Ending) {
+        self.write_events(true);
         self.write_idle_workers(true);
         let reading = self.clock.reading();
         self.write_records(&[RankRecord::Clock(reading), RankRecord::End { ticks: reading.ticks, ending }]);

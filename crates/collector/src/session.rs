@@ -18,7 +18,7 @@ use crate::output::{self, Output};
 use crate::settings::Settings;
 use crate::sites::{self, Registers};
 use crate::thread::Held;
-use crate::{api, counters, death, guest, hash, nesting, openmp};
+use crate::{api, counters, death, guest, hash, nesting, openmp, sync};
 
 /// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
 const NOTED_VARIABLES: [&str; 8] = [
@@ -67,7 +67,7 @@ pub fn stop_recording() {
 
 /// Runs `MPI_Init` or its like, and starts recording with that call.
 #[inline(always)]
-pub fn start(function: &Function, initialise: impl FnOnce() -> c_int) -> c_int {
+pub fn start(function: &'static Function, initialise: impl FnOnce() -> c_int) -> c_int {
     static STARTED: AtomicBool = AtomicBool::new(false);
     if STARTED.swap(true, Relaxed) {
         return initialise();
@@ -84,7 +84,12 @@ pub fn start(function: &Function, initialise: impl FnOnce() -> c_int) -> c_int {
     result
 }
 
-fn begin(function: &Function, registers: Registers, clock: Clock, reading: ClockReading) -> Option<()> {
+fn begin(
+    function: &'static Function,
+    registers: Registers,
+    clock: Clock,
+    reading: ClockReading,
+) -> Option<()> {
     // The hook is this library's alone: it has its own copy of Rust's runtime.
     panic::set_hook(Box::new(|panic| {
         stop_recording();
@@ -93,8 +98,9 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     let library = mpi::library()?;
     let Some(mpi) = Mpi::recognise(library) else {
         if files::launcher_rank().unwrap_or(0) == 0 {
-            guest::say(format_args!(
-                "{} has the interface of neither MPICH, Open MPI nor the MPI standard; running untraced",
+            files::explain_absence(format_args!(
+                "{} has the interface of neither MPICH, Open MPI nor the MPI standard; running untraced. \
+                 Build the program with an MPI that has one of these",
                 library.name.to_string_lossy()
             ));
         }
@@ -119,13 +125,24 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
         guest::say(format_args!("rank {rank} is process {pid} on {host}; {}", plan.describe()));
     }
     let samples = plan.is_on() && counters::are_wanted(&settings) && files.is_first_to_sample();
+
+    let mut output = Output::new(files, rank, clock);
+    let identity = clock.identity(&host);
+    let calls = sync::Calls::find(&mpi.abi).filter(|_| !settings.synced_cluster);
+    if calls.is_none() {
+        output.files.refuse_to_compare_clocks();
+    }
+    let start = RankStart { clock: identity, host, pid, reading };
+    output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
+    // Nothing may come between these two: the other ranks now count on this one.
+    if let Some(calls) = calls.filter(|_| output.files.agree_to_compare_clocks()) {
+        sync::start(calls, (rank, ranks), clock, identity);
+    }
+
     SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
-    let mut output = Output::new(files, rank, clock);
-    let start = RankStart { clock: clock.identity(&host), host, pid, reading };
-    output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
     if let Err(error) = output.start() {
         guest::say(format_args!("rank {rank} cannot start a thread: {error}; running untraced"));
         return None;
@@ -138,8 +155,10 @@ fn begin(function: &Function, registers: Registers, clock: Clock, reading: Clock
     if samples {
         counters::start_sampling(get()?);
     }
+    thread.activity.enter(function);
     output::flush();
     thread.leave();
+    thread.activity.leave();
     api::note_start(&mut thread);
     Some(())
 }

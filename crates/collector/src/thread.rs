@@ -5,8 +5,8 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{self, NonNull};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use trace_format::{Class, Event, NO_SITE, Post, Posting, Ticks};
@@ -18,6 +18,7 @@ use crate::mpi::{Key, Mpi, callers};
 use crate::session::{self, Session};
 use crate::signals::SignalStack;
 use crate::stream;
+use crate::watchdog::Activity;
 use crate::{communicators, guest, output, sites};
 
 static WRITING: Function = Function::new("Writing the trace", "Collector", Class::Overhead);
@@ -28,6 +29,7 @@ pub struct Thread {
     pub gate: Gate,
     /// Some of those that [`nesting`](crate::nesting) keeps.
     pub has_open_calls: bool,
+    pub activity: Arc<Activity>,
     /// The number of the function of the current call.
     pub function: u32,
     pub sites: sites::Cache,
@@ -250,6 +252,7 @@ fn create() -> Option<Box<Thread>> {
             },
             gate: Gate::new(session),
             has_open_calls: false,
+            activity: Activity::of_this_thread(),
             sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
             callers: callers::Cache::default(),

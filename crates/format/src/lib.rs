@@ -31,6 +31,7 @@ mod event_codec;
 mod header;
 mod members;
 mod names;
+mod notice;
 mod records;
 mod timebase;
 mod varint;
@@ -42,8 +43,9 @@ pub use event_codec::{EventBuffer, EventSink, Events, MAX_EVENT_CODES, MAX_EVENT
 pub use header::{Header, MAGIC, RunId, VERSION};
 pub use members::Members;
 pub use names::*;
+pub use notice::Notice;
 pub use records::*;
-pub use timebase::Timebase;
+pub use timebase::{Timebase, possible_drift_ns};
 pub use writer::BlockWriter;
 
 /// A reading of a rank's own clock, below 2^63. A [`Timebase`] turns it into nanoseconds.

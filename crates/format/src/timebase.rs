@@ -5,6 +5,14 @@ use crate::{ClockReading, ClockSync, Ticks};
 /// Measurements that lie closer than this many times their error say nothing about drift.
 const MIN_SPAN_IN_ERRORS: u64 = 1000;
 
+/// Time servers change a clock's rate by at most one part in this many. More than that is a jump.
+const MAX_SLEW: u64 = 2000;
+
+/// How far two quartz clocks can drift apart in that time: 200 parts in a million.
+pub fn possible_drift_ns(elapsed_ns: u64) -> u64 {
+    elapsed_ns / 5000
+}
+
 /// A line through a point. The slope is in nanoseconds per tick, with 32 bits after the binary point.
 #[derive(Clone, Copy, Debug)]
 struct Segment {
@@ -29,18 +37,31 @@ impl Timebase {
         let last = readings.iter().max_by_key(|reading| reading.ticks).copied().unwrap_or_default();
         let steady = slope((first.ticks, first.steady_ns), (last.ticks, last.steady_ns)).unwrap_or(1 << 32);
 
+        // With no drift measured, wall clocks are the better guide: time servers keep them together.
+        let wall = slope((first.ticks, first.wall_ns), (last.ticks, last.wall_ns));
+        let rate = wall
+            .filter(|wall| syncs.len() < 2 && wall.abs_diff(steady) <= steady / MAX_SLEW)
+            .unwrap_or(steady);
+
         let mut syncs = syncs.to_vec();
         syncs.sort_by_key(|sync| sync.ticks);
         let mut kept: Vec<ClockSync> = Vec::new();
         for sync in syncs {
-            let too_near = |previous: &ClockSync| {
+            let too_near = |previous: &&mut ClockSync| {
                 let least = previous.error_ns.max(sync.error_ns).saturating_mul(MIN_SPAN_IN_ERRORS);
                 sync.ticks == previous.ticks
                     || sync.reference_ns <= previous.reference_ns.saturating_add_unsigned(least)
             };
-            if !kept.last().is_some_and(too_near) {
+            let Some(previous) = kept.last_mut().filter(too_near) else {
                 kept.push(sync);
+                continue;
+            };
+            // The better of the two stands for both.
+            let drift_ns = possible_drift_ns(sync.reference_ns.abs_diff(previous.reference_ns));
+            if sync.error_ns < previous.error_ns && sync.reference_ns > previous.reference_ns {
+                *previous = sync;
             }
+            previous.error_ns = previous.error_ns.saturating_add(drift_ns);
         }
 
         let mut points: Vec<_> = kept.iter().map(|sync| (sync.ticks, sync.reference_ns)).collect();
@@ -49,7 +70,7 @@ impl Timebase {
         }
         let segments = points.iter().enumerate().map(|(position, &(ticks, nanos))| {
             let to_next = points.get(position + 1).and_then(|&next| slope((ticks, nanos), next));
-            Segment { ticks, nanos, slope: to_next.unwrap_or(steady) }
+            Segment { ticks, nanos, slope: to_next.unwrap_or(rate) }
         });
         Self { segments: segments.collect(), error_ns: kept.iter().map(|sync| sync.error_ns).max() }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use trace_format::{ClockReading, ClockSync, Ending, FunctionTotals, RankRecord, RankStart, Ticks, Timebase};
 
 use super::survey::RankBlocks;
-use crate::model::{Rank, Time, limits::MAX_TIME};
+use crate::model::{Nanos, Rank, Time, limits::MAX_TIME};
 
 /// Ranks start together, so a node that seems to start this much later has a wrong date.
 const LATEST_START_NS: i64 = 3_600_000_000_000;
@@ -71,6 +71,22 @@ impl Clock {
     pub fn is_synchronised(&self) -> bool {
         self.timebase.error_ns().is_some()
     }
+}
+
+/// How well the nodes' times agree, where that was measured.
+pub fn describe_agreement(lives: &BTreeMap<Rank, Life>, clocks: &BTreeMap<Rank, Clock>) -> Option<String> {
+    let speakers = || lives.iter().filter(|(_, life)| !life.syncs.is_empty());
+    let mut errors: Vec<_> =
+        speakers().filter_map(|(rank, _)| clocks.get(rank)?.timebase.error_ns()).collect();
+    errors.sort_unstable();
+    // Two nodes may be off in opposite directions.
+    let bound = errors.iter().rev().take(2).copied().reduce(u64::saturating_add)?;
+    let bound = Nanos(bound.min(MAX_TIME.0 as u64) as i64);
+    Some(if speakers().all(|(_, life)| life.syncs.len() > 1) {
+        format!("synchronised at the start and the end, to within {bound}")
+    } else {
+        format!("synchronised at the start, to within {bound}; later drift was not measured")
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

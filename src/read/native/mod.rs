@@ -29,7 +29,7 @@ use super::wording::file_name;
 use super::{Part, ReadError, Reader, Sink, Stopped};
 use crate::model::limits::MAX_RANKS;
 use crate::model::{
-    Batch, Count, KeptSources, Problem, ProblemKind, Rank, Registry, Silence, Time, name_ranks,
+    Batch, CLOCKS_NOTE, Count, KeptSources, Problem, ProblemKind, Rank, Registry, Silence, Time, name_ranks,
 };
 
 pub struct NativeTrace {
@@ -158,6 +158,9 @@ impl Reader for NativeTrace {
             survey.ranks.par_iter().map(|(&rank, blocks)| (rank, Life::read(blocks))).collect();
         let mut clocks = lives::clocks(&lives);
         self.describe_run(&lives, registry);
+        if let Some(agreement) = lives::describe_agreement(&lives, &clocks) {
+            registry.note(CLOCKS_NOTE, &agreement);
+        }
 
         let missing: Vec<_> =
             (0..self.header.ranks).map(Rank).filter(|it| !clocks.contains_key(it)).collect();

@@ -292,6 +292,9 @@ impl Decoder<'_> {
     fn end(mut self) -> Batch {
         let RankPart { trace, rank, ref life, ref clock, .. } = *self.part;
         let (mut recorded_until, mut ended_paused) = (Time::ZERO, false);
+        // A rank gives no other sign of life while any of its threads is busy.
+        let last_seen =
+            self.strands.values().map(|it| it.now.time).fold(clock.time(life.last_seen), Time::max);
         for (number, mut strand) in std::mem::take(&mut self.strands) {
             if let Some(&ticks) = life.workers.get(&number).filter(|&&ticks| ticks >= strand.ticks) {
                 strand.leave_all(clock.time(ticks), &mut self.batch);
@@ -304,7 +307,7 @@ impl Decoder<'_> {
             ended_paused |= strand.paused_since.is_some();
             recorded_until = recorded_until.max(strand.paused_since.unwrap_or(strand.now.time));
             if outlives_its_events {
-                let end = clock.time(life.last_seen).max(strand.now.time);
+                let end = last_seen.max(strand.now.time);
                 strand.step(end, Some(CallChange::Alive), &mut self.batch);
                 // An instrumented `main` returns only after the recording.
                 if life.ending == Some(Ending::Finalized) {

@@ -68,6 +68,7 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Meeting {
     path: PathBuf,
+    verdict: PathBuf,
     file: Option<File>,
 }
 
@@ -80,12 +81,27 @@ impl Meeting {
 
 impl Drop for Meeting {
     fn drop(&mut self) {
+        let _ = fs::remove_file(&self.verdict);
         let _ = fs::remove_file(&self.path);
     }
 }
 
+pub fn path(folder: &Path, launch: Launch) -> PathBuf {
+    folder.join(format!("{PREFIX}{:016x}", launch.key))
+}
+
+/// Where the [roll call](super::roll_call) is decided.
+pub fn verdict_path(meeting: &Path) -> PathBuf {
+    meeting.with_added_extension("clocks")
+}
+
+/// Between two looks at the file system.
+pub fn pause(start: Instant) {
+    std::thread::sleep(Duration::from_micros(200) + start.elapsed() / 8);
+}
+
 pub fn attend(folder: &Path, launch: Launch, rank: u32) -> io::Result<Role> {
-    let path = folder.join(format!("{PREFIX}{:016x}", launch.key));
+    let path = path(folder, launch);
     // A killed job leaves its file behind. The allowance is for clocks that differ between nodes.
     let stale_before = clock::wall_ns() - if launch.is_unique { 3600 } else { 5 } * 1_000_000_000;
     let start = Instant::now();
@@ -100,7 +116,11 @@ pub fn attend(folder: &Path, launch: Launch, rank: u32) -> io::Result<Role> {
         }
         if may_create {
             match File::create_new(&path) {
-                Ok(file) => return Ok(Role::Creator(Meeting { path, file: Some(file) })),
+                Ok(file) => {
+                    let verdict = verdict_path(&path);
+                    let _ = fs::remove_file(&verdict);
+                    return Ok(Role::Creator(Meeting { path, verdict, file: Some(file) }));
+                }
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
                 Err(_) if start.elapsed() > PATIENCE => {
                     return Err(io::Error::other(format!("no rank has filled in {}", path.display())));
@@ -108,7 +128,7 @@ pub fn attend(folder: &Path, launch: Launch, rank: u32) -> io::Result<Role> {
                 Err(_) => {}
             }
         }
-        std::thread::sleep(Duration::from_micros(200) + start.elapsed() / 8);
+        pause(start);
     }
 }
 

@@ -1,11 +1,14 @@
 //! The files of a trace, from one rank's side, and what the user is told about them.
 
 mod launch;
+mod listener;
 mod meeting;
 mod naming;
 mod protocol;
+mod roll_call;
 
 use std::ffi::{CStr, CString};
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -15,15 +18,20 @@ use std::time::Duration;
 
 use launch::Launch;
 pub use launch::launcher_rank;
+pub use listener::Listener;
 use meeting::{Agreement, Meeting, Role};
 pub use naming::Lock;
-use trace_format::{Header, RunId, SOURCES_PART, part_path};
+use roll_call::RollCall;
+use trace_format::{Header, Notice, RunId, SOURCES_PART, part_path};
 
 use crate::guest;
 use crate::settings::Settings;
 
 /// By then every rank has long been through `MPI_Init`.
 const MEETING_LIFE: Duration = Duration::from_secs(60);
+
+/// Names the file in which `traceanalyzer record` wants to be told of traces.
+const REPORT_FILE: &str = "VT_REPORT_FILE";
 
 pub struct TraceFiles {
     path: PathBuf,
@@ -34,6 +42,7 @@ pub struct TraceFiles {
     data: Descriptor,
     has_failed: bool,
     creator: Option<Creator>,
+    roll_call: Option<RollCall>,
 }
 
 /// What only the rank that created the trace has.
@@ -82,8 +91,10 @@ impl TraceFiles {
         let launch = Launch::of_this_process(ranks);
         let role = check_writable(folder)
             .and_then(|()| (ranks > 1).then(|| meeting::attend(folder, launch, rank)).transpose());
-        // What keeps a rank from the meeting keeps them all from it, so one speaks for all.
-        let speaks = role.is_ok() || rank == 0;
+        let joined = match &role {
+            Ok(Some(Role::Joiner(agreement))) => Some(folder.join(&agreement.file_name)),
+            _ => None,
+        };
         let opened = guest::without_write_signals(|| {
             let meeting = match role? {
                 Some(Role::Joiner(agreement)) if agreement.file_name.is_empty() => return Ok(None),
@@ -100,15 +111,24 @@ impl TraceFiles {
             }
             Self::create(settings, &wanted, host, &header, meeting).map(Some)
         });
-        opened.unwrap_or_else(|error| {
-            if speaks {
-                guest::say(format_args!(
-                    "cannot write {}: {error}; running untraced. VT_LOGFILE_NAME chooses another place",
-                    wanted.display()
-                ));
+        let mut files = opened.unwrap_or_else(|error| {
+            let complaint = format!("cannot write {}: {error}", wanted.display());
+            match joined {
+                Some(trace) if is_first_to_complain(&trace) => {
+                    guest::say(format_args!("{complaint}; rank {rank} runs untraced"));
+                }
+                // What keeps one rank from creating the trace keeps them all from it.
+                None if rank == 0 => explain_absence(format_args!(
+                    "{complaint}; running untraced. VT_LOGFILE_NAME chooses another place"
+                )),
+                _ => {}
             }
             None
-        })
+        })?;
+        // Ranks of two launches that cannot be told apart could answer for each other.
+        files.roll_call =
+            (ranks > 1 && launch.is_unique).then(|| RollCall::new(&meeting::path(folder, launch), ranks));
+        Some(files)
     }
 
     fn create(
@@ -164,10 +184,10 @@ impl TraceFiles {
         if settings.verbose > 0 {
             guest::say(format_args!("recording to {}", claim.path.display()));
         }
-        if let Some(report) = &settings.report_file {
-            // `record` may be on another node, where the file cannot be reached.
-            let line = [claim.path.as_os_str().as_bytes(), b"\n"].concat();
-            let _ = open_to_append(report).and_then(|mut report| report.write_all(&line));
+        let trace = claim.path.as_os_str().as_bytes();
+        tell_record(Notice::Trace(trace));
+        if settings.single_file {
+            tell_record(Notice::Single(trace));
         }
         Ok(files)
     }
@@ -187,6 +207,7 @@ impl TraceFiles {
             started_ns: agreement.started_ns,
             has_failed: false,
             creator: None,
+            roll_call: None,
         })
     }
 
@@ -199,13 +220,41 @@ impl TraceFiles {
         self.run
     }
 
-    /// Writes whole blocks. After the first failure, of which one rank of the node tells, nothing is written.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn listener(&self) -> Listener {
+        Listener::new(self.path.clone(), self.run)
+    }
+
+    /// Lets other nodes see what has been written: NFS sends it off when any descriptor is closed.
+    pub fn publish(&self) {
+        let _ = self.data.get().and_then(File::try_clone);
+    }
+
+    /// Must come before the rank's start is written.
+    pub fn refuse_to_compare_clocks(&self) {
+        self.roll_call.iter().for_each(RollCall::refuse);
+    }
+
+    /// Waits for the answer, which is the same on all ranks. The rank's start must have been written.
+    pub fn agree_to_compare_clocks(&self) -> bool {
+        let Some(roll_call) = &self.roll_call else { return false };
+        if self.has_failed {
+            roll_call.refuse();
+        }
+        self.publish();
+        if self.creator.is_some() { roll_call.hold(self.listener()) } else { roll_call.await_verdict() }
+    }
+
+    /// Writes whole blocks. After the first failure, of which one rank of the job tells, nothing is written.
     pub fn append(&mut self, blocks: &[u8]) -> bool {
         if !self.has_failed
             && let Err(error) = guest::without_write_signals(|| self.data.get()?.write_all(blocks))
         {
             self.has_failed = true;
-            if self.data.get().and_then(|file| Lock::Complaining.try_take(file)).unwrap_or(true) {
+            if is_first_to_complain(&self.path) {
                 guest::say(format_args!(
                     "cannot write to {}: {error}; the trace ends here, and the program runs on",
                     self.path.display()
@@ -227,12 +276,19 @@ impl TraceFiles {
         let parts = naming::parts(&self.path, self.run);
         let bytes: u64 = parts.iter().chain([&self.path]).flat_map(fs::metadata).map(|file| file.len()).sum();
         let path = self.path.display();
-        if !self.has_failed && creator.is_verbose {
+        if !self.has_failed
+            && creator.is_verbose
+            && creator.header.get().is_ok_and(|header| !Lock::Complaining.is_taken(header))
+        {
             guest::say(format_args!("wrote {path} ({})", size(bytes)));
         }
         if creator.wants_single_file && !parts.is_empty() {
+            let joiner = match std::env::var_os(REPORT_FILE) {
+                Some(_) => "`traceanalyzer record`".into(),
+                None => format!("`traceanalyzer pack {path} -o FILE`"),
+            };
             guest::say(format_args!(
-                "other nodes wrote to files beside it; it opens as it is, and `traceanalyzer pack {path} -o FILE` joins them"
+                "other nodes wrote to files beside it; it opens as it is, and {joiner} joins them"
             ));
         }
         drop(creator.meeting);
@@ -245,6 +301,24 @@ impl TraceFiles {
 /// A spawned world inherits its parent's settings, and must not take the name of its parent's trace.
 pub fn path_for_world(wanted: PathBuf, is_spawned: bool) -> PathBuf {
     if is_spawned { wanted.with_extension("spawned.stf") } else { wanted }
+}
+
+/// Tells the user why there will be no trace, and what to do about it.
+pub fn explain_absence(reason: impl Display) {
+    guest::say(&reason);
+    tell_record(Notice::Absence(reason.to_string().as_bytes()));
+}
+
+fn tell_record(notice: Notice<'_>) {
+    let Some(report) = std::env::var_os(REPORT_FILE) else { return };
+    // `record` may be on another node, where the file cannot be reached.
+    let _ = guest::without_write_signals(|| open_to_append(report.as_ref())?.write_all(&notice.line()));
+}
+
+/// The first rank to ask keeps a lock on the header file for as long as it lives.
+fn is_first_to_complain(trace: &Path) -> bool {
+    let header = File::options().append(true).open(trace).map(|file| &*Box::leak(Box::new(file)));
+    header.and_then(|header| Lock::Complaining.try_take(header)).unwrap_or(true)
 }
 
 fn open_to_append(path: &Path) -> io::Result<File> {

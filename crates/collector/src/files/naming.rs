@@ -36,6 +36,12 @@ impl Lock {
         }
     }
 
+    pub fn is_taken(self, file: &File) -> bool {
+        let is_taken = self.try_take(file).is_ok_and(|is_ours| !is_ours);
+        self.release(file);
+        is_taken
+    }
+
     /// Closing the file is not enough while a forked child has it open.
     pub fn release(self, file: &File) {
         let _ = self.set(file, libc::F_UNLCK);
@@ -114,6 +120,7 @@ fn move_aside(trace: &Path) -> Option<PathBuf> {
         if let Some(node) = node_of_part(&path, trace, run) {
             let _ = fs::rename(&path, part_path(&new_name, run, node));
         } else if meeting::is_of_run(&path, run) {
+            let _ = fs::remove_file(meeting::verdict_path(&path));
             let _ = fs::remove_file(path);
         }
     }

@@ -34,7 +34,7 @@ const fn other(
 }
 
 /// In the order in which variables apply.
-pub static ACTING: [Directive; 22] = [
+pub static ACTING: [Directive; 23] = [
     path("LOGFILE-NAME", "(the program's name)", |to| &mut to.name),
     path("LOGFILE-PREFIX", ".", |to| &mut to.prefix),
     path("CURRENT-DIR", ".", |to| &mut to.current_dir),
@@ -78,6 +78,7 @@ pub static ACTING: [Directive; 22] = [
         values::period(words).map(|it| to.deadlock_timeout = Some(it))
     }),
     other("DEADLOCK-WARNING", "300s", |to, words| values::period(words).map(|it| to.deadlock_warning = it)),
+    other("SYNCED-CLUSTER", "OFF", |to, words| boolean(words).map(|it| to.synced_cluster = it)),
 ];
 
 /// Accepted with any value. `docs/configuration.md` says why each has nothing to do.
@@ -90,7 +91,7 @@ pub const UNNEEDED: &str = "
     ITFLOGFILE KEEP-RAW-EVENTS LOGFILE-RANK MATCH-HASHSIZE MEM-FLUSHBLOCKS MEM-INFO MEM-MINBLOCKS NMCMD
     PCTRACE-CACHE PLUGIN PROGNAME PROTOFILE-NAME SCL-HASHSIZE STF-ACT-TIMELINE STF-CHUNKSIZE STF-PROCS-PER-FILE
     STF-USE-HW-STRUCTURE STOPFILE-NAME SYMBOL-HASHSIZE SYNC-MAX-DURATION SYNC-MAX-MESSAGES SYNC-PERIOD
-    SYNC-SKEW SYNCED-CLUSTER SYNCED-HOST SYNCED-RUNTIME TIMER TIMER-DUMP TIMER-SHIFT TIMER-SKIP UNIFY-COUNTERS
+    SYNC-SKEW SYNCED-HOST SYNCED-RUNTIME TIMER TIMER-DUMP TIMER-SHIFT TIMER-SKIP UNIFY-COUNTERS
     UNIFY-GROUPS UNIFY-SCLS UNIFY-SYMBOLS";
 
 pub fn is_unneeded(name: &str) -> bool {

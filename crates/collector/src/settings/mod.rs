@@ -68,8 +68,8 @@ pub struct Settings {
     /// `None` unless the user has set it.
     pub deadlock_timeout: Option<Duration>,
     pub deadlock_warning: Duration,
-    /// Where `traceanalyzer record` wants to be told of each trace.
-    pub report_file: Option<PathBuf>,
+    /// The nodes' wall clocks are taken as they are.
+    pub synced_cluster: bool,
     /// Each directive that was understood, in order, as a line of a configuration file.
     pub given: Vec<String>,
     /// What could not be honoured, for one rank to print.
@@ -97,7 +97,7 @@ impl Default for Settings {
             verbose: 1,
             deadlock_timeout: None,
             deadlock_warning: Duration::from_secs(300),
-            report_file: None,
+            synced_cluster: false,
             given: Vec::new(),
             complaints: Vec::new(),
         }
@@ -117,7 +117,7 @@ impl Settings {
         let path =
             |wanted| variables.iter().find(|(name, _)| name == wanted).map(|(_, it)| PathBuf::from(it));
 
-        let mut settings = Self { report_file: path("REPORT_FILE"), ..Self::default() };
+        let mut settings = Self::default();
         if let Some(file) = path("CONFIG") {
             match read_text(&file) {
                 Ok(text) => settings.apply_file(&file, &text),

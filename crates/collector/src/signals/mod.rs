@@ -119,6 +119,8 @@ extern "C-unwind" fn relay(signal: c_int, info: *mut siginfo_t, context: *mut uc
     }
     if flags & SA_RESETHAND != 0 {
         guest::shielded(|| adopt(signal));
+        // The kernel has kept the flags, with those that we added.
+        wish.flags.store(flags, SeqCst);
     }
     // SAFETY: the program gave this as a handler. One that takes only the number ignores the other registers.
     let handler = unsafe { mem::transmute::<sighandler_t, Handler>(handler) };

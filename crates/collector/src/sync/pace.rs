@@ -1,0 +1,77 @@
+//! How to get good round trips, and when there are enough of them.
+//!
+//! The middle of a trip is only the right guess if both ways took equally long. They do when neither side
+//! leaves its core. That is the rule on a cluster, and takes some seeking where cores are shared.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use super::line::Waiting;
+
+const ENOUGH_TRIPS: u32 = 100;
+/// Slower trips have waited for a third process.
+const SLOW_TRIP_NS: i64 = 100_000;
+/// So many quick trips in which we left our core mean that the other side runs on it too.
+const SHARED_TRIPS: u32 = 50;
+
+pub struct Pace {
+    limit: Duration,
+    /// The end of the first trip, which lasts until the parent has arrived and has served the others.
+    start: Option<Instant>,
+    switches: i64,
+    good_trips: u32,
+    shared_trips: u32,
+    waiting: Waiting,
+}
+
+impl Pace {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, start: None, switches: 0, good_trips: 0, shared_trips: 0, waiting: Waiting::Yield }
+    }
+
+    pub fn next_trip(&mut self) -> Option<Waiting> {
+        let has_time = self.start.is_none_or(|start| start.elapsed() < self.limit);
+        (has_time && self.good_trips < ENOUGH_TRIPS).then_some(self.waiting)
+    }
+
+    pub fn note_trip(&mut self, trip_ns: i64) {
+        self.start.get_or_insert_with(Instant::now);
+        let switches = context_switches();
+        if mem::replace(&mut self.switches, switches) == switches {
+            self.good_trips += 1;
+        } else if trip_ns > SLOW_TRIP_NS {
+            // Spinning holds a core until the other side has one, and yielding hands it over. Try each.
+            self.waiting = if self.waiting == Waiting::Spin { Waiting::Yield } else { Waiting::Spin };
+        } else {
+            self.shared_trips += 1;
+            if self.shared_trips.is_multiple_of(SHARED_TRIPS) && move_to_another_core() {
+                self.waiting = Waiting::Spin;
+            }
+        }
+    }
+}
+
+fn context_switches() -> i64 {
+    // SAFETY: zeroes are valid figures, and the call only fills them in.
+    let usage = unsafe {
+        let mut usage = mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage
+    };
+    usage.ru_nvcsw + usage.ru_nivcsw
+}
+
+/// Among those that the thread may use, which stay the same.
+fn move_to_another_core() -> bool {
+    const BYTES: usize = size_of::<libc::cpu_set_t>();
+    // SAFETY: zeroes are an empty set, and the sets are live and have that size.
+    unsafe {
+        let (mut allowed, present) = (mem::zeroed(), libc::sched_getcpu() as usize);
+        if libc::sched_getaffinity(0, BYTES, &mut allowed) != 0 || present >= BYTES * 8 {
+            return false;
+        }
+        let mut others = allowed;
+        libc::CPU_CLR(present, &mut others);
+        libc::sched_setaffinity(0, BYTES, &others) == 0 && libc::sched_setaffinity(0, BYTES, &allowed) == 0
+    }
+}
