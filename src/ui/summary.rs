@@ -67,9 +67,10 @@ fn title(ui: &mut Ui, catalog: &Catalog, settings: &Settings, actions: &mut Vec<
 
 fn key_figures(ui: &mut Ui, summary: &Summary) {
     let nodes = if summary.nodes == 0 { "–".into() } else { Count(summary.nodes.into()).to_string() };
+    let total = if summary.not_recorded > Nanos::ZERO { "Total recorded time" } else { "Total time of all ranks" };
     let figures = [
         ("Run time", summary.duration.to_string()),
-        ("Total time of all ranks", summary.total().to_string()),
+        (total, summary.total().to_string()),
         ("Ranks", Count(summary.ranks.into()).to_string()),
         ("Nodes", nodes),
         ("Messages", Count(summary.messages).to_string()),
@@ -121,8 +122,8 @@ fn time_split(ui: &mut Ui, summary: &Summary, problems: usize) {
         caveats.push(format!("Another {} passed with recording off.", summary.not_recorded));
     }
     if summary.one_ended > 0 {
-        let messages = Count(summary.one_ended).of("more message");
-        caveats.push(format!("Only one end was recorded of {messages}."));
+        let messages = Count(summary.one_ended).of("message");
+        caveats.push(format!("Not counted above: {messages} with only one recorded end."));
     }
     if problems > 0 {
         caveats.push(format!("This trace has {}, listed below.", Count(problems as u64).of("problem")));

@@ -157,7 +157,7 @@ fn ranks_that_were_never_recorded_share_a_row() {
 
     window.press(CTRL_ALT, Key::G);
     window.expect("These times cover only 2 of 24 ranks.");
-    window.expect("Only one end was recorded of 2 more messages.");
+    window.expect("Not counted above: 2 messages with only one recorded end.");
     assert!(!window.shows("Problems"));
 }
 
