@@ -67,7 +67,8 @@ fn title(ui: &mut Ui, catalog: &Catalog, settings: &Settings, actions: &mut Vec<
 
 fn key_figures(ui: &mut Ui, summary: &Summary) {
     let nodes = if summary.nodes == 0 { "–".into() } else { Count(summary.nodes.into()).to_string() };
-    let total = if summary.not_recorded > Nanos::ZERO { "Total recorded time" } else { "Total time of all ranks" };
+    let total =
+        if summary.not_recorded > Nanos::ZERO { "Total recorded time" } else { "Total time of all ranks" };
     let figures = [
         ("Run time", summary.duration.to_string()),
         (total, summary.total().to_string()),

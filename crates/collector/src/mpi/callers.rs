@@ -4,8 +4,9 @@
 //! datatype for an array section. They are outside any wrapper then, so only the caller's name gives them away.
 
 use std::ffi::CStr;
+use std::sync::Mutex;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Caller;
 use crate::guest;
@@ -57,10 +58,16 @@ impl Cache {
 
     #[cold]
     fn learn(&mut self, address: usize, function: &str) -> bool {
+        // Asking the loader touches tens of KiB of a thread's stack, so each thread tells the others.
+        static SHARED: Mutex<FxHashMap<usize, bool>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
         let find = || {
+            if let Some(&known) = guest::lock(&SHARED).get(&address) {
+                return *self.0.entry(address).or_insert(known);
+            }
             let object = loader::objects().into_iter().find(|object| object.contains(address));
             let is_program = !object.is_some_and(|object| is_part_of_mpi(&object))
                 || passes_on(loader::function_at(address - 1).as_deref(), function);
+            guest::lock(&SHARED).insert(address, is_program);
             *self.0.entry(address).or_insert(is_program)
         };
         guest::shielded(find).unwrap_or(true)

@@ -3,11 +3,16 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
+use std::sync::Mutex;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::modules::{Module, Owner};
 use super::unwind::{Registers, Rule};
+use crate::guest;
+
+/// Asking the loader touches tens of KiB of a thread's stack and heap, so each thread tells the others.
+static SHARED: Mutex<FxHashMap<usize, Place>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -29,6 +34,7 @@ impl Places {
 
     pub fn forget(&mut self) {
         self.known.clear();
+        guest::lock(&SHARED).clear();
     }
 
     /// `address` must be on the stack.
@@ -59,10 +65,18 @@ impl Places {
 
     #[cold]
     fn learn(&mut self, address: usize) -> Place {
+        let shared = guest::lock(&SHARED).get(&address).copied();
+        *self.known.entry(address).or_insert(shared.unwrap_or_else(|| Self::find(address)))
+    }
+
+    #[inline(never)]
+    fn find(address: usize) -> Place {
         let module = Module::containing(address);
         // SAFETY: the address is on the stack, so its code is loaded.
         let rule = module.as_ref().and_then(|module| unsafe { Rule::find(&module.object, address) });
-        *self.known.entry(address).or_insert(Place { owner: module.map(|module| module.owner), rule })
+        *guest::lock(&SHARED)
+            .entry(address)
+            .or_insert(Place { owner: module.map(|module| module.owner), rule })
     }
 }
 
