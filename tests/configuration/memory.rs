@@ -11,7 +11,7 @@ fn memory_stays_under_the_limit_with_any_number_of_threads() {
     let growth_kib = |arguments, variables: &[(&str, &str)]| -> u64 {
         job.run(1, arguments, variables).stdout.trim().parse().unwrap()
     };
-    let by_default = growth_kib("200 20000", &[]);
+    let by_default = growth_kib("800 3000", &[]);
     assert!(by_default < 32 << 10, "{by_default} KiB");
     for mode in [("VT_AUTOFLUSH", "on"), ("VT_AUTOFLUSH", "off"), ("VT_MEM_OVERWRITE", "on")] {
         let limited = growth_kib("16 100000", &[("VT_MEM_MAXBLOCKS", "16"), mode]);
@@ -52,4 +52,17 @@ fn with_overwriting_the_end_is_kept_and_its_messages_are_matched() {
     job.run(3, "500 threads", &overwriting);
     assert!(job.pairs_and_possible().0.one_ended > 100);
     assert_eq!(job.calls("functions")["MPI_Finalize"], 3);
+}
+
+#[test]
+fn events_that_are_held_survive_a_crash() {
+    let job = Job::new(Mpi::OpenMpi, "numbered.c");
+    let mut launch = job.mpi.launch(1);
+    let text = "#include <mpi.h>\n#include <stdlib.h>\n\
+        int main(void) { int r; MPI_Init(0, 0); for (int i = 0; i < 50000; i++) MPI_Comm_rank(MPI_COMM_WORLD, &r);\n\
+        MPI_Barrier(MPI_COMM_WORLD); abort(); }\n";
+    launch.arg(job.mpi.compile(&job.scratch, job.scratch.write("crash.c", text), &[]));
+    job.scratch.record("run", launch.envs(SMALL).env("VT_MEM_OVERWRITE", "on"));
+    let calls = job.calls("functions");
+    assert!(calls["MPI_Barrier"] == 1 && (100..5000).contains(&calls["MPI_Comm_rank"]), "{calls:?}");
 }

@@ -15,7 +15,7 @@ use crate::function::Function;
 use crate::gate::Plan;
 use crate::mpi::{self, Mpi};
 use crate::output::{self, Output};
-use crate::settings::Settings;
+use crate::settings::{Selection, Settings};
 use crate::sites::{self, Registers};
 use crate::thread::Held;
 use crate::{api, counters, death, guest, hash, nesting, openmp, sync};
@@ -119,12 +119,8 @@ fn begin(
     let path = files::path_for_world(settings.trace_path(&program), mpi.is_spawned());
     let files = TraceFiles::open(&settings, &path, &host, (rank, ranks), header)?;
 
-    let plan = Plan::new(&settings, rank, None, clock, reading, files.started_ns);
+    let mut plan = Plan::new(&settings, clock, reading, files.started_ns);
     let reading = plan.not_before_zero(reading);
-    if settings.verbose > 1 {
-        guest::say(format_args!("rank {rank} is process {pid} on {host}; {}", plan.describe()));
-    }
-    let samples = plan.is_on() && counters::are_wanted(&settings) && files.is_first_to_sample();
 
     let mut output = Output::new(files, rank, clock);
     let identity = clock.identity(&host);
@@ -132,12 +128,19 @@ fn begin(
     if calls.is_none() {
         output.files.refuse_to_compare_clocks();
     }
-    let start = RankStart { clock: identity, host, pid, reading };
+    let start = RankStart { clock: identity, host: host.clone(), pid, reading };
     output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
     // Nothing may come between these two: the other ranks now count on this one.
     if let Some(calls) = calls.filter(|_| output.files.agree_to_compare_clocks()) {
         sync::start(calls, (rank, ranks), clock, identity);
     }
+
+    let is_by_node = settings.selections.iter().any(Selection::is_by_node);
+    plan.logging = settings.logging(rank, is_by_node.then(|| output.files.node_number(&host)).flatten());
+    if settings.verbose > 1 {
+        guest::say(format_args!("rank {rank} is process {pid} on {host}; {}", plan.describe()));
+    }
+    let samples = plan.is_on() && counters::are_wanted(&settings) && output.files.is_first_to_sample();
 
     SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
     let mut thread = Held::take_or_create()?;

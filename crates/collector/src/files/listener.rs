@@ -26,14 +26,23 @@ impl Listener {
 
     /// The records written since the last call, each with its rank.
     pub fn news(&mut self) -> Vec<(u32, RankRecord)> {
+        self.listen(MAX_NEWS_BYTES)
+    }
+
+    /// The same, but it skips nothing, and may take several calls to catch up.
+    pub fn oldest_news(&mut self) -> Vec<(u32, RankRecord)> {
+        self.listen(u64::MAX)
+    }
+
+    fn listen(&mut self, last_bytes: u64) -> Vec<(u32, RankRecord)> {
         let (mut news, mut scratch) = (Vec::new(), Vec::new());
         for path in naming::parts(&self.trace, self.run).into_iter().chain([self.trace.clone()]) {
             // Opening it anew makes NFS look for what other nodes have written.
             let Ok(file) = File::open(&path) else { continue };
             let (heard, length) =
                 (self.heard.entry(path).or_default(), file.metadata().map_or(0, |it| it.len()));
-            *heard = length.saturating_sub(MAX_NEWS_BYTES).max(*heard);
-            let mut bytes = vec![0; length.saturating_sub(*heard) as usize];
+            *heard = length.saturating_sub(last_bytes).max(*heard);
+            let mut bytes = vec![0; length.saturating_sub(*heard).min(MAX_NEWS_BYTES) as usize];
             if file.read_exact_at(&mut bytes, *heard).is_err() {
                 continue;
             }

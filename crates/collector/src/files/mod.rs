@@ -4,6 +4,7 @@ mod launch;
 mod listener;
 mod meeting;
 mod naming;
+mod nodes;
 mod protocol;
 mod roll_call;
 
@@ -226,6 +227,19 @@ impl TraceFiles {
 
     pub fn listener(&self) -> Listener {
         Listener::new(self.path.clone(), self.run)
+    }
+
+    /// The number of this rank's node, for `CLUSTER`. The rank's start must have been written.
+    pub fn node_number(&self, host: &str) -> Option<u32> {
+        self.publish();
+        let number = nodes::await_number(self.listener(), host);
+        if number.is_none() && self.data.get().and_then(|file| Lock::Numbering.try_take(file)).unwrap_or(true)
+        {
+            guest::say(format_args!(
+                "CLUSTER does not apply on {host}: without word from all lower ranks it has no number"
+            ));
+        }
+        number
     }
 
     /// Lets other nodes see what has been written: NFS sends it off when any descriptor is closed.

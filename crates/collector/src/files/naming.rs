@@ -23,6 +23,7 @@ pub enum Lock {
     Running = 1 << 62,
     Complaining,
     Copying,
+    Numbering,
     Sampling,
 }
 

@@ -16,7 +16,8 @@ const MAX_HEAD_START_NS: i64 = 60_000_000_000;
 
 #[derive(Debug)]
 pub struct Plan {
-    pub(super) logging: Logging,
+    /// On, until the rank's node is known.
+    pub logging: Logging,
     /// No call needs a second look while recording is on.
     pub(super) is_plain: bool,
     pub(super) long_call: Ticks,
@@ -29,14 +30,7 @@ pub struct Plan {
 
 impl Plan {
     /// `start` is when this rank started, and `run_started_ns` the wall time at which the trace's creator did.
-    pub fn new(
-        settings: &Settings,
-        rank: u32,
-        node: Option<u32>,
-        clock: Clock,
-        start: ClockReading,
-        run_started_ns: i64,
-    ) -> Self {
+    pub fn new(settings: &Settings, clock: Clock, start: ClockReading, run_started_ns: i64) -> Self {
         // Ranks start at different times, and their windows must still coincide.
         let common = if settings.windows.is_empty() {
             None
@@ -45,7 +39,7 @@ impl Plan {
         };
         let zero = common.unwrap_or(start);
         let plan = Self {
-            logging: settings.logging(rank, node),
+            logging: Logging::On,
             is_plain: settings.rules.is_empty() && settings.windows.is_empty() && !settings.statistics,
             long_call: 0,
             edges: settings.windows.iter().flat_map(|window| [window.start, window.end]).collect(),
