@@ -5,6 +5,7 @@ use std::mem::transmute_copy;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
+use crate::loader::{self, Object};
 use crate::mpi::{self, Abi, SUCCESS};
 
 /// Handles are widened to a register, and zeroed first for the ABIs that set only half.
@@ -14,8 +15,8 @@ type Duplicate = extern "C" fn(Handle, c_int, usize, usize, usize, &mut c_int) -
 type Delete = extern "C" fn(Handle, c_int, extern "C" fn(), usize) -> c_int;
 
 const MESSAGE_BYTES: c_int = size_of::<Message>() as c_int;
-/// Longer than it takes the other side to wake up.
-const SPIN: Duration = Duration::from_micros(200);
+/// Longer than a turn on a shared core, so that the other side's turn can overlap with ours.
+const SPIN: Duration = Duration::from_millis(20);
 
 pub struct Calls {
     abi: Abi,
@@ -28,13 +29,19 @@ pub struct Calls {
     test: unsafe extern "C" fn(&mut Handle, &mut c_int, usize) -> c_int,
     create_keyval: unsafe extern "C" fn(Duplicate, Delete, &mut c_int, usize) -> c_int,
     set_attr: unsafe extern "C" fn(Handle, c_int, *const ()) -> c_int,
+    /// Open MPI's switch, which returns how it stood.
+    set_yield_when_idle: Option<extern "C" fn(bool) -> bool>,
 }
 
 impl Calls {
     pub fn find(abi: &Abi) -> Option<Self> {
+        const YIELD_SWITCH: &CStr = c"opal_progress_set_yield_when_idle";
+        fn find_in<F>(library: &Object, name: &CStr) -> Option<F> {
+            // SAFETY: each field has its function's signature.
+            library.symbol(name).map(|address| unsafe { transmute_copy(&address) })
+        }
         fn find<F>(name: &CStr) -> Option<F> {
-            // SAFETY: each field has its function's signature in the standard.
-            mpi::library()?.symbol(name).map(|address| unsafe { transmute_copy(&address) })
+            find_in(mpi::library()?, name)
         }
         Some(Self {
             abi: abi.clone(),
@@ -47,6 +54,8 @@ impl Calls {
             test: find(c"PMPI_Test")?,
             create_keyval: find(c"PMPI_Comm_create_keyval")?,
             set_attr: find(c"PMPI_Comm_set_attr")?,
+            set_yield_when_idle: loader::library_defining(YIELD_SWITCH)
+                .and_then(|it| find_in(&it, YIELD_SWITCH)),
         })
     }
 
@@ -82,6 +91,15 @@ impl Line {
             (self.calls.allgather)(&own, 8, byte, all.as_mut_ptr(), 8, byte, self.communicator)
         })?;
         Some(all)
+    }
+
+    /// A library that gives up the core at each idle poll would never let both sides run at once.
+    pub fn without_yielding<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(set) = self.calls.set_yield_when_idle else { return work() };
+        let before = set(false);
+        let result = work();
+        set(before);
+        result
     }
 
     pub fn barrier(&self) {

@@ -21,12 +21,21 @@ pub struct Pace {
     switches: i64,
     good_trips: u32,
     shared_trips: u32,
+    slow_trips: u32,
     waiting: Waiting,
 }
 
 impl Pace {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, start: None, switches: 0, good_trips: 0, shared_trips: 0, waiting: Waiting::Yield }
+        Self {
+            limit,
+            start: None,
+            switches: 0,
+            good_trips: 0,
+            shared_trips: 0,
+            slow_trips: 0,
+            waiting: Waiting::Spin,
+        }
     }
 
     pub fn next_trip(&mut self) -> Option<Waiting> {
@@ -41,7 +50,8 @@ impl Pace {
             self.good_trips += 1;
         } else if trip_ns > SLOW_TRIP_NS {
             // Spinning holds a core until the other side has one, and yielding hands it over. Try each.
-            self.waiting = if self.waiting == Waiting::Spin { Waiting::Yield } else { Waiting::Spin };
+            self.slow_trips += 1;
+            self.waiting = if self.slow_trips % 6 < 4 { Waiting::Spin } else { Waiting::Yield };
         } else {
             self.shared_trips += 1;
             if self.shared_trips.is_multiple_of(SHARED_TRIPS) && move_to_another_core() {
