@@ -72,13 +72,18 @@ impl Summable for Steps<'_> {
     }
 
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
-        let mut cursor = self.cursor();
-        let mut step = cursor.step(rows.start);
-        for row in rows {
-            let next = cursor.step((row + 1).min(self.count() - 1));
-            tally.add(step.path.0.into(), [(next.time.0 - step.time.0) as u64, step.enters.into(), 0, 0]);
-            step = next;
-        }
+        let mut previous: Option<Step> = None;
+        // A row's time ends with the next. The very last row has none, and enters nothing.
+        self.0.for_each_batch(rows.start..self.count().min(rows.end + 1), |batch| {
+            for next in batch.iter().map(|&row| Step::from_row(row)) {
+                if let Some(step) = previous.replace(next) {
+                    tally.add(
+                        step.path.0.into(),
+                        [(next.time.0 - step.time.0) as u64, step.enters.into(), 0, 0],
+                    );
+                }
+            }
+        });
     }
 }
 
@@ -106,8 +111,7 @@ impl PathTotals {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (PathId, Nanos, u64)> {
-        let used = self.0.iter().filter(|(_, sums)| *sums != [0; 4]);
-        used.map(|(path, [time, calls, ..])| (PathId(path as u32), Nanos(time as i64), calls))
+        self.0.iter().map(|(path, [time, calls, ..])| (PathId(path as u32), Nanos(time as i64), calls))
     }
 }
 

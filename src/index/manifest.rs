@@ -7,9 +7,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Paths;
+use super::bands::BlockRef;
 use super::calls::ThreadRef;
 use super::collectives::CollectivesRef;
 use super::messages::{MessageCounts, SenderRef};
@@ -17,7 +19,7 @@ use super::store::TableRef;
 use crate::model::{Definitions, Problem, Rank, TimeSpan};
 
 /// Raise the number with any change to the layout, or to what a reader makes of a trace.
-const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 1\n");
+const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 2\n");
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -39,6 +41,8 @@ pub struct Contents {
     pub message_counts: MessageCounts,
     /// By rank.
     pub(super) senders: Vec<SenderRef>,
+    /// For each whole block of ranks, in a trace with many.
+    pub(super) blocks: Vec<BlockRef>,
     pub(super) collectives: CollectivesRef,
     pub(super) transfers: TableRef<5>,
     pub(super) samples: TableRef<4>,
@@ -73,7 +77,7 @@ impl Fingerprint {
             let state = found.map(|found| (found.len(), found.modified().map_or(0, nanoseconds)));
             (file.file_name().unwrap_or_default().to_string_lossy().into_owned(), state)
         };
-        let mut files: Vec<_> = files.iter().map(describe).collect();
+        let mut files: Vec<_> = files.par_iter().map(describe).collect();
         files.sort_unstable();
         Self(files)
     }

@@ -46,12 +46,12 @@ impl Summable for ByReceiver<'_> {
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
         let mut cursor = self.0.cursor();
         for row in rows {
-            let [flags, receiver, bytes, flight] =
-                [message::FLAGS, message::RECEIVER, message::BYTES, message::FLIGHT]
-                    .map(|column| cursor.get(row, column));
+            let flags = cursor.get(row, message::FLAGS);
             if flags & message::UNMATCHED == 0 {
-                let one_ended = flags != message::SENT | message::RECEIVED;
-                tally.add(receiver, [1, bytes, message::flight_ns(flight) as u64, one_ended.into()]);
+                let flight = message::flight_ns(cursor.get(row, message::FLIGHT));
+                let sums =
+                    [1, cursor.get(row, message::BYTES), flight as u64, (flags != message::BOTH_ENDS).into()];
+                tally.add(cursor.get(row, message::RECEIVER), sums);
             }
         }
     }

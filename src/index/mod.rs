@@ -1,5 +1,6 @@
 //! The level-of-detail index: built once from a reader, then mapped. It is a cache and may be deleted.
 
+mod bands;
 mod build;
 mod calls;
 mod collectives;
@@ -14,6 +15,7 @@ mod store;
 use std::io;
 use std::path::PathBuf;
 
+pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares};
 pub use calls::{PathTotals, ThreadCalls};
 pub use collectives::{AllCollectives, CollectiveTotals};
 pub use manifest::Contents;
@@ -94,6 +96,13 @@ impl Index {
         let stored = self.contents.threads.get(thread.index())?.as_ref()?;
         let shard = self.shard_of(self.contents.definitions[thread].rank);
         Some(ThreadCalls { shard, paths: &self.contents.paths, thread: stored })
+    }
+
+    /// Adds the shares of the [`BLOCK_RANKS`] ranks from `first` on, if they are a block that is summed at this width.
+    pub fn add_block_shares(&self, first: Rank, grid: &Grid, columns: &mut [MpiShares]) -> bool {
+        let block = self.contents.blocks.get((first.0 / BLOCK_RANKS) as usize);
+        first.0.is_multiple_of(BLOCK_RANKS)
+            && block.is_some_and(|block| block.add_to(self.shard_of(first), grid, columns))
     }
 
     pub fn sent_by(&self, rank: Rank) -> SentMessages<'_> {

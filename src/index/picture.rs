@@ -36,7 +36,7 @@ pub struct Share {
 /// Neighbouring bins of one level.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Grid {
-    level: u32,
+    pub(super) level: u32,
     pub bins: Range<u64>,
 }
 
@@ -52,6 +52,15 @@ impl Grid {
         grids
             .find(|grid| grid.bins.end - grid.bins.start <= u64::from(columns.max(2)))
             .expect("one bin holds all")
+    }
+
+    /// The grid of bins twice as wide.
+    pub(super) fn coarser(&self) -> Self {
+        Self { level: self.level + 1, bins: self.bins.start / 2..self.bins.end.div_ceil(2) }
+    }
+
+    pub fn columns(&self) -> usize {
+        (self.bins.end - self.bins.start) as usize
     }
 
     pub fn width(&self) -> Nanos {

@@ -70,13 +70,14 @@ pub mod message {
 
     pub const SENT: u64 = 1;
     pub const RECEIVED: u64 = 2;
+    pub const BOTH_ENDS: u64 = SENT | RECEIVED;
     pub const UNMATCHED: u64 = 4;
 
     pub fn flight_ns(column: u64) -> i64 {
         undo_difference(column, 0) as i64
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn to_row(message: &Message) -> MessageRow {
         let Envelope { sender, receiver, communicator, tag } = message.envelope;
         let time = message.departure().or(message.arrival()).map_or(0, |moment| time_to_column(moment.time));
@@ -101,7 +102,7 @@ pub mod message {
         row
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from_row(row: &MessageRow) -> Message {
         let [time, sender, receiver, communicator, tag, bytes, flags, ..] = *row;
         let end = |at: usize| MessageEnd {

@@ -1,5 +1,6 @@
 //! The questions that the window and the command line ask of a trace. Requests and answers are plain data.
 
+mod bands;
 mod calls;
 mod catalog;
 mod details;
@@ -12,6 +13,7 @@ mod tests;
 mod timeline;
 mod trace;
 
+pub use bands::*;
 pub use calls::*;
 pub use catalog::*;
 pub use details::*;

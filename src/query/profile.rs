@@ -146,7 +146,9 @@ impl Request for SiteProfile {
         let mut rows = FxHashMap::<_, SiteTotals>::default();
         for (path, time, calls) in path_totals_of_all(trace, self.window).iter() {
             let CallPath { function, site, .. } = trace.index.contents.paths[path];
-            if ![FunctionId::USER_CODE, FunctionId::NOT_RECORDED].contains(&function) {
+            if function != FunctionId::USER_CODE
+                && trace.catalog.definitions[function].class != TimeClass::NotRecorded
+            {
                 let empty = SiteTotals { function, site, calls: 0, self_time: Nanos::ZERO };
                 let row = rows.entry((function, site)).or_insert(empty);
                 row.calls += calls;

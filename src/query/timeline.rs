@@ -1,4 +1,4 @@
-//! What to paint in the rows of the event timeline, and in the overview above it.
+//! What to paint in the rows of the event timeline.
 
 use std::cmp::Reverse;
 
@@ -43,20 +43,6 @@ pub struct Stripe {
     pub mpi: Option<(FunctionId, f32)>,
     /// `function` fills the stripe alone. Otherwise the stripe merges calls too short to draw.
     pub solid: bool,
-}
-
-/// MPI's share of all main threads' time, across the whole run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Overview {
-    pub columns: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct OverviewPicture {
-    /// What the columns cover, which is a little more than the run.
-    pub span: TimeSpan,
-    /// `None` where nothing was recorded.
-    pub mpi_shares: Vec<Option<f32>>,
 }
 
 impl Request for Timeline {
@@ -148,39 +134,5 @@ impl Stripe {
         let sixteenths = (16.0 * mpi_time.share_of(all) + 0.5) as u8;
         let mpi = (sixteenths > 0).then(|| (mpi_function, f32::from(sixteenths) / 16.0));
         Some(Self { span, function, mpi, solid: leading_time == column_width })
-    }
-}
-
-impl Request for Overview {
-    type Answer = OverviewPicture;
-
-    fn answer(&self, trace: &Trace) -> OverviewPicture {
-        let grid = Grid::covering(trace.catalog.span, self.columns);
-        let column = |bin: u64| (bin - grid.bins.start) as usize;
-        // For each column its MPI time and its recorded time.
-        let empty = || vec![(Nanos::ZERO, Nanos::ZERO); column(grid.bins.end)];
-        let add_thread = |mut columns: Vec<(Nanos, Nanos)>, &thread: &ThreadId| {
-            let Some(calls) = trace.index.calls(thread) else { return columns };
-            calls.for_each_column(&grid, |bins, shares| {
-                let (mut mpi, mut recorded) = (Nanos::ZERO, Nanos::ZERO);
-                for share in shares {
-                    let class =
-                        trace.catalog.definitions[trace.index.contents.paths[share.path].function].class;
-                    mpi += if class == TimeClass::Mpi { share.time } else { Nanos::ZERO };
-                    recorded += if class == TimeClass::NotRecorded { Nanos::ZERO } else { share.time };
-                }
-                for sums in &mut columns[column(bins.start)..column(bins.end)] {
-                    *sums = (sums.0 + mpi, sums.1 + recorded);
-                }
-            });
-            columns
-        };
-        let columns = (trace.catalog.main_threads().par_iter().fold(empty, add_thread))
-            .reduce(empty, |a, b| a.iter().zip(b).map(|(a, b)| (a.0 + b.0, a.1 + b.1)).collect());
-        let share = |(mpi, recorded): (Nanos, Nanos)| (recorded.0 > 0).then(|| mpi.share_of(recorded) as f32);
-        OverviewPicture {
-            span: grid.span(grid.bins.clone()),
-            mpi_shares: columns.into_iter().map(share).collect(),
-        }
     }
 }

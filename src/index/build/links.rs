@@ -24,18 +24,20 @@ pub type ParticipationRuns = Runs<PARTICIPATION_COLUMNS, 3>;
 type OperationRuns = Runs<OPERATION_COLUMNS, 1>;
 
 /// The message's row with the sender before the time, as sorting needs it.
-#[inline]
+#[inline(always)]
 pub fn sortable(message: &Message) -> MessageRow {
     let mut row = message::to_row(message);
     row.swap(0, 1);
     row
 }
 
+#[inline]
 fn extent(operation: Operation) -> TimeSpan {
     let (posted, completed) = (operation.posted.time, operation.completed.time);
     TimeSpan::new(posted.min(completed), posted.max(completed))
 }
 
+#[inline]
 fn widen(span: &mut Option<TimeSpan>, other: TimeSpan) {
     *span = Some(span.map_or(other, |span| span.hull(other)));
 }
@@ -62,7 +64,7 @@ impl Sent {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, message: &Message) {
         match (message.departure(), message.arrival()) {
             (Some(departure), Some(arrival)) => {
@@ -92,19 +94,20 @@ pub fn order_messages(
 ) -> Result<Sent, BuildError> {
     let job = |job: usize| {
         let senders = jobs.range(job);
-        let mut rows = messages.merge(runs, senders.start.into()..senders.end.into()).zip(1u64..).peekable();
-        let mut sent = Sent::default();
+        let mut rows = messages.merge(runs, senders.start.into()..senders.end.into());
+        let (mut sent, mut done) = (Sent::default(), 0u64);
         for sender in senders {
             let mut table = SpanSetWriter::new(shards.of(Rank(sender)));
             let mut receivers = Rank(u32::MAX)..Rank(0);
-            while let Some((mut row, done)) = rows.next_if(|(row, _)| row[0] == u64::from(sender)) {
+            while let Some(&(mut row)) = rows.peek().filter(|row| row[0] == u64::from(sender)) {
+                rows.advance();
+                done += 1;
                 row.swap(0, 1);
                 let message = message::from_row(&row);
-                let ends = message.send.into_iter().chain(message.receive);
-                let span = ends
-                    .map(|end| extent(end.operation))
-                    .reduce(TimeSpan::hull)
-                    .expect("a message has an end");
+                let span = match (message.send, message.receive) {
+                    (Some(send), Some(receive)) => extent(send.operation).hull(extent(receive.operation)),
+                    (send, receive) => extent(send.or(receive).expect("a message has an end").operation),
+                };
                 table.push(row, span.start.0 as u64, span.end.0 as u64)?;
                 let receiver = message.envelope.receiver;
                 receivers = receivers.start.min(receiver)..receivers.end.max(Rank(receiver.0 + 1));

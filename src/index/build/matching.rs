@@ -2,74 +2,89 @@
 //! that got that envelope. No time of one rank is ever compared with a time of another.
 
 use std::cmp::Ordering;
+use std::io;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::ingest::Ingested;
-use super::links::{self, MessageRuns, PROGRESS_STEP};
+use super::links::{self, MessageRuns, MessageSorter, PROGRESS_STEP};
 use crate::index::BuildError;
 use crate::index::manifest::RankRanges;
 use crate::index::rows::{envelope_from_columns, operation_from_columns, operation_to_columns};
-use crate::index::store::{Runs, Shard, ShardWriter, Sorter};
-use crate::model::{CallHint, Envelope, Half, HalfContent, Message, MessageEnd, Progress, Rank, Time};
+use crate::index::store::{Merge, Runs, Shard, ShardWriter, Sorter};
+use crate::model::{CallHint, Envelope, Half, HalfContent, Message, MessageEnd, Progress, Time};
 
 /// The envelope, the time of posting, the order, the rest of the operation, bytes, and the number unrecorded.
 const HALF_COLUMNS: usize = 11;
+const SENDER: usize = 0;
+const RECEIVER: usize = 1;
+type HalfRow = [u64; HALF_COLUMNS];
 pub type HalfSorter<'a> = Sorter<'a, HALF_COLUMNS, 6>;
 pub type HalfRuns = Runs<HALF_COLUMNS, 6>;
 
-#[inline]
-pub fn half_to_row(half: &Half) -> [u64; HALF_COLUMNS] {
+#[inline(always)]
+pub fn half_to_row(half: &Half) -> HalfRow {
     let Envelope { sender, receiver, communicator, tag } = half.envelope;
-    let [sender, receiver, communicator, tag] = [sender.0, receiver.0, communicator.0, tag].map(u64::from);
+    let (sender, receiver, communicator) = (sender.0.into(), receiver.0.into(), communicator.0.into());
     let [posted, a, b, c] = operation_to_columns(half.operation);
     let (amount, unrecorded) = match half.content {
         HalfContent::Bytes(bytes) => (bytes, 0),
         HalfContent::Unrecorded(count) => (count, 1),
     };
-    [sender, receiver, communicator, tag, posted, half.order, a, b, c, amount, unrecorded]
+    [sender, receiver, communicator, tag.into(), posted, half.order, a, b, c, amount, unrecorded]
 }
 
-/// The next half of one side.
-#[derive(Clone, Copy)]
-struct Head {
-    envelope: Envelope,
-    /// The recorded end and its bytes.
-    recorded: Option<(MessageEnd, u64)>,
-    /// How many halves it still stands for.
-    count: u64,
+/// The half's end and bytes, unless it stands for unrecorded ones.
+#[inline(always)]
+fn recorded(row: &HalfRow) -> Option<(MessageEnd, u64)> {
+    let [.., posted, _, a, b, c, bytes, unrecorded] = *row;
+    let end = MessageEnd { operation: operation_from_columns([posted, a, b, c]), hint: CallHint::default() };
+    if unrecorded == 0 { Some((end, bytes)) } else { None }
 }
 
-impl Head {
+/// The sends or the receives, ordered by envelope and then by posting.
+struct Side<'a> {
+    rows: Merge<'a, HALF_COLUMNS, 6>,
+    /// Which column holds the rank that posted these halves.
+    own_rank: usize,
+    /// How many of the unrecorded halves that the next row stands for are paired already.
+    used: u64,
+}
+
+impl Side<'_> {
+    /// How many halves the next row still stands for.
     #[inline]
-    fn from_row(row: [u64; HALF_COLUMNS]) -> Self {
-        let [sender, receiver, communicator, tag, posted, _, a, b, c, amount, unrecorded] = row;
-        let envelope = envelope_from_columns([sender, receiver, communicator, tag]);
-        let end =
-            MessageEnd { operation: operation_from_columns([posted, a, b, c]), hint: CallHint::default() };
-        match unrecorded {
-            0 => Self { envelope, recorded: Some((end, amount)), count: 1 },
-            _ => Self { envelope, recorded: None, count: amount },
+    fn count(&self) -> u64 {
+        match self.rows.peek() {
+            Some(&[.., count, 1]) => count - self.used,
+            _ => 1,
         }
     }
-}
 
-struct Silences(FxHashMap<Rank, Time>);
-
-impl Silences {
-    /// Whether the half's place in the order is unknown, because `rank` lost halves before it.
     #[inline]
-    fn hide(&self, rank: Rank, head: &Head) -> bool {
-        self.0
-            .get(&rank)
-            .is_some_and(|&since| head.recorded.is_some_and(|(end, _)| end.operation.posted.time > since))
+    fn advance(&mut self, count: u64) {
+        if count < self.count() {
+            self.used += count;
+        } else {
+            self.used = 0;
+            self.rows.advance();
+        }
     }
 
-    fn excuse(&self, rank: Rank) -> bool {
-        self.0.contains_key(&rank)
+    /// Whether the next half's place in the order is unknown, because its rank lost halves before it.
+    #[inline]
+    fn is_hidden(&self, silences: &Silences) -> bool {
+        !silences.is_empty()
+            && self.rows.peek().is_some_and(|row| {
+                let since = silences.get(&row[self.own_rank]);
+                recorded(row).zip(since).is_some_and(|((end, _), &since)| end.operation.posted.time > since)
+            })
     }
 }
+
+/// By rank, since when.
+type Silences = FxHashMap<u64, Time>;
 
 pub fn match_all(
     read: &Ingested,
@@ -78,20 +93,24 @@ pub fn match_all(
     scratch: &ShardWriter,
     progress: &Progress,
 ) -> Result<MessageRuns, BuildError> {
-    let mut silences = Silences(FxHashMap::default());
+    let mut silences = Silences::default();
     for silence in &read.silences {
-        let since = silences.0.entry(silence.rank).or_insert(silence.since);
+        let since = silences.entry(silence.rank.0.into()).or_insert(silence.since);
         *since = silence.since.min(*since);
     }
     let job = |job: usize| {
         let senders = jobs.range(job);
-        let heads = |halves: &HalfRuns| {
-            let rows = halves.merge(runs, senders.start.into()..senders.end.into());
-            rows.map(Head::from_row).filter(|head| head.count > 0)
+        let side = |halves: &HalfRuns, own_rank| Side {
+            rows: halves.merge(runs, senders.start.into()..senders.end.into()),
+            own_rank,
+            used: 0,
         };
+        let (mut sends, mut receives) = (side(&read.sends, SENDER), side(&read.receives, RECEIVER));
         let mut sorter = Sorter::new(scratch);
-        for (done, message) in (1u64..).zip(pair(heads(&read.sends), heads(&read.receives), &silences)) {
-            sorter.push(links::sortable(&message))?;
+        for done in 1u64.. {
+            if !pair_next(&mut sends, &mut receives, &silences, &mut sorter)? {
+                break;
+            }
             if done.is_multiple_of(PROGRESS_STEP) {
                 progress.advance(2 * PROGRESS_STEP)?;
             }
@@ -104,51 +123,45 @@ pub fn match_all(
     })
 }
 
-/// Both sides come ordered by envelope, then by posting.
-fn pair(
-    mut sends: impl Iterator<Item = Head>,
-    mut receives: impl Iterator<Item = Head>,
+/// Makes a message of the next half of one side or both. Returns whether there was any.
+#[inline(always)]
+fn pair_next(
+    sends: &mut Side,
+    receives: &mut Side,
     silences: &Silences,
-) -> impl Iterator<Item = Message> {
-    let (mut send, mut receive) = (sends.next(), receives.next());
-    std::iter::from_fn(move || {
-        loop {
-            // Which sides go into the next message, and whether it is a fault that the other does not.
-            let (sent, received, unmatched) = match (send, receive) {
-                (None, None) => return None,
-                (Some(s), _) if silences.hide(s.envelope.sender, &s) => (send, None, false),
-                (_, Some(r)) if silences.hide(r.envelope.receiver, &r) => (None, receive, false),
-                (Some(s), r) => match r.map_or(Ordering::Less, |r| s.envelope.cmp(&r.envelope)) {
-                    Ordering::Equal => (send, receive, false),
-                    Ordering::Less => (send, None, !silences.excuse(s.envelope.receiver)),
-                    Ordering::Greater => {
-                        (None, receive, !r.is_some_and(|r| silences.excuse(r.envelope.sender)))
-                    }
-                },
-                (None, Some(r)) => (None, receive, !silences.excuse(r.envelope.sender)),
-            };
-            let used = sent.iter().chain(&received).map(|head| head.count).min()?;
-            if sent.is_some() {
-                advance(&mut send, used, &mut sends);
-            }
-            if received.is_some() {
-                advance(&mut receive, used, &mut receives);
-            }
-            let envelope = sent.or(received)?.envelope;
-            let (sent, received) =
-                (sent.and_then(|head| head.recorded), received.and_then(|head| head.recorded));
-            if let Some((_, bytes)) = sent.or(received) {
-                let (send, receive) = (sent.map(|(end, _)| end), received.map(|(end, _)| end));
-                return Some(Message { envelope, bytes, send, receive, unmatched });
-            }
-        }
-    })
-}
-
-#[inline]
-fn advance(head: &mut Option<Head>, used: u64, rest: &mut impl Iterator<Item = Head>) {
-    match head {
-        Some(head) if head.count > used => head.count -= used,
-        _ => *head = rest.next(),
+    out: &mut MessageSorter,
+) -> io::Result<bool> {
+    let (send, receive) = (sends.rows.peek(), receives.rows.peek());
+    let order = match (send, receive) {
+        (Some(send), Some(receive)) => send[..4].cmp(&receive[..4]),
+        _ => receive.is_some().cmp(&send.is_some()),
+    };
+    // The halves that go into the message, and the rank whose half should have.
+    let (send, receive, lacking) = match order {
+        _ if sends.is_hidden(silences) => (send, None, None),
+        _ if receives.is_hidden(silences) => (None, receive, None),
+        Ordering::Equal => (send, receive, None),
+        Ordering::Less => (send, None, Some(RECEIVER)),
+        Ordering::Greater => (None, receive, Some(SENDER)),
+    };
+    let Some(row) = send.or(receive) else { return Ok(false) };
+    let (sent, received) = (send.and_then(recorded), receive.and_then(recorded));
+    let count = send.map_or(u64::MAX, |_| sends.count()).min(receive.map_or(u64::MAX, |_| receives.count()));
+    if let Some((_, bytes)) = sent.or(received).filter(|_| count > 0) {
+        out.push(links::sortable(&Message {
+            envelope: envelope_from_columns([row[0], row[1], row[2], row[3]]),
+            bytes,
+            send: sent.map(|(end, _)| end),
+            receive: received.map(|(end, _)| end),
+            unmatched: lacking.is_some_and(|rank| !silences.contains_key(&row[rank])),
+        }))?;
     }
+    let (used_send, used_receive) = (send.is_some(), receive.is_some());
+    if used_send {
+        sends.advance(count);
+    }
+    if used_receive {
+        receives.advance(count);
+    }
+    Ok(true)
 }

@@ -16,7 +16,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::calls::{Steps, ThreadRef};
+use super::bands::{BLOCK_RANKS, BLOCKS_FROM_RANKS, BlockRef};
+use super::calls::{Steps, ThreadCalls, ThreadRef};
 use super::collectives::{CollectivesRef, OperationList};
 use super::manifest::{Contents, RankRanges};
 use super::messages::{ByReceiver, SenderRef};
@@ -38,6 +39,10 @@ struct Shards<'a> {
 impl<'a> Shards<'a> {
     fn of(self, rank: Rank) -> &'a ShardWriter {
         &self.writers[self.ranks.holding(rank)]
+    }
+
+    fn snapshots(self) -> io::Result<Vec<Shard>> {
+        self.writers.iter().map(ShardWriter::snapshot).collect()
     }
 
     fn common(self) -> &'a ShardWriter {
@@ -81,8 +86,8 @@ pub fn build(
     drop((runs, scratch));
 
     let steps: u64 = read.threads.iter().map(|(_, thread)| thread.steps.rows()).sum();
-    progress.begin("Summing", 0.8..1.0, steps + read.messages.rows());
-    let written = writers.iter().map(ShardWriter::snapshot).collect::<io::Result<Vec<_>>>()?;
+    progress.begin("Summing", 0.8..0.95, steps + read.messages.rows());
+    let written = shards.snapshots()?;
     let written_of = |rank: Rank| &written[shards.ranks.holding(rank)];
     read.threads.par_iter_mut().try_for_each(|(id, thread)| {
         let rank = definitions[*id].rank;
@@ -106,6 +111,8 @@ pub fn build(
 
     let spans = read.threads.iter().map(|(_, thread)| thread.span).chain(sent.span).chain(collectives_span);
     let span = spans.reduce(TimeSpan::hull).unwrap_or_default();
+    let threads = by_thread_id(read.threads, &definitions);
+    let blocks = sum_blocks(&threads, span, &paths, &definitions, shards, progress)?;
     read.faults.absorb(sent.faults);
     problems.extend(read.faults.into_problems(&definitions));
     problems.sort();
@@ -114,7 +121,8 @@ pub fn build(
         span,
         events: read.call_events + 2 * sent.counts.matched + sent.counts.one_ended + sent.counts.unmatched,
         paths,
-        threads: by_thread_id(read.threads, &definitions),
+        threads,
+        blocks,
         message_counts: sent.counts,
         senders,
         collectives,
@@ -148,6 +156,33 @@ fn sum_thread(
     );
     (thread.sums, thread.picture) = (sums?, picture?);
     Ok(())
+}
+
+fn sum_blocks(
+    threads: &[Option<ThreadRef>],
+    run: TimeSpan,
+    paths: &Paths,
+    definitions: &Definitions,
+    shards: Shards,
+    progress: &Progress,
+) -> Result<Vec<BlockRef>, BuildError> {
+    if definitions.rank_count() < BLOCKS_FROM_RANKS {
+        return Ok(Vec::new());
+    }
+    let written = shards.snapshots()?;
+    let mut main_threads = vec![None; definitions.hosts.len()];
+    for (thread, stored) in definitions.threads.iter().zip(threads).filter(|(thread, _)| thread.is_main()) {
+        let shard = &written[shards.ranks.holding(thread.rank)];
+        main_threads[thread.rank.index()] =
+            stored.as_ref().map(|thread| ThreadCalls { shard, paths, thread });
+    }
+    progress.begin("Summing ranks", 0.95..1.0, main_threads.len() as u64);
+    let block = |(number, threads): (usize, &[Option<ThreadCalls>])| {
+        progress.advance(BLOCK_RANKS.into())?;
+        let threads: Vec<_> = threads.iter().flatten().copied().collect();
+        Ok(BlockRef::build(&threads, run, definitions, shards.of(Rank(number as u32 * BLOCK_RANKS)))?)
+    };
+    main_threads.par_chunks_exact(BLOCK_RANKS as usize).enumerate().map(block).collect()
 }
 
 fn by_thread_id(threads: Vec<(ThreadId, ThreadRef)>, definitions: &Definitions) -> Vec<Option<ThreadRef>> {

@@ -12,7 +12,10 @@ use crate::index::{PathId, Paths};
 use crate::model::limits::{MAX_CALL_DEPTH, MAX_TIME};
 use crate::model::{CallChange, CallEvent, FunctionId, Moment, Nanos, SiteId, ThreadId, Time, TimeSpan};
 
-type PathIds = FxHashMap<(PathId, FunctionId, SiteId), PathId>;
+type PathKey = (PathId, FunctionId, SiteId);
+type PathIds = FxHashMap<PathKey, PathId>;
+
+const RECENT_PATHS: usize = 256;
 
 #[derive(Default)]
 pub struct SharedPaths(Mutex<(Paths, PathIds)>);
@@ -28,20 +31,42 @@ pub struct StackContext<'a> {
     shared: &'a SharedPaths,
     /// Spares the lock for every path but a new one.
     known: PathIds,
+    /// Spares the hashing too, for the paths of the loop that a thread is in.
+    recent: [Option<(PathKey, PathId)>; RECENT_PATHS],
     pub faults: Faults,
     pub events: u64,
 }
 
 impl<'a> StackContext<'a> {
     pub fn new(shared: &'a SharedPaths) -> Self {
-        Self { shared, known: PathIds::default(), faults: Faults::default(), events: 0 }
+        Self {
+            shared,
+            known: PathIds::default(),
+            recent: [None; RECENT_PATHS],
+            faults: Faults::default(),
+            events: 0,
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn child(&mut self, parent: PathId, function: FunctionId, site: SiteId) -> PathId {
-        *self.known.entry((parent, function, site)).or_insert_with(|| {
+        let key = (parent, function, site);
+        let slot = (parent.0.wrapping_mul(31).wrapping_add(function.0) ^ site.0.wrapping_mul(17)) as usize
+            % RECENT_PATHS;
+        match self.recent[slot] {
+            Some((recent, path)) if recent == key => path,
+            _ => {
+                let path = self.look_up(key);
+                self.recent[slot] = Some((key, path));
+                path
+            }
+        }
+    }
+
+    fn look_up(&mut self, key @ (parent, function, site): PathKey) -> PathId {
+        *self.known.entry(key).or_insert_with(|| {
             let (paths, ids) = &mut *self.shared.0.lock().unwrap();
-            *ids.entry((parent, function, site)).or_insert_with(|| paths.add(parent, function, site))
+            *ids.entry(key).or_insert_with(|| paths.add(parent, function, site))
         })
     }
 }
@@ -85,7 +110,7 @@ impl<'a> CallStack<'a> {
         Ok(stack)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, event: &CallEvent, context: &mut StackContext) -> io::Result<()> {
         let step = TimeSpan::new(self.span.end, event.time.clamp(self.span.end, MAX_TIME));
         self.span.end = step.end;
@@ -136,7 +161,7 @@ impl<'a> CallStack<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
         context.events += 1;
         if self.open.len() < MAX_CALL_DEPTH {
@@ -148,7 +173,7 @@ impl<'a> CallStack<'a> {
     }
 
     /// A leave that names an outer call also ends those within it; one that names no open call is dropped.
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self, function: Option<FunctionId>, context: &mut StackContext) -> io::Result<()> {
         context.events += 1;
         if self.too_deep > 0 {
@@ -163,7 +188,7 @@ impl<'a> CallStack<'a> {
         (0..inner.map_or(0, |inner| inner + 1)).try_for_each(|_| self.pop())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
         let path = context.child(self.path(), function, site);
         self.open.push(OpenCall { path, function, enter: self.span.end, enter_row: self.steps.rows() });
@@ -171,7 +196,7 @@ impl<'a> CallStack<'a> {
         self.step(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self) -> io::Result<()> {
         let (call, row) = (self.open.pop().expect("a call is open"), self.steps.rows());
         if row - call.enter_row >= LONG_CALL_ROWS {
@@ -180,12 +205,12 @@ impl<'a> CallStack<'a> {
         self.step(false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, enters: bool) -> io::Result<()> {
         self.steps.push(Step { time: self.span.end, path: self.path(), enters }.to_row())
     }
 
-    #[inline]
+    #[inline(always)]
     fn path(&self) -> PathId {
         self.open.last().map_or(PathId::ROOT, |call| call.path)
     }

@@ -7,7 +7,7 @@ mod sums;
 mod table;
 
 pub use shard::{Damaged, Shard, ShardWriter};
-pub use sorter::{Runs, Sorter};
+pub use sorter::{Merge, Runs, Sorter};
 pub use spans::{SpanSetRef, SpanSetWriter, Unsummed};
 pub use sums::{SumTreeRef, Summable, Tally};
 pub use table::{Cursor, Table, TableRef, TableWriter};

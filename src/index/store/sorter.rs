@@ -1,30 +1,39 @@
 //! Sorts more rows than fit in memory: workers spill sorted runs, which are merged by ranges of column 0.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::io;
 use std::ops::Range;
 
-use super::{Shard, ShardWriter, TableRef, TableWriter};
+use super::{Cursor, Shard, ShardWriter, TableRef, TableWriter};
 
 /// Tests use short runs, so that small traces exercise the merge.
 const RUN_BYTES: usize = if cfg!(test) { 32 << 10 } else { 8 << 20 };
+
+/// Rows that came in order for this long are a run already, and are spilled when the order breaks.
+const ORDERED_RUN_ROWS: usize = if cfg!(test) { 64 } else { 4096 };
 
 /// Collects rows of `K` columns, to be ordered by the first `KEYS`.
 pub struct Sorter<'a, const K: usize, const KEYS: usize> {
     scratch: &'a ShardWriter,
     pending: Vec<[u64; K]>,
+    is_ordered: bool,
     runs: Runs<K, KEYS>,
 }
 
 impl<'a, const K: usize, const KEYS: usize> Sorter<'a, K, KEYS> {
     pub fn new(scratch: &'a ShardWriter) -> Self {
-        Self { scratch, pending: Vec::new(), runs: Runs::default() }
+        Self { scratch, pending: Vec::new(), is_ordered: true, runs: Runs::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: [u64; K]) -> io::Result<()> {
+        if self.is_ordered && self.pending.last().is_some_and(|last| row[..KEYS] < last[..KEYS]) {
+            match self.pending.len() {
+                ORDERED_RUN_ROWS.. => self.spill()?,
+                _ => self.is_ordered = false,
+            }
+        }
         self.pending.push(row);
         if self.pending.len() >= RUN_BYTES / size_of::<[u64; K]>() { self.spill() } else { Ok(()) }
     }
@@ -34,8 +43,11 @@ impl<'a, const K: usize, const KEYS: usize> Sorter<'a, K, KEYS> {
         Ok(self.runs)
     }
 
+    #[cold]
     fn spill(&mut self) -> io::Result<()> {
-        sort_by_columns(&mut self.pending, 0..KEYS);
+        if !std::mem::replace(&mut self.is_ordered, true) {
+            sort_by_columns(&mut self.pending, 0..KEYS);
+        }
         if let (Some(first), Some(last)) = (self.pending.first(), self.pending.last()) {
             let table = TableWriter::write_all(self.scratch, &self.pending)?;
             self.runs.0.push(Run { table, least: first[0], most: last[0] });
@@ -77,35 +89,114 @@ impl<const K: usize, const KEYS: usize> Runs<K, KEYS> {
     }
 
     /// In order, the rows whose column 0 lies in `range`.
-    pub fn merge<'a>(
-        &self,
-        scratch: &'a Shard,
-        range: Range<u64>,
-    ) -> impl Iterator<Item = [u64; K]> + use<'a, K, KEYS> {
-        let key = |row: &[u64; K]| -> [u64; KEYS] { std::array::from_fn(|column| row[column]) };
-        let mut sources = Vec::new();
-        let mut heap = BinaryHeap::new();
+    pub fn merge<'a>(&self, scratch: &'a Shard, range: Range<u64>) -> Merge<'a, K, KEYS> {
+        let mut merge = Merge { current: None, at: 0, end: 0, waiting: BinaryHeap::new() };
         for run in self.0.iter().filter(|run| run.most >= range.start && run.least < range.end) {
             let table = run.table.open(scratch);
-            let mut rows = table.scan(table.seek(range.start)..table.seek(range.end));
-            if let Some(head) = rows.next() {
-                heap.push(Reverse((key(&head), sources.len())));
-                sources.push((head, rows));
-            }
+            let unread = table.seek(range.start)..table.seek(range.end);
+            let mut source = Box::new(Source { cursor: table.cursor(), unread, batch: Vec::new(), at: 0 });
+            merge.waiting.extend(source.refill().then_some(source));
         }
-        std::iter::from_fn(move || {
-            let mut top = heap.peek_mut()?;
-            let (head, rows) = &mut sources[top.0.1];
-            let row = *head;
-            match rows.next() {
-                Some(next) => (*head, top.0.0) = (next, key(&next)),
-                None => drop(PeekMut::pop(top)),
-            }
-            Some(row)
-        })
+        merge.switch();
+        merge
     }
 
-    pub fn merge_all<'a>(&self, scratch: &'a Shard) -> impl Iterator<Item = [u64; K]> + use<'a, K, KEYS> {
+    pub fn merge_all<'a>(&self, scratch: &'a Shard) -> Merge<'a, K, KEYS> {
         self.merge(scratch, 0..u64::MAX)
+    }
+}
+
+/// The unread rows of one run. Of two sources the one with the lesser next row is the greater, for the heap.
+struct Source<'a, const K: usize, const KEYS: usize> {
+    cursor: Cursor<'a, K>,
+    unread: Range<u64>,
+    batch: Vec<[u64; K]>,
+    at: usize,
+}
+
+impl<const K: usize, const KEYS: usize> Source<'_, K, KEYS> {
+    /// Returns whether it has a next row.
+    fn refill(&mut self) -> bool {
+        if self.at == self.batch.len() {
+            self.cursor.take_batch(&mut self.unread, &mut self.batch);
+            self.at = 0;
+        }
+        !self.batch.is_empty()
+    }
+
+    fn key(&self) -> &[u64] {
+        &self.batch[self.at][..KEYS]
+    }
+}
+
+impl<const K: usize, const KEYS: usize> Ord for Source<'_, K, KEYS> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.key().cmp(self.key())
+    }
+}
+
+impl<const K: usize, const KEYS: usize> PartialOrd for Source<'_, K, KEYS> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<const K: usize, const KEYS: usize> PartialEq for Source<'_, K, KEYS> {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl<const K: usize, const KEYS: usize> Eq for Source<'_, K, KEYS> {}
+
+/// Runs seldom interleave row by row, so it stays with one for as long as that has the least rows.
+pub struct Merge<'a, const K: usize, const KEYS: usize> {
+    current: Option<Box<Source<'a, K, KEYS>>>,
+    /// The rows of the current batch that come before those of all other runs.
+    at: usize,
+    end: usize,
+    waiting: BinaryHeap<Box<Source<'a, K, KEYS>>>,
+}
+
+impl<const K: usize, const KEYS: usize> Merge<'_, K, KEYS> {
+    #[inline]
+    pub fn peek(&self) -> Option<&[u64; K]> {
+        self.current.as_ref().map(|source| &source.batch[self.at])
+    }
+
+    /// Passes the row that [`Self::peek`] gave.
+    #[inline]
+    pub fn advance(&mut self) {
+        self.at += 1;
+        if self.at >= self.end {
+            self.switch();
+        }
+    }
+
+    fn switch(&mut self) {
+        if let Some(mut source) = self.current.take() {
+            source.at = self.end;
+            self.waiting.extend(source.refill().then_some(source));
+        }
+        self.current = self.waiting.pop();
+        if let Some(source) = &self.current {
+            let rows = &source.batch[source.at..];
+            let is_next =
+                |row: &[u64; K]| self.waiting.peek().is_none_or(|other| row[..KEYS] <= *other.key());
+            let count =
+                if rows.last().is_some_and(is_next) { rows.len() } else { rows.partition_point(is_next) };
+            (self.at, self.end) = (source.at, source.at + count);
+        }
+    }
+}
+
+impl<const K: usize, const KEYS: usize> Iterator for Merge<'_, K, KEYS> {
+    type Item = [u64; K];
+
+    #[inline]
+    fn next(&mut self) -> Option<[u64; K]> {
+        let row = *self.peek()?;
+        self.advance();
+        Some(row)
     }
 }

@@ -3,7 +3,6 @@
 //! Rows are sorted by their time, in column 0, and kept in classes by how far they reach from it. One slow
 //! message therefore does not make every query look far back among the quick ones.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
@@ -14,7 +13,7 @@ use crate::model::TimeSpan;
 
 pub struct SpanSetWriter<'a, const K: usize> {
     shard: &'a ShardWriter,
-    classes: BTreeMap<u32, (Reach, TableWriter<'a, K>)>,
+    classes: Vec<(Reach, TableWriter<'a, K>)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -25,22 +24,26 @@ struct Reach {
 
 impl<'a, const K: usize> SpanSetWriter<'a, K> {
     pub fn new(shard: &'a ShardWriter) -> Self {
-        Self { shard, classes: BTreeMap::new() }
+        Self { shard, classes: Vec::new() }
     }
 
     /// Adds a row, no earlier than the last, that touches the times from `first` to `last`.
+    #[inline(always)]
     pub fn push(&mut self, row: [u64; K], first: u64, last: u64) -> io::Result<()> {
         let (before, after) = (row[0] - first, last - row[0]);
         // Each class reaches eight times as far as the one before; the first takes all below 4 µs.
-        let class = before.max(after).max(1 << 11).ilog2() / 3;
-        let (reach, rows) =
-            self.classes.entry(class).or_insert_with(|| (Reach::default(), TableWriter::new(self.shard)));
+        let class = (before.max(after) >> 9).max(1).ilog2() as usize / 3;
+        if class >= self.classes.len() {
+            self.classes.resize_with(class + 1, || (Reach::default(), TableWriter::new(self.shard)));
+        }
+        let (reach, rows) = &mut self.classes[class];
         *reach = Reach { before: reach.before.max(before), after: reach.after.max(after) };
         rows.push(row)
     }
 
     pub fn finish(self) -> io::Result<Unsummed<K>> {
-        let classes = self.classes.into_values().map(|(reach, rows)| Ok((reach, rows.finish()?)));
+        let used = self.classes.into_iter().filter(|(_, rows)| rows.rows() > 0);
+        let classes = used.map(|(reach, rows)| Ok((reach, rows.finish()?)));
         Ok(Unsummed(classes.collect::<io::Result<_>>()?))
     }
 }

@@ -21,18 +21,34 @@ const LEAST_SAVING: u64 = 8;
 /// Sums wrap, so signed values add up too.
 pub type Sums = [u64; 4];
 
+/// Keys below this, which in most traces are all, are added up without hashing.
+const SMALL_KEYS: u64 = if cfg!(test) { 8 } else { 512 };
+
+/// Sums by key. A key whose sums are all zero is not listed.
 #[derive(Clone, Default)]
 pub struct Tally {
-    sums: FxHashMap<u64, Sums>,
+    small: Vec<Sums>,
+    large: FxHashMap<u64, Sums>,
     additions: u64,
 }
 
 impl Tally {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, key: u64, values: Sums) {
-        let sums = self.sums.entry(key).or_default();
-        *sums = std::array::from_fn(|column| sums[column].wrapping_add(values[column]));
         self.additions += 1;
+        let sums =
+            if key < self.small.len() as u64 { &mut self.small[key as usize] } else { self.make_room(key) };
+        for (sum, value) in sums.iter_mut().zip(values) {
+            *sum = sum.wrapping_add(value);
+        }
+    }
+
+    fn make_room(&mut self, key: u64) -> &mut Sums {
+        if key >= SMALL_KEYS {
+            return self.large.entry(key).or_default();
+        }
+        self.small.resize(key as usize + 1, Sums::default());
+        &mut self.small[key as usize]
     }
 
     pub fn absorb(&mut self, other: &Self) {
@@ -42,11 +58,13 @@ impl Tally {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, Sums)> {
-        self.sums.iter().map(|(&key, &sums)| (key, sums))
+        let all = (0..).zip(&self.small).chain(self.large.iter().map(|(&key, sums)| (key, sums)));
+        all.map(|(key, &sums)| (key, sums)).filter(|(_, sums)| *sums != Sums::default())
     }
 
     fn clear(&mut self) {
-        self.sums.clear();
+        self.small.clear();
+        self.large.clear();
         self.additions = 0;
     }
 }
@@ -79,7 +97,7 @@ impl SumTreeRef {
             source.scan(start..end, &mut levels[0].0);
             for level in (0..=root).take_while(|&level| end == rows || end.is_multiple_of(node_rows(level))) {
                 let ((tally, entries), above) = levels[level..].split_first_mut().expect("the level exists");
-                if level == root || tally.sums.len() as u64 * LEAST_SAVING <= tally.additions {
+                if level == root || tally.iter().count() as u64 * LEAST_SAVING <= tally.additions {
                     let node = start / node_rows(level);
                     tally.iter().try_for_each(|(key, [a, b, c, d])| entries.push([node, key, a, b, c, d]))?;
                 }

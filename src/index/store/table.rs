@@ -67,7 +67,7 @@ impl<'a, const K: usize> TableWriter<'a, K> {
         self.rows
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: [u64; K]) -> io::Result<()> {
         self.pending.push(row);
         self.rows += 1;
@@ -82,6 +82,7 @@ impl<'a, const K: usize> TableWriter<'a, K> {
         Ok(TableRef { directory: self.shard.append(&self.directory)?, rows: self.rows })
     }
 
+    #[inline(never)]
     fn flush(&mut self) -> io::Result<()> {
         let mut rows = std::mem::take(&mut self.pending);
         if !rows.is_empty() {
@@ -165,6 +166,16 @@ impl<'a, const K: usize> Table<'a, K> {
         rows.map(move |row| cursor.row(row))
     }
 
+    /// Hands over `rows` a block at a time.
+    #[inline]
+    pub fn for_each_batch(self, mut rows: Range<u64>, mut take: impl FnMut(&[[u64; K]])) {
+        let (mut cursor, mut batch) = (self.cursor(), Vec::new());
+        while !rows.is_empty() {
+            cursor.take_batch(&mut rows, &mut batch);
+            take(&batch);
+        }
+    }
+
     pub fn all(self) -> impl DoubleEndedIterator<Item = [u64; K]> + 'a {
         self.scan(0..self.rows)
     }
@@ -188,6 +199,13 @@ struct Column {
     bits: usize,
 }
 
+impl Column {
+    #[inline]
+    fn value(&self, data: &[u8], bit: usize) -> u64 {
+        self.least.wrapping_add(load(data, bit / 8) >> (bit % 8) & self.mask)
+    }
+}
+
 /// Reads rows in any order, and quickest in neighbouring ones.
 #[derive(Clone)]
 pub struct Cursor<'a, const K: usize> {
@@ -207,7 +225,32 @@ impl<const K: usize> Cursor<'_, K> {
     #[inline]
     pub fn row(&mut self, row: u64) -> [u64; K] {
         self.move_to(row);
-        std::array::from_fn(|column| self.value(row, column))
+        let mut values = [0; K];
+        for (column, value) in values.iter_mut().enumerate() {
+            *value = self.value(row, column);
+        }
+        values
+    }
+
+    /// Moves the first of `rows`, up to the end of their block, into `batch`. For long scans this is several
+    /// times quicker than [`Self::row`], because it skips the columns that are constant.
+    pub fn take_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; K]>) {
+        batch.clear();
+        if rows.is_empty() {
+            return;
+        }
+        self.move_to(rows.start);
+        let first = rows.start % BLOCK_ROWS;
+        let count = (rows.end - rows.start).min(BLOCK_ROWS - first);
+        rows.start += count;
+        batch.resize(count as usize, self.columns.map(|column| column.least));
+        for (number, column) in self.columns.iter().enumerate().filter(|(_, column)| column.bits > 0) {
+            let mut bit = column.first_bit + first as usize * column.bits;
+            for row in batch.iter_mut() {
+                row[number] = column.value(self.data, bit);
+                bit += column.bits;
+            }
+        }
     }
 
     /// Among `rows`, in a table sorted by column 0, the first where that is at least `key`.
@@ -227,9 +270,8 @@ impl<const K: usize> Cursor<'_, K> {
 
     #[inline]
     fn value(&self, row: u64, column: usize) -> u64 {
-        let Column { least, mask, first_bit, bits } = self.columns[column];
-        let bit = first_bit + (row % BLOCK_ROWS) as usize * bits;
-        least.wrapping_add(load(self.data, bit / 8) >> (bit % 8) & mask)
+        let column = &self.columns[column];
+        column.value(self.data, column.first_bit + (row % BLOCK_ROWS) as usize * column.bits)
     }
 
     #[inline]
@@ -284,6 +326,9 @@ mod tests {
             let shard = shard.seal().unwrap();
             let table = written.open(&shard);
             assert_eq!(table.all().collect::<Vec<_>>(), rows);
+            let mut batches = Vec::new();
+            table.for_each_batch(count as u64 / 3..count as u64, |batch| batches.extend_from_slice(batch));
+            assert_eq!(batches, rows[count / 3..]);
             for key in (0..50).map(|_| value()).chain(rows.iter().map(|row| row[0])) {
                 assert_eq!(table.seek(key), rows.partition_point(|row| row[0] < key) as u64);
             }

@@ -72,23 +72,50 @@ fn many_short_calls_outweigh_one_long_one() {
 }
 
 #[test]
-fn the_overview_equals_a_scan() {
+fn bands_of_ranks_equal_a_scan() {
     for_random_traces(|trace, truth, random| {
-        let definitions = &trace.catalog().definitions;
-        let main: Vec<_> =
-            truth.stretches.iter().filter(|stretch| definitions[stretch.thread].is_main()).collect();
-        let picture = trace.ask(&Overview { columns: random.u32(2..60) }).unwrap();
-        assert_eq!(picture.span.hull(trace.catalog().span), picture.span);
-        let width = picture.span.length().0 / picture.mpi_shares.len() as i64;
-        for (column, found) in (0..).zip(picture.mpi_shares) {
-            let start = picture.span.start + Nanos(column * width);
-            let times = times_in(truth, &main, TimeSpan::new(start, start + Nanos(width)), None);
-            let mpi: Nanos =
-                times.iter().filter(|t| definitions[t.0].class == TimeClass::Mpi).map(|t| t.1).sum();
-            assert_eq!(
-                found,
-                (!times.is_empty()).then(|| mpi.share_of(times.iter().map(|t| t.1).sum()) as f32)
-            );
+        let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
+        let of_rank =
+            |threads: &Vec<ThreadId>| truth.stretches.iter().filter(|s| s.thread == threads[0]).collect();
+        let stretches: Vec<Vec<&Stretch>> = catalog.ranks.iter().map(of_rank).collect();
+        for round in 0..8 {
+            let (window, ranks) = match round % 2 {
+                0 => (catalog.span, Rank(0)..Rank(truth.ranks)),
+                _ => (truth.some_window(random), truth.some_ranks(random)),
+            };
+            let ranks_per_band = [1, 4, 7, 64][random.usize(0..4)];
+            let request = Bands { window, columns: random.u32(2..40), ranks: ranks.clone(), ranks_per_band };
+            let picture = trace.ask(&request).unwrap();
+            let members = stretches[ranks.start.index()..ranks.end.index()].chunks(ranks_per_band as usize);
+            assert_eq!(picture.bands.len(), members.len());
+            for (band, members) in picture.bands.iter().zip(members) {
+                let width = Nanos(picture.span.length().0 / band.len().max(1) as i64);
+                for (column, &found) in (0..).zip(band) {
+                    let start = picture.span.start + Nanos(column * width.0);
+                    let mut expected = MpiShares::NONE;
+                    for stretches in members {
+                        let times = times_in(truth, stretches, TimeSpan::new(start, start + width), None);
+                        let mpi = times
+                            .iter()
+                            .filter(|(function, _)| definitions[*function].class == TimeClass::Mpi);
+                        expected.add(MpiShares::of_rank([
+                            mpi.map(|t| t.1.0).sum(),
+                            times.iter().map(|t| t.1.0).sum(),
+                        ]));
+                    }
+                    assert_eq!(found, expected, "{request:?}");
+                }
+            }
         }
     });
+}
+
+#[test]
+fn one_rank_that_differs_shows_among_many() {
+    let band = |usual: i64, odd: i64| {
+        let mut shares = MpiShares::of_rank([odd, 100]);
+        (0..31).for_each(|_| shares.add(MpiShares::of_rank([usual, 100])));
+        shares.outlier()
+    };
+    assert_eq!([band(100, 0), band(0, 100), band(100, 90), band(50, 0)], [Some(0.0), Some(1.0), None, None]);
 }

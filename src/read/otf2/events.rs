@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::known::Known;
 use super::local::{IdKind, Local};
 use super::lookup::{Callee, Lookup, Peers};
 use super::requests::{Posting, Requests};
@@ -15,23 +16,23 @@ use crate::model::{
 /// From the archive's ticks to our time.
 #[derive(Clone, Copy)]
 pub struct Clock {
-    pub origin: u64,
-    pub ns_per_tick: f64,
+    origin: u64,
+    /// In fixed point, which is quicker than floating point.
+    ns_per_tick: i128,
 }
 
 impl Clock {
-    #[inline]
-    fn time(self, ticks: u64) -> Time {
-        Time((ticks.wrapping_sub(self.origin) as i64 as f64 * self.ns_per_tick + 0.5) as i64)
-    }
-}
+    const FRACTION_BITS: u32 = 56;
 
-/// An operation whose record has been read, and which ends when the MPI call around that record does.
-enum Ending {
-    Half(Half),
-    Collective(Participation),
-    /// With its order of posting.
-    NonBlockingCollective(u64, Participation),
+    pub fn new(origin: u64, ticks_per_second: u64) -> Self {
+        Self { origin, ns_per_tick: (1_000_000_000 << Self::FRACTION_BITS) / i128::from(ticks_per_second) }
+    }
+
+    #[inline(always)]
+    fn time(self, ticks: u64) -> Time {
+        let scaled = i128::from(ticks.wrapping_sub(self.origin) as i64).wrapping_mul(self.ns_per_tick);
+        Time((scaled.wrapping_add(1 << (Self::FRACTION_BITS - 1)) >> Self::FRACTION_BITS) as i64)
+    }
 }
 
 pub struct Decoder<'a> {
@@ -46,14 +47,17 @@ pub struct Decoder<'a> {
     /// Records that name something which the archive does not define.
     pub senseless: u64,
 
-    /// By whether it is a calling context, and its local id.
-    callees: FxHashMap<(bool, u32), Option<Callee>>,
-    communicators: FxHashMap<u32, Option<Peers>>,
-    metrics: FxHashMap<u32, Option<Vec<(CounterId, f64)>>>,
-    sources: FxHashMap<u32, Option<SiteId>>,
+    /// Regions, then calling contexts.
+    callees: [Known<Callee>; 2],
+    communicators: Known<Peers>,
+    metrics: Known<Vec<(CounterId, f64)>>,
+    sources: Known<SiteId>,
 
     open_mpi_calls: Vec<(Time, FunctionId)>,
-    endings: Vec<Ending>,
+    /// Operations whose records have been read, and which end when the MPI call around those records does.
+    ending_halves: Vec<Half>,
+    /// With its order of posting, for a non-blocking one.
+    ending_collectives: Vec<(Participation, Option<u64>)>,
     /// The site that an attribute gave to the next record.
     next_site: Option<SiteId>,
     collective_begun: Option<Posting>,
@@ -72,12 +76,13 @@ impl<'a> Decoder<'a> {
             first_time: None,
             time: Time::ZERO,
             senseless: 0,
-            callees: FxHashMap::default(),
-            communicators: FxHashMap::default(),
-            metrics: FxHashMap::default(),
-            sources: FxHashMap::default(),
+            callees: Default::default(),
+            communicators: Known::default(),
+            metrics: Known::default(),
+            sources: Known::default(),
             open_mpi_calls: Vec::new(),
-            endings: Vec::new(),
+            ending_halves: Vec::new(),
+            ending_collectives: Vec::new(),
             next_site: None,
             collective_begun: None,
             file_operations: FxHashMap::default(),
@@ -85,7 +90,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_time(&mut self, ticks: u64, batch: &mut Batch) {
         let time = self.clock.time(self.local.corrected(ticks));
         // The event that filled the buffer follows the flush's record, with the time at which the flush began.
@@ -100,12 +105,12 @@ impl<'a> Decoder<'a> {
         self.first_time.get_or_insert(time);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn change(&self, change: CallChange, batch: &mut Batch) {
         batch.calls.push(CallEvent { time: self.time, thread: self.thread, change });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, kind: u8, fields: Fields, requests: &mut Requests, batch: &mut Batch) {
         let site = self.next_site.take();
         let understood = match kind {
@@ -121,17 +126,25 @@ impl<'a> Decoder<'a> {
             _ => self.other(kind, fields, requests, batch),
         };
         self.senseless += u64::from(understood.is_none());
+        /// Only a call whose leave was lost gathers more.
+        const MOST_IN_A_CALL: usize = 1 << 20;
+        let ending = self.ending_halves.len() + self.ending_collectives.len();
+        if ending > 0 && (self.open_mpi_calls.is_empty() || ending > MOST_IN_A_CALL) {
+            self.end_operations(requests, batch);
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn callee(&mut self, is_context: bool, id: u32) -> Option<Callee> {
-        *self.callees.entry((is_context, id)).or_insert_with(|| match is_context {
-            true => self.lookup.context(self.local.global(IdKind::Context, id)),
-            false => self.lookup.region(self.local.global(IdKind::Region, id)),
-        })
+        self.callees[usize::from(is_context)]
+            .get(id, || match is_context {
+                true => self.lookup.context(self.local.global(IdKind::Context, id)),
+                false => self.lookup.region(self.local.global(IdKind::Region, id)),
+            })
+            .copied()
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(
         &mut self,
         is_context: bool,
@@ -151,7 +164,7 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(
         &mut self,
         is_context: bool,
@@ -171,54 +184,42 @@ impl<'a> Decoder<'a> {
         callee.map(drop)
     }
 
-    #[inline]
+    #[inline(always)]
     fn now(&self) -> Moment {
         Moment { thread: self.thread, time: self.time }
     }
 
     /// The start of the MPI call that the location is in, or else the present.
-    #[inline]
+    #[inline(always)]
     fn posting(&self, requests: &mut Requests) -> Posting {
         let call = self.open_mpi_calls.last();
         let moment = Moment { thread: self.thread, time: call.map_or(self.time, |&(enter, _)| enter) };
         Posting { moment, order: requests.next_order(), function: call.map(|&(_, function)| function) }
     }
 
-    #[inline]
-    fn end(&mut self, ending: Ending, requests: &mut Requests, batch: &mut Batch) {
-        /// Only a call whose leave was lost gathers more.
-        const MOST_IN_A_CALL: usize = 1 << 20;
-        self.endings.push(ending);
-        if self.open_mpi_calls.is_empty() || self.endings.len() > MOST_IN_A_CALL {
-            self.end_operations(requests, batch);
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn end_operations(&mut self, requests: &mut Requests, batch: &mut Batch) {
         let completed = self.now();
-        let ended = |operation: Operation| Operation { completed, ..operation };
-        for ending in self.endings.drain(..) {
-            match ending {
-                Ending::Half(half) => batch.halves.push(Half { operation: ended(half.operation), ..half }),
-                Ending::Collective(part) => {
-                    batch.participations.push(Participation { operation: ended(part.operation), ..part });
-                }
-                Ending::NonBlockingCollective(order, part) => {
-                    let part = Participation { operation: ended(part.operation), ..part };
-                    requests.end_collective(order, Some(part), batch);
-                }
+        for half in &self.ending_halves {
+            batch.halves.push(Half { operation: Operation { completed, ..half.operation }, ..*half });
+        }
+        self.ending_halves.clear();
+        while let Some((mut part, order)) = self.ending_collectives.pop() {
+            part.operation.completed = completed;
+            match order {
+                Some(order) => requests.end_collective(order, Some(part), batch),
+                None => batch.participations.push(part),
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn peers(&mut self, comm: u32) -> Option<&Peers> {
         let look_up = || self.lookup.communicator(self.local.global(IdKind::Comm, comm), self.rank);
-        self.communicators.entry(comm).or_insert_with(look_up).as_ref()
+        self.communicators.get(comm, look_up)
     }
 
-    #[inline]
+    #[inline(always)]
     fn message(&mut self, kind: u8, mut f: Fields, requests: &mut Requests, batch: &mut Batch) -> Option<()> {
         let (peer, comm, tag, bytes) = (f.u32()?, f.u32()?, f.u32()?, f.u64()?);
         let posted_earlier = if kind == event::IRECV { requests.take_receive(f.u64()?) } else { None };
@@ -243,7 +244,7 @@ impl<'a> Decoder<'a> {
         };
         match kind {
             event::ISEND => requests.post_send(f.u64()?, half, batch),
-            _ => self.end(Ending::Half(half), requests, batch),
+            _ => self.ending_halves.push(half),
         }
         Some(())
     }
@@ -252,7 +253,7 @@ impl<'a> Decoder<'a> {
         match kind {
             event::ISEND_COMPLETE => {
                 if let Some(half) = requests.take_send(f.u64()?) {
-                    self.end(Ending::Half(half), requests, batch);
+                    self.ending_halves.push(half);
                 }
             }
             event::IRECV_REQUEST => {
@@ -265,7 +266,7 @@ impl<'a> Decoder<'a> {
                 let posting = self.collective_begun.take().unwrap_or_else(|| self.posting(requests));
                 let mut part = self.participation(posting, &mut f)?;
                 requests.number_blocking(&mut part);
-                self.end(Ending::Collective(part), requests, batch);
+                self.ending_collectives.push((part, None));
             }
             event::COLLECTIVE_REQUEST => {
                 let posting = self.posting(requests);
@@ -279,7 +280,7 @@ impl<'a> Decoder<'a> {
                     requests.end_collective(posting.order, None, batch);
                     return None;
                 };
-                self.end(Ending::NonBlockingCollective(posting.order, part), requests, batch);
+                self.ending_collectives.push((part, Some(posting.order)));
             }
             event::MEASUREMENT_ON_OFF => {
                 self.change(if f.u8()? == 1 { CallChange::Resume } else { CallChange::Pause }, batch);
@@ -335,7 +336,7 @@ impl<'a> Decoder<'a> {
                 (_, value_type::SOURCE_LOCATION) => {
                     let id = f.u32()?;
                     let look_up = || self.lookup.source(self.local.global(IdKind::Source, id));
-                    return *self.sources.entry(id).or_insert_with(look_up);
+                    return self.sources.get(id, look_up).copied();
                 }
                 // Integers of 8 and 16 bits, and floating-point numbers, have a fixed size.
                 (_, 1 | 5) => f.take(1).map(drop)?,
@@ -351,9 +352,7 @@ impl<'a> Decoder<'a> {
     fn metric(&mut self, mut f: Fields, batch: &mut Batch) -> Option<()> {
         let (id, count, moment) = (f.u32()?, f.u8()?, self.now());
         let look_up = || self.lookup.metric(self.local.global(IdKind::Metric, id));
-        for &(counter, scale) in
-            self.metrics.entry(id).or_insert_with(look_up).as_ref()?.iter().take(count.into())
-        {
+        for &(counter, scale) in self.metrics.get(id, look_up)?.iter().take(count.into()) {
             let value = match (f.u8()?, f.u64()?) {
                 (value_type::DOUBLE, bits) => f64::from_bits(bits),
                 (value_type::INT64, signed) => signed as i64 as f64,

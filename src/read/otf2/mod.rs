@@ -6,6 +6,7 @@
 mod damage;
 mod events;
 mod global;
+mod known;
 mod layout;
 mod local;
 mod lookup;
@@ -214,7 +215,7 @@ impl Reader for Archive {
         let locations = self.survey();
         // The start that the definitions give is false in the archives of some tools.
         let origin = locations.iter().filter_map(|location| location.first_ticks).min().unwrap_or(0);
-        let clock = Clock { origin, ns_per_tick: 1e9 / self.global.ticks_per_second as f64 };
+        let clock = Clock::new(origin, self.global.ticks_per_second);
 
         let uses_mpi = self.global.ranked_locations.contains_key(&paradigm::MPI);
         let mut parts = BTreeMap::<(Rank, Option<u64>), Vec<Surveyed>>::new();

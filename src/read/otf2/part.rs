@@ -30,7 +30,7 @@ impl Part for Locations<'_> {
     }
 
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {
-        let mut output = Output { requests: Requests::default(), batch: Batch::default(), sink };
+        let mut output = Output { requests: Requests::default(), batch: Batch::default(), records: 0, sink };
         let mut streams: Vec<Option<Stream>> = self.locations.iter().map(|_| None).collect();
         let mut waiting: BinaryHeap<_> =
             (0..streams.len()).map(|number| Reverse((Time(i64::MIN), number))).collect();
@@ -116,6 +116,7 @@ fn is_main(place: Place) -> bool {
 struct Output<'a, 'b> {
     requests: Requests,
     batch: Batch,
+    records: u64,
     sink: &'a mut Sink<'b>,
 }
 
@@ -139,7 +140,7 @@ struct Stream<'a> {
 impl Stream<'_> {
     /// Reads on until an MPI record later than `limit`.
     fn run(&mut self, limit: Time, output: &mut Output) -> Result<Halt, Stopped> {
-        let Output { requests, batch, sink } = output;
+        let Output { requests, batch, sink, records } = output;
         loop {
             let advanced = || self.file.advance().inspect(|&length| batch.progress += length as u64);
             let mut chunk = match self.unread.take().map_or_else(advanced, Ok) {
@@ -174,7 +175,9 @@ impl Stream<'_> {
                             }
                         }
                         self.decoder.take(kind, fields, requests, batch);
-                        if batch.is_full() {
+                        // Asking the batch whether it is full would cost as much as a small record.
+                        *records += 1;
+                        if records.is_multiple_of(2048) {
                             sink(batch)?;
                         }
                     }
@@ -199,7 +202,7 @@ enum Record<'a> {
     EndOfFile,
 }
 
-#[inline]
+#[inline(always)]
 fn next_record<'a>(chunk: &mut Fields<'a>) -> Option<Record<'a>> {
     Some(match chunk.u8()? {
         event::TIMESTAMP => Record::Time(chunk.full_u64()?),

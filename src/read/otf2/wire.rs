@@ -180,8 +180,18 @@ impl<'a> Fields<'a> {
     }
 
     /// A byte count and that many bytes; the count 255 stands for all ones.
-    #[inline]
+    #[inline(always)]
     pub fn u64(&mut self) -> Option<u64> {
+        let (value, rest) = match self.bytes {
+            [0, rest @ ..] => (0, rest),
+            [1, byte, rest @ ..] => (u64::from(*byte), rest),
+            _ => return self.long_u64(),
+        };
+        self.bytes = rest;
+        Some(value)
+    }
+
+    fn long_u64(&mut self) -> Option<u64> {
         let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
         match self.u8()? {
             length @ 0..=8 if self.big_endian => Some(self.take(length.into())?.bytes.iter().fold(0, append)),
@@ -191,7 +201,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn u32(&mut self) -> Option<u32> {
         self.u64().map(|value| value as u32)
     }

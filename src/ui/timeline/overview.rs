@@ -3,8 +3,8 @@
 use egui::{CursorIcon, Mesh, Rangef, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo};
 
 use super::scale::Scale;
-use crate::model::{TimeClass, TimeSpan};
-use crate::query::{Overview, OverviewPicture};
+use crate::model::{Rank, TimeClass, TimeSpan};
+use crate::query::{BAND_COLUMNS, Bands, BandsPicture};
 use crate::ui::open_trace::Asked;
 use crate::ui::theme::palette;
 use crate::ui::time_window::shifted;
@@ -12,7 +12,7 @@ use crate::ui::view::Focus;
 
 #[derive(Default)]
 pub struct OverviewStrip {
-    picture: Asked<Overview>,
+    picture: Asked<Bands>,
     /// While the window's frame is being dragged, where the window was.
     held: Option<TimeSpan>,
 }
@@ -24,7 +24,10 @@ impl OverviewStrip {
         let selecting = self.interact(ui, area, scale, focus);
 
         painter.rect_filled(area, 0, palette.inset);
-        let request = Overview { columns: (area.width() as u32).max(1) };
+        let (catalog, columns) = (&focus.trace.catalog, (area.width() as u32).min(BAND_COLUMNS));
+        let ranks = catalog.definitions.rank_count();
+        let request =
+            Bands { window: catalog.span, columns, ranks: Rank(0)..Rank(ranks), ranks_per_band: ranks };
         if let Some((_, picture)) = focus.trace.ask(&mut self.picture, &request).last() {
             painter.add(shares(ui, area, scale, picture));
         }
@@ -87,12 +90,13 @@ fn frame_of(scale: Scale, span: TimeSpan) -> Rangef {
     xs.expand((3.0 - xs.span()).max(0.0) / 2.0)
 }
 
-fn shares(ui: &Ui, area: Rect, scale: Scale, picture: &OverviewPicture) -> Mesh {
+fn shares(ui: &Ui, area: Rect, scale: Scale, picture: &BandsPicture) -> Mesh {
     let (palette, mut mesh) = (palette(ui), Mesh::default());
+    let columns = picture.bands.first().map_or(&[][..], Vec::as_slice);
     let left = scale.exact_x(picture.span.start);
-    let width = (scale.exact_x(picture.span.end) - left) / picture.mpi_shares.len() as f64;
-    for (column, share) in picture.mpi_shares.iter().enumerate() {
-        let Some(share) = share else { continue };
+    let width = (scale.exact_x(picture.span.end) - left) / columns.len() as f64;
+    for (column, share) in columns.iter().enumerate() {
+        let Some(share) = share.mean() else { continue };
         let [from, to] = [column, column + 1].map(|edge| (left + edge as f64 * width) as f32);
         let (rest, mpi) =
             Rect::from_x_y_ranges(from..=to, area.y_range()).split_top_bottom_at_fraction(1.0 - share);

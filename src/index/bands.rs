@@ -1,0 +1,166 @@
+//! MPI's share of the time in power-of-two bins, for blocks of ranks: what a row that merges many ranks shows.
+//!
+//! Without these, a picture of 16,384 ranks would visit every rank in every column.
+
+use std::io;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::store::{Shard, ShardWriter, TableRef, TableWriter};
+use super::{Grid, ThreadCalls};
+use crate::model::{Definitions, TimeClass, TimeSpan};
+
+pub const BLOCK_RANKS: u32 = if cfg!(test) { 4 } else { 8 };
+/// With fewer ranks, visiting each of them is quick enough.
+pub(super) const BLOCKS_FROM_RANKS: u32 = if cfg!(test) { 4 } else { 512 };
+/// The finest bins hold this many of a rank's events. Closer than that, scanning them is quick.
+const EVENTS_IN_A_BIN: u64 = 4;
+/// A picture has more columns than this.
+const FEWEST_BINS: usize = if cfg!(test) { 4 } else { 128 };
+/// The most columns that a picture of merged ranks can have and still use the blocks for the whole run.
+pub const BAND_COLUMNS: u32 = if cfg!(test) { 32 } else { 1024 };
+const MOST_BINS: u64 = 1 << 19;
+
+/// MPI's shares of the recorded time of some ranks in one column, each in 255ths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MpiShares {
+    /// How many ranks have any recorded time.
+    pub ranks: u32,
+    pub sum: u32,
+    pub least: u8,
+    pub most: u8,
+}
+
+impl MpiShares {
+    pub const NONE: Self = Self { ranks: 0, sum: 0, least: u8::MAX, most: 0 };
+
+    #[inline]
+    pub(crate) fn of_rank([mpi, recorded]: [i64; 2]) -> Self {
+        if recorded == 0 {
+            return Self::NONE;
+        }
+        let share = (255.0 * mpi as f32 / recorded as f32 + 0.5) as u8;
+        Self { ranks: 1, sum: share.into(), least: share, most: share }
+    }
+
+    #[inline]
+    pub fn add(&mut self, other: Self) {
+        let (least, most) = (self.least.min(other.least), self.most.max(other.most));
+        *self = Self { ranks: self.ranks + other.ranks, sum: self.sum + other.sum, least, most };
+    }
+
+    pub fn mean(self) -> Option<f32> {
+        (self.ranks > 0).then(|| self.sum as f32 / self.ranks as f32 / 255.0)
+    }
+
+    /// The share of the odd one out, where nearly all ranks are in MPI and one is not, or the reverse.
+    pub fn outlier(self) -> Option<f32> {
+        let mean = self.mean()?;
+        let [least, most] = [self.least, self.most].map(|share| f32::from(share) / 255.0);
+        match mean {
+            0.8.. if least <= mean - 0.5 => Some(least),
+            ..=0.2 if most >= mean + 0.5 => Some(most),
+            _ => None,
+        }
+    }
+}
+
+impl ThreadCalls<'_> {
+    /// Calls `paint` with ranges of `grid`'s columns, and the MPI time and the recorded time in each of them.
+    fn for_each_mpi_time(
+        self,
+        grid: &Grid,
+        definitions: &Definitions,
+        mut paint: impl FnMut(Range<usize>, [i64; 2]),
+    ) {
+        self.for_each_column(grid, |bins, shares| {
+            let mut times = [0; 2];
+            for share in shares {
+                let class = definitions[self.paths[share.path].function].class;
+                times[0] += i64::from(class == TimeClass::Mpi) * share.time.0;
+                times[1] += i64::from(class != TimeClass::NotRecorded) * share.time.0;
+            }
+            paint((bins.start - grid.bins.start) as usize..(bins.end - grid.bins.start) as usize, times);
+        });
+    }
+
+    pub fn add_mpi_shares(self, grid: &Grid, definitions: &Definitions, columns: &mut [MpiShares]) {
+        self.for_each_mpi_time(grid, definitions, |range, times| {
+            let shares = MpiShares::of_rank(times);
+            columns[range].iter_mut().for_each(|column| column.add(shares));
+        });
+    }
+}
+
+/// A table with a row for each level: the level, its first bin, and its table of shares, which has a row for each bin.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct BlockRef(TableRef<4>);
+
+impl BlockRef {
+    /// `threads` are the block's main threads, and `run` is the span of the whole trace.
+    pub(super) fn build(
+        threads: &[ThreadCalls],
+        run: TimeSpan,
+        definitions: &Definitions,
+        shard: &ShardWriter,
+    ) -> io::Result<Self> {
+        let events: u64 = threads.iter().map(|thread| thread.steps().count()).sum();
+        let bins = events / u64::from(BLOCK_RANKS) / EVENTS_IN_A_BIN;
+        if bins < u64::from(BAND_COLUMNS / 16) {
+            return Ok(Self::default());
+        }
+        let finest = Grid::covering(run, bins.clamp(BAND_COLUMNS.into(), MOST_BINS) as u32);
+        let coarser = |grid: &Grid| Some(grid.coarser()).filter(|grid| grid.columns() >= FEWEST_BINS);
+        let grids = std::iter::successors(Some(finest.clone()), coarser);
+        let mut levels: Vec<_> = grids.map(|grid| (vec![MpiShares::NONE; grid.columns()], grid)).collect();
+
+        let mut times = Vec::new();
+        for thread in threads {
+            times.clear();
+            times.resize(finest.columns(), [0; 2]);
+            thread.for_each_mpi_time(&finest, definitions, |range, each| times[range].fill(each));
+            for (columns, grid) in &mut levels {
+                let odd_start = (grid.bins.start % 2) as usize;
+                for (number, column) in columns.iter_mut().enumerate() {
+                    let own = std::mem::take(&mut times[number]);
+                    column.add(MpiShares::of_rank(own));
+                    // The next level's times take the place of this one's.
+                    let wider = &mut times[(number + odd_start) / 2];
+                    *wider = [wider[0] + own[0], wider[1] + own[1]];
+                }
+            }
+        }
+
+        let mut rows = Vec::new();
+        for (columns, grid) in levels {
+            let mut table = TableWriter::new(shard);
+            for MpiShares { ranks, sum, least, most } in columns {
+                table.push([ranks.into(), sum.into(), least.into(), most.into()])?;
+            }
+            let [directory, count] = table.finish()?.to_columns();
+            rows.push([grid.level.into(), grid.bins.start, directory, count]);
+        }
+        Ok(Self(TableWriter::write_all(shard, &rows)?))
+    }
+
+    /// Returns false, and adds nothing, if the block has no bins of that width.
+    pub(super) fn add_to(self, shard: &Shard, grid: &Grid, columns: &mut [MpiShares]) -> bool {
+        let level = self.0.open(shard).all().find(|level| level[0] == u64::from(grid.level));
+        let Some([_, first, directory, count]) = level else { return false };
+        let start = grid.bins.start.max(first);
+        let mut columns = columns.iter_mut().skip((start - grid.bins.start) as usize);
+        let rows = start - first..grid.bins.end.saturating_sub(first).min(count);
+        TableRef::from_columns([directory, count]).open(shard).for_each_batch(rows, |batch| {
+            for (&[ranks, sum, least, most], column) in batch.iter().zip(&mut columns) {
+                column.add(MpiShares {
+                    ranks: ranks as u32,
+                    sum: sum as u32,
+                    least: least as u8,
+                    most: most as u8,
+                });
+            }
+        });
+        true
+    }
+}
