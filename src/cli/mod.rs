@@ -71,8 +71,12 @@ pub fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        let text = format!("{error:#}");
-        eprintln!("traceanalyzer: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
+        report(&error);
         ExitCode::FAILURE
     })
+}
+
+fn report(error: &anyhow::Error) {
+    let text = format!("{error:#}");
+    eprintln!("traceanalyzer: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
 }

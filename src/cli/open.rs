@@ -45,26 +45,32 @@ pub fn without_stray_folders(paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 pub fn open(path: &Path) -> Result<Trace, OpenError> {
-    const STEPS: u64 = 1000;
     let progress = &Progress::default();
-    let (opening, opened) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            let style = ProgressStyle::with_template("{msg:20} {bar:40} {percent:>3}%, {eta} left");
-            let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
-            while opened.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
-                let (stage, fraction) = progress.state();
-                bar.set_message(stage);
-                bar.set_position((fraction * STEPS as f32) as u64);
-            }
-            bar.finish_and_clear();
-        });
-        let _until_opened = opening;
+    with_bar(progress, || {
         let trace = Trace::open(path, progress)?;
         if trace.is_newly_indexed() {
             progress.begin("Finding source lines", 1.0..1.0, 0);
             crate::write::keep_new_sources(&trace);
         }
         Ok(trace)
+    })
+}
+
+pub fn with_bar<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+    const STEPS: u64 = 1000;
+    let (working, done) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let style = ProgressStyle::with_template("{msg:20} {bar:40} {percent:>3}%, {eta} left");
+            let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
+            while done.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+                let (stage, fraction) = progress.state();
+                bar.set_message(stage);
+                bar.set_position((fraction * STEPS as f32) as u64);
+            }
+            bar.finish_and_clear();
+        });
+        let _until_done = working;
+        work()
     })
 }

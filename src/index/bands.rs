@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::manifest::ShardId;
 use super::store::{Shard, ShardWriter, TableRef, TableWriter};
 use super::{Grid, ThreadCalls};
 use crate::model::{Definitions, TimeClass, TimeSpan};
@@ -95,7 +96,10 @@ impl ThreadCalls<'_> {
 
 /// A table with a row for each level: the level, its first bin, and its table of shares, which has a row for each bin.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct BlockRef(TableRef<4>);
+pub struct BlockRef {
+    pub(super) shard: ShardId,
+    levels: TableRef<4>,
+}
 
 impl BlockRef {
     /// `threads` are the block's main threads, and `run` is the span of the whole trace.
@@ -103,7 +107,7 @@ impl BlockRef {
         threads: &[ThreadCalls],
         run: TimeSpan,
         definitions: &Definitions,
-        shard: &ShardWriter,
+        (id, shard): (ShardId, &ShardWriter),
     ) -> io::Result<Self> {
         let events: u64 = threads.iter().map(|thread| thread.steps().count()).sum();
         let bins = events / u64::from(BLOCK_RANKS) / EVENTS_IN_A_BIN;
@@ -141,12 +145,12 @@ impl BlockRef {
             let [directory, count] = table.finish()?.to_columns();
             rows.push([grid.level.into(), grid.bins.start, directory, count]);
         }
-        Ok(Self(TableWriter::write_all(shard, &rows)?))
+        Ok(Self { shard: id, levels: TableWriter::write_all(shard, &rows)? })
     }
 
     /// Returns false, and adds nothing, if the block has no bins of that width.
     pub(super) fn add_to(self, shard: &Shard, grid: &Grid, columns: &mut [MpiShares]) -> bool {
-        let level = self.0.open(shard).all().find(|level| level[0] == u64::from(grid.level));
+        let level = self.levels.open(shard).all().find(|level| level[0] == u64::from(grid.level));
         let Some([_, first, directory, count]) = level else { return false };
         let start = grid.bins.start.max(first);
         let mut columns = columns.iter_mut().skip((start - grid.bins.start) as usize);

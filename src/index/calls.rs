@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::manifest::ShardId;
 use super::picture::PictureRef;
 use super::store::{Cursor, Shard, SumTreeRef, Summable, Table, TableRef, Tally};
 use super::{PathId, Paths};
@@ -29,35 +30,40 @@ impl Step {
     }
 
     #[inline]
-    fn from_row([time, state]: [u64; 2]) -> Self {
-        Self { time: Time(time as i64), path: PathId((state >> 1) as u32), enters: state & 1 == 1 }
+    fn from_row([time, state]: [u64; 2], path_ids: &[PathId]) -> Self {
+        let path = path_ids.get((state >> 1) as usize).copied().unwrap_or(PathId((state >> 1) as u32));
+        Self { time: Time(time as i64), path, enters: state & 1 == 1 }
     }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ThreadRef {
+    pub(super) shard: ShardId,
     pub span: TimeSpan,
     pub depth: u32,
     pub not_recorded: Nanos,
     /// Leaves from this row on were never recorded: they close what was open at the end.
     pub first_made_up_row: u64,
     pub(super) steps: TableRef<2>,
-    /// Leave row, enter row, path.
-    pub(super) long_calls: TableRef<3>,
+    /// Leave row, enter row.
+    pub(super) long_calls: TableRef<2>,
     pub(super) sums: SumTreeRef,
     pub(super) picture: PictureRef,
 }
 
 #[derive(Clone, Copy)]
-pub struct Steps<'a>(pub(super) Table<'a, 2>);
+pub struct Steps<'a> {
+    table: Table<'a, 2>,
+    path_ids: &'a [PathId],
+}
 
 impl<'a> Steps<'a> {
     pub fn count(self) -> u64 {
-        self.0.rows()
+        self.table.rows()
     }
 
     pub fn cursor(self) -> StepCursor<'a> {
-        StepCursor(self.0.cursor())
+        StepCursor { rows: self.table.cursor(), path_ids: self.path_ids }
     }
 
     /// The first row at or after `time`.
@@ -74,8 +80,8 @@ impl Summable for Steps<'_> {
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
         let mut previous: Option<Step> = None;
         // A row's time ends with the next. The very last row has none, and enters nothing.
-        self.0.for_each_batch(rows.start..self.count().min(rows.end + 1), |batch| {
-            for next in batch.iter().map(|&row| Step::from_row(row)) {
+        self.table.for_each_batch(rows.start..self.count().min(rows.end + 1), |batch| {
+            for next in batch.iter().map(|&row| Step::from_row(row, self.path_ids)) {
                 if let Some(step) = previous.replace(next) {
                     tally.add(
                         step.path.0.into(),
@@ -87,16 +93,19 @@ impl Summable for Steps<'_> {
     }
 }
 
-pub struct StepCursor<'a>(Cursor<'a, 2>);
+pub struct StepCursor<'a> {
+    rows: Cursor<'a, 2>,
+    path_ids: &'a [PathId],
+}
 
 impl StepCursor<'_> {
     #[inline]
     pub fn step(&mut self, row: u64) -> Step {
-        Step::from_row(self.0.row(row))
+        Step::from_row(self.rows.row(row), self.path_ids)
     }
 
     pub fn seek(&mut self, rows: Range<u64>, time: Time) -> u64 {
-        self.0.seek(rows, time.0.max(0) as u64)
+        self.rows.seek(rows, time.0.max(0) as u64)
     }
 }
 
@@ -119,12 +128,14 @@ impl PathTotals {
 pub struct ThreadCalls<'a> {
     pub(super) shard: &'a Shard,
     pub(super) paths: &'a Paths,
+    /// What the path ids of the steps stand for; empty where they need no translation.
+    pub(super) path_ids: &'a [PathId],
     pub thread: &'a ThreadRef,
 }
 
 impl<'a> ThreadCalls<'a> {
     pub fn steps(self) -> Steps<'a> {
-        Steps(self.thread.steps.open(self.shard))
+        Steps { table: self.thread.steps.open(self.shard), path_ids: self.path_ids }
     }
 
     pub fn add_rows(self, rows: Range<u64>, totals: &mut PathTotals) {
@@ -164,8 +175,8 @@ impl<'a> ThreadCalls<'a> {
         }
         let long_calls = self.thread.long_calls.open(self.shard);
         let mut later = long_calls.scan(long_calls.seek(row + 1)..long_calls.rows());
-        let [leave, enter, _] =
-            later.find(|call| call[2] == u64::from(path.0)).expect("a long call is listed");
+        let is_it = |&[_, enter]: &[u64; 2]| enter <= row && cursor.step(enter).path == path;
+        let [leave, enter] = later.find(is_it).expect("a long call is listed");
         enter..leave
     }
 }

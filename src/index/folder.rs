@@ -10,23 +10,32 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
-use super::manifest::{Fingerprint, Manifest, RankRanges};
+use super::manifest::{Fingerprint, Manifest};
 use super::store::{Shard, ShardWriter};
-use super::{BuildError, Index, build};
+use super::{BuildError, Index, Team, build};
 use crate::model::Progress;
 use crate::read::Reader;
 
 const MANIFEST: &str = "manifest";
 const LOCK: &str = "lock";
+const ELSEWHERE: &str = "elsewhere";
 const SHARD_PREFIX: &str = "shard-";
 
 /// Indexes up to this size are checked whole when opened, which takes a few milliseconds. Larger ones are
 /// checked page by page as they are read.
 const CHECKED_AT_ONCE_BYTES: u64 = 64 << 20;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Folder(pub PathBuf);
+
+pub enum Claim {
+    Built(Box<Index>),
+    /// The folder is empty, and ours for as long as this file is open.
+    Locked(File),
+}
 
 impl Folder {
     /// `app-stf.index` for `app.stf`, a name that `cp app.stf*` leaves behind.
@@ -40,9 +49,27 @@ impl Folder {
         Self(trace.with_file_name(name))
     }
 
-    pub fn in_cache(trace: &Path) -> Option<Self> {
+    /// The trace's own folder within one that holds the indexes of many.
+    pub fn within(cache: &Path, trace: &Path) -> Option<Self> {
         let key = rustc_hash::FxBuildHasher.hash_one(trace.canonicalize().ok()?);
-        Some(Self(dirs::cache_dir()?.join("traceanalyzer").join("indexes").join(format!("{key:016x}"))))
+        Some(Self(std::path::absolute(cache).ok()?.join(format!("{key:016x}"))))
+    }
+
+    pub fn in_users_cache(trace: &Path) -> Option<Self> {
+        Self::within(&dirs::cache_dir()?.join("traceanalyzer").join("indexes"), trace)
+    }
+
+    /// Notes that the index of `trace` lies here, so that nobody has to name this folder again.
+    pub fn remember(&self, trace: &Path) -> io::Result<()> {
+        let note = Self::in_users_cache(trace).ok_or(io::ErrorKind::NotFound)?.0.with_extension(ELSEWHERE);
+        fs::create_dir_all(crate::read::folder_of(&note))?;
+        fs::write(note, self.0.to_str().ok_or(io::ErrorKind::InvalidFilename)?)
+    }
+
+    /// Forgotten once the user has deleted it.
+    pub fn remembered(trace: &Path) -> Option<Self> {
+        let folder = fs::read_to_string(Self::in_users_cache(trace)?.0.with_extension(ELSEWHERE)).ok()?;
+        Some(Self(folder.into())).filter(|folder| folder.0.is_dir())
     }
 
     /// The index in this folder, unless it is missing, stale or damaged.
@@ -56,47 +83,58 @@ impl Folder {
             |(name, length): &(String, u64)| Shard::open(&File::open(regular_file(name)?).ok()?, *length);
         let shards: Vec<Shard> = manifest.shards.iter().map(open).collect::<Option<_>>()?;
         let large = shards.iter().map(Shard::data_length).sum::<u64>() > CHECKED_AT_ONCE_BYTES;
-        (large || shards.par_iter().all(Shard::is_intact))
-            .then(|| Index::new(self, manifest.contents, shards, false))
+        let intact = large || shards.par_iter().all(Shard::is_intact);
+        intact.then(|| Index { contents: manifest.contents, is_new: false, folder: self.clone(), shards })
     }
 
-    pub fn build(
-        &self,
-        reader: &dyn Reader,
-        fingerprint: &Fingerprint,
-        progress: &Progress,
-    ) -> Result<Index, BuildError> {
+    /// Waits for any other process that is building this index, which may leave nothing to do.
+    pub fn claim(&self, fingerprint: &Fingerprint, progress: &Progress) -> Result<Claim, BuildError> {
         // Files are deleted here, so a link that came with a trace must not lead elsewhere.
         if self.0.is_symlink() {
             return Err(io::Error::other("it is a symbolic link").into());
         }
         fs::create_dir_all(&self.0)?;
-        let _lock = self.lock(progress)?;
+        let lock = self.lock(progress)?;
         if let Some(built_meanwhile) = self.load(fingerprint) {
-            return Ok(built_meanwhile);
+            return Ok(Claim::Built(Box::new(built_meanwhile)));
         }
         self.clear()?;
+        Ok(Claim::Locked(lock))
+    }
 
+    /// Builds the index in a folder that the team's leader has claimed. Returns it on the leader.
+    pub fn fill(
+        &self,
+        reader: &dyn Reader,
+        fingerprint: &Fingerprint,
+        team: &dyn Team,
+        progress: &Progress,
+    ) -> Result<Option<Index>, BuildError> {
         let create = || tempfile::Builder::new().prefix(SHARD_PREFIX).tempfile_in(&self.0);
         let (mut writers, mut paths) = (Vec::new(), Vec::<TempPath>::new());
-        for _ in 0..=RankRanges::of_shards(reader.rank_count()).count() {
+        for _ in 0..build::shard_count(reader.rank_count(), team) {
             let (file, path) = create()?.into_parts();
             writers.push(ShardWriter::new(file));
             paths.push(path);
         }
         let scratch = ShardWriter::new(tempfile::tempfile_in(&self.0)?);
-        let contents = build::build(reader, &writers, scratch, progress)?;
-        let shards = writers.into_par_iter().map(ShardWriter::seal).collect::<io::Result<Vec<_>>>()?;
+        let contents = build::build(reader, team, &writers, scratch, progress)?;
+        let lengths = writers.into_par_iter().map(ShardWriter::seal).collect::<io::Result<Vec<_>>>()?;
 
         let names =
             paths.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        let listed = names.zip(shards.iter().map(Shard::data_length)).collect();
-        let manifest = Manifest { fingerprint: fingerprint.clone(), shards: listed, contents };
-        let mut file = create()?;
-        file.write_all(&manifest.encode())?;
-        file.persist(self.0.join(MANIFEST)).map_err(io::Error::from)?;
+        let shards = team.gather(names.zip(lengths).collect::<Vec<_>>()).concat();
+        if let Some(contents) = contents {
+            let mut file = create()?;
+            file.write_all(&Manifest { fingerprint: fingerprint.clone(), shards, contents }.encode())?;
+            file.persist(self.0.join(MANIFEST)).map_err(io::Error::from)?;
+        }
         paths.iter_mut().for_each(|path| path.disable_cleanup(true));
-        Ok(Index::new(self, manifest.contents, shards, true))
+        if !team.leads() {
+            return Ok(None);
+        }
+        let index = self.load(fingerprint).ok_or(io::Error::other("some of its files are not there"))?;
+        Ok(Some(Index { is_new: true, ..index }))
     }
 
     /// Makes the next open build the index anew.
@@ -105,7 +143,6 @@ impl Folder {
         let _ = fs::remove_file(self.0.join(MANIFEST));
     }
 
-    /// Waits for any other process that is building this index.
     fn lock(&self, progress: &Progress) -> Result<File, BuildError> {
         let path = self.0.join(LOCK);
         let file =

@@ -10,12 +10,12 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Paths;
 use super::bands::BlockRef;
 use super::calls::ThreadRef;
 use super::collectives::CollectivesRef;
 use super::messages::{MessageCounts, SenderRef};
 use super::store::TableRef;
+use super::{PathId, Paths};
 use crate::model::{Definitions, Problem, Rank, TimeSpan};
 
 /// Raise the number with any change to the layout, or to what a reader makes of a trace.
@@ -29,19 +29,21 @@ pub struct Manifest {
     pub contents: Contents,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Contents {
     pub definitions: Arc<Definitions>,
     pub problems: Vec<Problem>,
     pub span: TimeSpan,
     pub events: u64,
     pub paths: Paths,
+    /// By shard, what the path ids of its steps stand for. A process that builds an index alone needs none.
+    pub(super) path_ids: Vec<Vec<PathId>>,
     /// By thread id.
     pub threads: Vec<Option<ThreadRef>>,
     pub message_counts: MessageCounts,
     /// By rank.
     pub(super) senders: Vec<SenderRef>,
-    /// For each whole block of ranks, in a trace with many.
+    /// For each block of ranks. They are empty in a trace with few.
     pub(super) blocks: Vec<BlockRef>,
     pub(super) collectives: CollectivesRef,
     pub(super) transfers: TableRef<5>,
@@ -83,32 +85,39 @@ impl Fingerprint {
     }
 }
 
-/// Divides ranks into at most some number of equal ranges.
+/// A position in [`Manifest::shards`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShardId(pub u32);
+
+impl ShardId {
+    /// Holds what belongs to no rank.
+    pub const COMMON: Self = Self(0);
+}
+
+/// Divides some ranks into at most a number of equal ranges.
 #[derive(Clone, Copy)]
 pub struct RankRanges {
-    ranks: u32,
+    start: u32,
+    end: u32,
     width: u32,
 }
 
 impl RankRanges {
-    pub fn new(ranks: u32, most: u32) -> Self {
-        Self { ranks, width: ranks.div_ceil(most).max(1) }
-    }
-
-    /// How ranks are spread over shards. One more shard holds what belongs to no rank.
-    pub fn of_shards(ranks: u32) -> Self {
-        Self::new(ranks, 16)
+    pub fn new(ranks: Range<u32>, most: u32) -> Self {
+        Self { start: ranks.start, end: ranks.end, width: (ranks.len() as u32).div_ceil(most).max(1) }
     }
 
     pub fn count(self) -> usize {
-        self.ranks.div_ceil(self.width) as usize
+        (self.end - self.start).div_ceil(self.width) as usize
     }
 
     pub fn holding(self, rank: Rank) -> usize {
-        (rank.0 / self.width) as usize
+        ((rank.0 - self.start) / self.width) as usize
     }
 
+    /// Empty beyond the count.
     pub fn range(self, number: usize) -> Range<u32> {
-        number as u32 * self.width..self.ranks.min((number as u32 + 1) * self.width)
+        let edge = |number: usize| self.end.min(self.start + number as u32 * self.width);
+        edge(number)..edge(number + 1)
     }
 }

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::manifest::ShardId;
 use super::rows::{MESSAGE_COLUMNS, message};
 use super::store::{Cursor, Shard, SpanSetRef, Summable, Table, Tally};
 use crate::model::{Message, Nanos, Rank, TimeSpan};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SenderRef {
+    pub(super) shard: ShardId,
     /// Holds every receiver, so that most senders can be passed over when looking for a rank's arrivals.
     pub(super) receivers: Range<Rank>,
     pub(super) messages: SpanSetRef<MESSAGE_COLUMNS>,
@@ -23,6 +25,16 @@ pub struct MessageCounts {
     pub one_ended: u64,
     pub unmatched: u64,
     pub reversed: u64,
+}
+
+impl MessageCounts {
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.matched += other.matched;
+        self.matched_bytes = self.matched_bytes.saturating_add(other.matched_bytes);
+        self.one_ended += other.one_ended;
+        self.unmatched += other.unmatched;
+        self.reversed += other.reversed;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,9 +11,10 @@ mod paths;
 mod picture;
 mod rows;
 mod store;
+mod team;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares};
 pub use calls::{PathTotals, ThreadCalls};
@@ -23,11 +24,12 @@ pub use messages::{MessageList, MessageTotals, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use store::Damaged;
+pub use team::{Alone, Team};
 
 use crate::model::{Cancelled, Progress, Rank, Sample, ThreadId, Time, TimeSpan, Transfer};
 use crate::read::{ReadError, Reader};
-use folder::Folder;
-use manifest::{Fingerprint, RankRanges};
+use folder::{Claim, Folder};
+use manifest::{Fingerprint, ShardId};
 use store::Shard;
 
 #[derive(Debug, thiserror::Error)]
@@ -36,6 +38,8 @@ pub enum OpenError {
     Read(#[from] ReadError),
     #[error("cannot write the index {}: {cause}", folder.display())]
     Write { folder: PathBuf, cause: io::Error },
+    #[error("{} is still changing, or is not the same on every node", .0.display())]
+    Changing(PathBuf),
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
 }
@@ -56,34 +60,73 @@ pub struct Index {
     pub is_new: bool,
     folder: Folder,
     shards: Vec<Shard>,
-    shard_ranks: RankRanges,
 }
 
 impl Index {
-    /// Finds the trace's index or builds it: beside the trace, or where that fails in the user's cache.
-    pub fn open(reader: &dyn Reader, progress: &Progress) -> Result<Self, OpenError> {
+    /// Finds the trace's index or builds it: under `cache` if that is given, or else where it was told to before,
+    /// beside the trace, or in the user's cache, whichever can be written first. Returns it on the team's leader.
+    pub fn open(
+        reader: &dyn Reader,
+        cache: Option<&Path>,
+        team: &dyn Team,
+        progress: &Progress,
+    ) -> Result<Option<Self>, OpenError> {
         // Taken before reading, so that a trace that grows meanwhile is indexed again next time.
-        let fingerprint = Fingerprint::of(&reader.files());
-        let (beside, cached) = (Folder::beside(reader.path()), Folder::in_cache(reader.path()));
-        if let Some(found) = beside.load(&fingerprint).or_else(|| cached.as_ref()?.load(&fingerprint)) {
-            return Ok(found);
-        }
-        let build = |folder: Folder| {
-            folder.build(reader, &fingerprint, progress).map_err(|error| match error {
-                BuildError::Read(error) => error.into(),
-                BuildError::Write(cause) => OpenError::Write { folder: folder.0, cause },
-                BuildError::Cancelled(error) => error.into(),
-            })
+        let (trace, fingerprint) = (reader.path(), Fingerprint::of(&reader.files()));
+        let in_folder = |folder: &Folder, error| match error {
+            BuildError::Read(error) => OpenError::Read(error),
+            BuildError::Write(cause) => OpenError::Write { folder: folder.0.clone(), cause },
+            BuildError::Cancelled(error) => OpenError::Cancelled(error),
         };
-        match (build(beside), cached) {
-            (Err(OpenError::Write { .. }), Some(cached)) => build(cached),
-            (built, _) => built,
+        let fill = |folder: &Folder| {
+            folder.fill(reader, &fingerprint, team, progress).map_err(|error| in_folder(folder, error))
+        };
+        if !team.leads() {
+            return match team.announce(None::<(Folder, Fingerprint)>) {
+                Some((folder, leaders)) if leaders == fingerprint => fill(&folder),
+                Some(_) => Err(OpenError::Changing(trace.to_owned())),
+                None => Ok(None),
+            };
         }
-    }
 
-    fn new(folder: &Folder, contents: Contents, shards: Vec<Shard>, is_new: bool) -> Self {
-        let shard_ranks = RankRanges::of_shards(contents.definitions.rank_count());
-        Self { contents, is_new, folder: Folder(folder.0.clone()), shards, shard_ranks }
+        let folders = match cache {
+            Some(cache) => vec![Folder::within(cache, trace)],
+            None => {
+                vec![Folder::remembered(trace), Some(Folder::beside(trace)), Folder::in_users_cache(trace)]
+            }
+        };
+        let folders: Vec<Folder> = folders.into_iter().flatten().collect();
+        let found = |index: Self| {
+            team.announce(None::<(Folder, Fingerprint)>);
+            Ok(Some(index))
+        };
+        if let Some(index) = folders.iter().find_map(|folder| folder.load(&fingerprint)) {
+            return found(index);
+        }
+        let mut outcome = Err(OpenError::Changing(trace.to_owned()));
+        for folder in &folders {
+            outcome = match folder.claim(&fingerprint, progress) {
+                Ok(Claim::Built(index)) => return found(*index),
+                Ok(Claim::Locked(_lock)) => {
+                    if cache.is_some() {
+                        // Without the note the index is still found by whoever names the folder.
+                        let _ = folder.remember(trace);
+                    }
+                    let absolute = Folder(std::path::absolute(&folder.0).unwrap_or_default());
+                    team.announce(Some((absolute, fingerprint.clone())));
+                    // A team cannot start again elsewhere.
+                    if team.size() > 1 {
+                        return fill(folder);
+                    }
+                    fill(folder)
+                }
+                Err(error) => Err(in_folder(folder, error)),
+            };
+            if !matches!(outcome, Err(OpenError::Write { .. })) {
+                break;
+            }
+        }
+        outcome
     }
 
     /// Runs `read`, the only way in which the methods below may be called. Damage discards the index.
@@ -94,27 +137,28 @@ impl Index {
     /// `None` for a thread without call data.
     pub fn calls(&self, thread: ThreadId) -> Option<ThreadCalls<'_>> {
         let stored = self.contents.threads.get(thread.index())?.as_ref()?;
-        let shard = self.shard_of(self.contents.definitions[thread].rank);
-        Some(ThreadCalls { shard, paths: &self.contents.paths, thread: stored })
+        let (shard, path_ids) = (self.shard(stored.shard), &self.contents.path_ids[stored.shard.0 as usize]);
+        Some(ThreadCalls { shard, paths: &self.contents.paths, path_ids, thread: stored })
     }
 
     /// Adds the shares of the [`BLOCK_RANKS`] ranks from `first` on, if they are a block that is summed at this width.
     pub fn add_block_shares(&self, first: Rank, grid: &Grid, columns: &mut [MpiShares]) -> bool {
         let block = self.contents.blocks.get((first.0 / BLOCK_RANKS) as usize);
         first.0.is_multiple_of(BLOCK_RANKS)
-            && block.is_some_and(|block| block.add_to(self.shard_of(first), grid, columns))
+            && block.is_some_and(|block| block.add_to(self.shard(block.shard), grid, columns))
     }
 
     pub fn sent_by(&self, rank: Rank) -> SentMessages<'_> {
-        SentMessages { shard: self.shard_of(rank), rank, sender: &self.contents.senders[rank.index()] }
+        let sender = &self.contents.senders[rank.index()];
+        SentMessages { shard: self.shard(sender.shard), rank, sender }
     }
 
     pub fn collectives(&self) -> AllCollectives<'_> {
-        AllCollectives { shard: self.common_shard(), stored: &self.contents.collectives }
+        AllCollectives { shard: self.shard(ShardId::COMMON), stored: &self.contents.collectives }
     }
 
     pub fn transfers(&self, thread: ThreadId, window: TimeSpan) -> impl Iterator<Item = Transfer> {
-        let table = self.contents.transfers.open(self.common_shard());
+        let table = self.contents.transfers.open(self.shard(ShardId::COMMON));
         let own = table.seek(thread.0.into())..table.seek(u64::from(thread.0) + 1);
         let [first, end] =
             [window.start, window.end].map(|time| table.cursor().search(own.clone(), 1, time.0 as u64));
@@ -123,7 +167,7 @@ impl Index {
 
     /// For each of the thread's counters, the last sample up to `time`.
     pub fn latest_samples(&self, thread: ThreadId, time: Time) -> Vec<Sample> {
-        let table = self.contents.samples.open(self.common_shard());
+        let table = self.contents.samples.open(self.shard(ShardId::COMMON));
         let mut left = table.seek(thread.0.into())..table.seek(u64::from(thread.0) + 1);
         let (mut cursor, mut latest) = (table.cursor(), Vec::new());
         while !left.is_empty() {
@@ -136,11 +180,7 @@ impl Index {
         latest
     }
 
-    fn shard_of(&self, rank: Rank) -> &Shard {
-        &self.shards[self.shard_ranks.holding(rank)]
-    }
-
-    fn common_shard(&self) -> &Shard {
-        &self.shards[self.shard_ranks.count()]
+    fn shard(&self, id: ShardId) -> &Shard {
+        &self.shards[id.0 as usize]
     }
 }

@@ -43,6 +43,11 @@ impl Paths {
         PathId(self.0.len() as u32 - 1)
     }
 
+    /// Every path but the root, in the order of their ids.
+    pub(super) fn calls(&self) -> &[CallPath] {
+        &self.0[1..]
+    }
+
     /// `path`, its parent, and so on to the root.
     pub fn chain(&self, path: PathId) -> impl Iterator<Item = PathId> {
         std::iter::successors(Some(path), |&path| (path != PathId::ROOT).then(|| self[path].parent))

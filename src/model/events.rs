@@ -81,7 +81,7 @@ pub enum HalfContent {
 
 /// From `since` on, some of the rank's halves are missing and their number is unknown. Halves that it posted
 /// later are never matched, and a partner's half that finds no match is no fault of the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Silence {
     pub rank: Rank,
     pub since: Time,

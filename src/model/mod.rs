@@ -2,6 +2,7 @@
 
 mod definitions;
 mod events;
+mod id_map;
 mod ids;
 pub mod limits;
 mod problem;
@@ -13,6 +14,7 @@ mod time;
 
 pub use definitions::*;
 pub use events::*;
+pub use id_map::*;
 pub use ids::*;
 pub use problem::*;
 pub use progress::*;

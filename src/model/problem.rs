@@ -48,6 +48,19 @@ impl Problem {
         self
     }
 
+    /// Takes in `other` if that says the same, of these ranks or of others. Returns whether it did.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        let [own, theirs] = [&self.ranks, &other.ranks].map(|ranks| name_ranks(ranks.iter().copied()));
+        let is_alike = self.kind == other.kind && self.message.split(&own).eq(other.message.split(&theirs));
+        if is_alike {
+            *self = self.clone().on(other.ranks.iter().copied()).at(other.places.iter().copied());
+            self.places.sort_unstable();
+            self.places.dedup();
+            self.message = self.message.replace(&own, &name_ranks(self.ranks.iter().copied()));
+        }
+        is_alike
+    }
+
     pub fn at(mut self, places: impl IntoIterator<Item = Moment>) -> Self {
         self.places.extend(places);
         self

@@ -5,10 +5,11 @@ use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Communicator, CommunicatorId, Counter, CounterId, Definitions, Function, FunctionId, Module, ModuleId,
-    Problem, Rank, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
+    Communicator, CommunicatorId, Counter, CounterId, Definitions, Frame, Function, FunctionId, IdMap,
+    Module, ModuleId, Problem, Rank, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
 };
 
 /// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
@@ -137,8 +138,77 @@ impl Registry {
         self.tables().problems.push(problem);
     }
 
-    pub fn finish(self) -> (Definitions, Vec<Problem>) {
-        let tables = self.tables.into_inner().unwrap();
-        (tables.definitions, tables.problems)
+    /// Adds the definitions of another process that has read other parts of the same trace.
+    pub fn absorb(&self, other: Registered) -> IdMap {
+        let Definitions {
+            hosts,
+            threads,
+            functions,
+            sites,
+            modules,
+            communicators,
+            counters,
+            notes,
+            statistics,
+        } = other.definitions;
+        for (host, rank) in hosts.iter().zip(0..) {
+            host.iter().for_each(|host| self.set_host(Rank(rank), host));
+        }
+        for note in notes {
+            let known = &mut self.tables().definitions.notes;
+            if !known.contains(&note) {
+                known.push(note);
+            }
+        }
+        let thread = |thread: Thread| {
+            let id = self.thread(thread.rank, thread.number);
+            if !thread.name.is_empty() {
+                self.name_thread(id, &thread.name);
+            }
+            id
+        };
+        let modules: Vec<_> = modules.into_iter().map(|module| self.module(module)).collect();
+        let site = |mut site: Site| {
+            for frame in &mut site.frames {
+                if let Frame::Address { module, .. } = frame {
+                    *module = modules[module.index()];
+                }
+            }
+            self.site(site)
+        };
+        let communicator = |(communicator, key): (Communicator, u64)| {
+            let id = self.communicator(key);
+            if communicator != Communicator::default() {
+                self.define_communicator(id, communicator);
+            }
+            id
+        };
+        let functions: Vec<_> =
+            functions.iter().map(|it| self.function(&it.name, &it.group, it.class)).collect();
+        // They stand apart from the parts, so every process has all of them.
+        let translated =
+            statistics.into_iter().map(|it| Statistic { function: functions[it.function.index()], ..it });
+        self.tables().definitions.statistics = translated.collect();
+        IdMap {
+            threads: threads.into_iter().map(thread).collect(),
+            functions,
+            sites: sites.into_iter().map(site).collect(),
+            communicators: communicators.into_iter().zip(other.communicator_keys).map(communicator).collect(),
+            counters: counters.into_iter().map(|counter| self.counter(counter)).collect(),
+        }
     }
+
+    pub fn finish(self) -> Registered {
+        let Tables { definitions, problems, communicators, .. } = self.tables.into_inner().unwrap();
+        let mut communicator_keys = vec![0; communicators.len()];
+        communicators.into_iter().for_each(|(key, id)| communicator_keys[id.index()] = key);
+        Registered { definitions, problems, communicator_keys }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Registered {
+    pub definitions: Definitions,
+    pub problems: Vec<Problem>,
+    communicator_keys: Vec<u64>,
 }

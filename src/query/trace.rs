@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Catalog;
 use crate::index::Index;
-pub use crate::index::OpenError;
+pub use crate::index::{Alone, OpenError, Team};
 use crate::model::Progress;
 use crate::read::{self, Reader};
 use crate::source::Sources;
@@ -35,11 +35,25 @@ impl Trace {
         Self::from_reader(&*read::open(path)?, progress)
     }
 
+    /// Like [`Self::open`], with the index under `cache` if that is given, and built by all of `team`, whose leader
+    /// gets the trace.
+    pub fn open_together(
+        reader: &dyn Reader,
+        cache: Option<&Path>,
+        team: &dyn Team,
+        progress: &Progress,
+    ) -> Result<Option<Self>, OpenError> {
+        Ok(Index::open(reader, cache, team, progress)?.map(|index| Self::new(reader, index)))
+    }
+
     pub(super) fn from_reader(reader: &dyn Reader, progress: &Progress) -> Result<Self, OpenError> {
-        let index = Index::open(reader, progress)?;
+        Ok(Self::open_together(reader, None, &Alone, progress)?.expect("a process alone leads"))
+    }
+
+    fn new(reader: &dyn Reader, index: Index) -> Self {
         let catalog = Arc::new(Catalog::of(reader.path(), &index.contents));
         let sources = Sources::new(reader.path(), catalog.definitions.clone(), reader.kept_sources());
-        Ok(Self { index, catalog, sources })
+        Self { index, catalog, sources }
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {

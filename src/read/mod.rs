@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use locate::folder_of;
 pub use locate::open;
 
-use crate::model::{Batch, KeptSources, Registry};
+use crate::model::{Batch, KeptSources, Rank, Registry};
 
 /// Why a trace cannot be opened at all. Each reads as one sentence that names the file and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -60,13 +60,19 @@ pub trait Reader: Send + Sync {
     /// Divides the events into parts that decode independently. All calls of a thread lie in one part.
     fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError>;
 
-    /// Called once all parts are read: reports problems that several of them share, as one each.
+    /// Called once this process has read its parts: reports problems that several of them share, as one each.
     fn finish(&self, _registry: &Registry) {}
 }
 
 pub trait Part: Send {
     /// Its size in bytes, to weigh progress by.
     fn size(&self) -> u64;
+
+    /// The first rank whose events it holds. Processes that index a trace together take ranges of ranks, and the
+    /// first of them takes every part that has none.
+    fn rank(&self) -> Option<Rank> {
+        None
+    }
 
     /// Hands over all events. Damage is no error here: it is reported to the registry as a problem.
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped>;

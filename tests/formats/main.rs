@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod indexing;
 mod otf2_print;
 mod otf2_read;
 mod paraver_damage;

@@ -10,7 +10,7 @@ use traceanalyzer::query::*;
 use crate::common::{Mpi, Scratch, program_source};
 use crate::otf2_print::{matrix, print};
 
-const ANCHOR: &str = "archive/run.otf2";
+pub const ANCHOR: &str = "archive/run.otf2";
 
 /// The id of a rank's main thread in `otf2_features.c`.
 fn main_location(rank: u64) -> u64 {
@@ -21,7 +21,7 @@ fn events_file(rank: u64) -> String {
     format!("archive/run/{}.evt", main_location(rank))
 }
 
-fn with_archive(iterations: u32) -> Scratch {
+pub fn with_archive(iterations: u32) -> Scratch {
     let scratch = Scratch::new();
     let source = scratch.write("solver.c", "// one\nvoid compute(void) {\n    MPI_Send(...);\n}\n");
     let flags =

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::limits::MAX_CALL_DEPTH;
 use crate::model::{Count, Definitions, Moment, Problem, ProblemKind, ThreadId, Time, name_ranks};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Fault {
     OpenCall,
     MismatchedLeave,
@@ -18,7 +20,7 @@ pub enum Fault {
 }
 
 /// For each fault its number, and its first time on each thread.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Faults(BTreeMap<Fault, (u64, BTreeMap<ThreadId, Time>)>);
 
 impl Faults {
@@ -29,6 +31,18 @@ impl Faults {
 
     pub fn absorb(&mut self, other: Self) {
         other.0.into_iter().for_each(|(fault, (count, places))| self.add_many(fault, count, places));
+    }
+
+    pub fn with_threads(self, translate: impl Fn(ThreadId) -> ThreadId) -> Self {
+        let mut translated = Self::default();
+        for (fault, (count, places)) in self.0 {
+            translated.add_many(
+                fault,
+                count,
+                places.into_iter().map(|(thread, time)| (translate(thread), time)),
+            );
+        }
+        translated
     }
 
     fn add_many(&mut self, fault: Fault, count: u64, places: impl IntoIterator<Item = (ThreadId, Time)>) {

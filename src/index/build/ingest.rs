@@ -1,6 +1,5 @@
 //! The first pass: reads every part, and sends each kind of event where it belongs.
 
-use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::io;
 use std::sync::Mutex;
@@ -9,15 +8,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Shards;
-use super::faults::{Fault, Faults};
+use super::faults::Faults;
 use super::links::{self, MessageRuns, MessageSorter, ParticipationRuns};
 use super::matching::{self, HalfRuns, HalfSorter};
 use super::stack::{CallStack, SharedPaths, StackContext};
 use crate::index::calls::ThreadRef;
 use crate::index::rows::{self, PARTICIPATION_COLUMNS};
 use crate::index::store::{Runs, ShardWriter, Sorter};
-use crate::index::{BuildError, Paths};
-use crate::model::{Batch, Direction, Moment, Progress, Registry, Silence, ThreadId};
+use crate::index::{BuildError, Paths, Team};
+use crate::model::{Batch, Direction, Progress, Registry, Silence, ThreadId};
 use crate::read::{Part, Reader, Stopped};
 
 #[derive(Default)]
@@ -48,29 +47,19 @@ impl Ingested {
         self.samples.absorb(other.samples);
         self
     }
-
-    /// Only a damaged trace has a thread's calls in several parts.
-    fn drop_repeated_threads(&mut self) {
-        self.threads.sort_by_key(|(id, thread)| (*id, Reverse(thread.steps.rows())));
-        self.threads.dedup_by(|(id, repeated), (kept, _)| {
-            if id == kept {
-                self.faults.add(Fault::ScatteredThread, Moment { thread: *id, time: repeated.span.start });
-            }
-            id == kept
-        });
-    }
 }
 
 pub fn read_all(
     reader: &dyn Reader,
     registry: &Registry,
+    team: &dyn Team,
     shards: Shards,
     scratch: &ShardWriter,
     progress: &Progress,
 ) -> Result<(Ingested, Paths), BuildError> {
     progress.begin("Reading", 0.0..0.0, 0);
-    let mut parts = reader.parts(registry)?;
-    progress.begin("Reading", 0.0..0.5, parts.iter().map(|part| part.size()).sum());
+    let mut parts = own_parts(reader.parts(registry)?, team);
+    progress.begin("Reading", 0.0..0.55, parts.iter().map(|part| part.size()).sum());
     // Workers take the largest first, so that none is left alone with a large part at the end.
     parts.sort_by_key(|part| part.size());
     let workers = rayon::current_num_threads().min(parts.len());
@@ -82,11 +71,24 @@ pub fn read_all(
         }
         Ok(worker.finish()?)
     };
-    let mut read =
-        (0..workers).into_par_iter().map(work).try_reduce(Ingested::default, |a, b| Ok(a.join(b)))?;
-    read.drop_repeated_threads();
+    let read = (0..workers).into_par_iter().map(work).try_reduce(Ingested::default, |a, b| Ok(a.join(b)))?;
     reader.finish(registry);
     Ok((read, paths.into_paths()))
+}
+
+/// Each member takes a range of ranks, with about the same number of bytes.
+fn own_parts<'a>(mut parts: Vec<Box<dyn Part + 'a>>, team: &dyn Team) -> Vec<Box<dyn Part + 'a>> {
+    parts.sort_by_key(|part| part.rank());
+    let share = parts.iter().map(|part| part.size()).sum::<u64>() / team.size() as u64 + 1;
+    let (mut before, mut rank, mut member) = (0, None, 0);
+    parts.retain(|part| {
+        if std::mem::replace(&mut rank, part.rank()) != rank {
+            member = ((before + part.size() / 2) / share) as usize;
+        }
+        before += part.size();
+        member == team.number()
+    });
+    parts
 }
 
 struct Worker<'a> {

@@ -54,11 +54,7 @@ pub struct Sent {
 impl Sent {
     fn join(mut self, later: Self) -> Self {
         self.senders.extend(later.senders);
-        self.counts.matched += later.counts.matched;
-        self.counts.matched_bytes = self.counts.matched_bytes.saturating_add(later.counts.matched_bytes);
-        self.counts.one_ended += later.counts.one_ended;
-        self.counts.unmatched += later.counts.unmatched;
-        self.counts.reversed += later.counts.reversed;
+        self.counts.absorb(later.counts);
         self.faults.absorb(later.faults);
         later.span.into_iter().for_each(|span| widen(&mut self.span, span));
         self
@@ -97,7 +93,7 @@ pub fn order_messages(
         let mut rows = messages.merge(runs, senders.start.into()..senders.end.into());
         let (mut sent, mut done) = (Sent::default(), 0u64);
         for sender in senders {
-            let mut table = SpanSetWriter::new(shards.of(Rank(sender)));
+            let mut table = SpanSetWriter::new(shards.of(Rank(sender)).1);
             let mut receivers = Rank(u32::MAX)..Rank(0);
             while let Some(&(mut row)) = rows.peek().filter(|row| row[0] == u64::from(sender)) {
                 rows.advance();

@@ -13,7 +13,9 @@ use crate::index::BuildError;
 use crate::index::manifest::RankRanges;
 use crate::index::rows::{envelope_from_columns, operation_from_columns, operation_to_columns};
 use crate::index::store::{Merge, Runs, Shard, ShardWriter, Sorter};
-use crate::model::{CallHint, Envelope, Half, HalfContent, Message, MessageEnd, Progress, Time};
+use crate::model::{
+    CallHint, CommunicatorId, Envelope, Half, HalfContent, IdMap, Message, MessageEnd, Progress, Time,
+};
 
 /// The envelope, the time of posting, the order, the rest of the operation, bytes, and the number unrecorded.
 const HALF_COLUMNS: usize = 11;
@@ -33,6 +35,13 @@ pub fn half_to_row(half: &Half) -> HalfRow {
         HalfContent::Unrecorded(count) => (count, 1),
     };
     [sender, receiver, communicator, tag.into(), posted, half.order, a, b, c, amount, unrecorded]
+}
+
+pub fn translate(row: HalfRow, ids: &IdMap) -> HalfRow {
+    let [sender, receiver, communicator, tag, posted, order, a, b, c, amount, unrecorded] = row;
+    let communicator = ids.communicator(CommunicatorId(communicator as u32)).0.into();
+    let [posted, a, b, c] = operation_to_columns(ids.operation(operation_from_columns([posted, a, b, c])));
+    [sender, receiver, communicator, tag, posted, order, a, b, c, amount, unrecorded]
 }
 
 /// The half's end and bytes, unless it stands for unrecorded ones.

@@ -4,132 +4,170 @@
 //! 2. match message halves, and gather the members of each collective;
 //! 3. put messages and collectives in time order;
 //! 4. sum everything, for profiles and pictures.
+//!
+//! A team shares out the parts in the first pass and the senders in the others, and its leader takes what belongs
+//! to no rank.
 
 mod faults;
 mod ingest;
 mod links;
 mod matching;
+mod share;
 mod stack;
+mod sums;
 
+use std::cmp::Reverse;
 use std::io;
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::bands::{BLOCK_RANKS, BLOCKS_FROM_RANKS, BlockRef};
-use super::calls::{Steps, ThreadCalls, ThreadRef};
+use super::bands::{BLOCK_RANKS, BlockRef};
+use super::calls::ThreadRef;
 use super::collectives::{CollectivesRef, OperationList};
-use super::manifest::{Contents, RankRanges};
-use super::messages::{ByReceiver, SenderRef};
-use super::picture::PictureRef;
-use super::store::{Runs, Shard, ShardWriter, SumTreeRef, TableRef, TableWriter};
-use super::{BuildError, Paths};
-use crate::model::{Definitions, Progress, Rank, Registry, ThreadId, TimeSpan};
+use super::manifest::{Contents, RankRanges, ShardId};
+use super::messages::{MessageCounts, SenderRef};
+use super::store::{Runs, Shard, ShardWriter, TableRef, TableWriter};
+use super::{BuildError, PathId, Team};
+use crate::model::{Moment, Progress, Rank, Registered, Registry, ThreadId, TimeSpan};
 use crate::read::Reader;
+use faults::{Fault, Faults};
+use share::Agreed;
+use sums::Summing;
 
 /// Enough to keep every core busy when ranks send unequal numbers of messages.
 const MOST_JOBS: u32 = 256;
+/// Enough that workers seldom wait for each other's writes, and few enough for a parallel file system.
+const RANK_SHARDS: usize = 16;
 
+/// One member's shards.
 #[derive(Clone, Copy)]
 struct Shards<'a> {
+    first: ShardId,
     writers: &'a [ShardWriter],
     ranks: RankRanges,
 }
 
 impl<'a> Shards<'a> {
-    fn of(self, rank: Rank) -> &'a ShardWriter {
-        &self.writers[self.ranks.holding(rank)]
+    fn of(self, rank: Rank) -> (ShardId, &'a ShardWriter) {
+        let number = self.ranks.holding(rank);
+        (ShardId(self.first.0 + number as u32), &self.writers[number])
     }
 
     fn snapshots(self) -> io::Result<Vec<Shard>> {
         self.writers.iter().map(ShardWriter::snapshot).collect()
     }
-
-    fn common(self) -> &'a ShardWriter {
-        &self.writers[self.ranks.count()]
-    }
 }
 
+fn shard_ranks(ranks: u32, team: &dyn Team) -> RankRanges {
+    RankRanges::new(0..ranks, (RANK_SHARDS / team.size()).max(1) as u32)
+}
+
+/// How many shards this member writes. The leader's first is the common one.
+pub fn shard_count(ranks: u32, team: &dyn Team) -> usize {
+    usize::from(team.leads()) + shard_ranks(ranks, team).count()
+}
+
+/// What one member has written.
+#[derive(Default, Serialize, Deserialize)]
+struct Written {
+    threads: Vec<(ThreadId, ThreadRef)>,
+    path_ids: Vec<PathId>,
+    senders: Vec<SenderRef>,
+    blocks: Vec<(usize, BlockRef)>,
+    call_events: u64,
+    counts: MessageCounts,
+    faults: Faults,
+}
+
+/// Returns the contents on the leader.
 pub fn build(
     reader: &dyn Reader,
+    team: &dyn Team,
     writers: &[ShardWriter],
     scratch: ShardWriter,
     progress: &Progress,
-) -> Result<Contents, BuildError> {
+) -> Result<Option<Contents>, BuildError> {
     let ranks = reader.rank_count();
-    let shards = Shards { writers, ranks: RankRanges::of_shards(ranks) };
-    let jobs = RankRanges::new(ranks, MOST_JOBS);
+    let (by_rank, senders) =
+        (shard_ranks(ranks, team), RankRanges::new(0..ranks, team.size() as u32).range(team.number()));
+    let first = ShardId((1 + team.number() * by_rank.count()) as u32);
+    let shards = Shards { first, writers: &writers[usize::from(team.leads())..], ranks: by_rank };
+    // The others have nothing to write there.
+    let common = &writers[0];
+    let jobs = RankRanges::new(senders.clone(), MOST_JOBS);
 
     let registry = Registry::new(ranks);
-    let (mut read, paths) = ingest::read_all(reader, &registry, shards, &scratch, progress)?;
-    (0..ranks).for_each(|rank| _ = registry.thread(Rank(rank), 0));
-    let (definitions, mut problems) = registry.finish();
+    let (mut read, paths) = ingest::read_all(reader, &registry, team, shards, &scratch, progress)?;
+    senders.clone().for_each(|rank| _ = registry.thread(Rank(rank), 0));
+    let (agreed, path_ids) = match registry.finish() {
+        Registered { definitions, problems, .. } if team.size() == 1 => {
+            (Agreed { definitions, paths, problems }, Vec::new())
+        }
+        own => share::share(team, &mut read, (own, paths), &scratch)?,
+    };
 
-    progress.begin("Matching messages", 0.5..0.7, read.sends.rows() + read.receives.rows());
+    progress.begin("Matching messages", 0.55..0.7, read.sends.rows() + read.receives.rows());
     let runs = scratch.snapshot()?;
     let (matched, gathered) = rayon::join(
         || matching::match_all(&read, &runs, jobs, &scratch, progress),
-        || links::gather_members(&read.participations, &runs, shards.common(), &scratch, progress),
+        || links::gather_members(&read.participations, &runs, common, &scratch, progress),
     );
     let (members, operations) = gathered?;
     read.messages.absorb(matched?);
-    let transfers = write_sorted(&read.transfers, &runs, shards.common())?;
-    let samples = write_sorted(&read.samples, &runs, shards.common())?;
+    let transfers = write_sorted(&read.transfers, &runs, common)?;
+    let samples = write_sorted(&read.samples, &runs, common)?;
 
     progress.begin("Ordering messages", 0.7..0.8, read.messages.rows());
     let runs = scratch.snapshot()?;
     let (sent, operations) = rayon::join(
         || links::order_messages(&read.messages, &runs, jobs, shards, progress),
-        || links::order_operations(&operations, &runs, shards.common()),
+        || links::order_operations(&operations, &runs, common),
     );
     let (sent, (operations, collectives_span)) = (sent?, operations?);
     drop((runs, scratch));
+    let spans = read.threads.iter().map(|(_, thread)| thread.span).chain(sent.span).chain(collectives_span);
+    let span = team
+        .pool(spans.reduce(TimeSpan::hull))
+        .into_iter()
+        .flatten()
+        .reduce(TimeSpan::hull)
+        .unwrap_or_default();
+    drop_repeated(&mut read.threads, &mut read.faults);
+    let mut elsewhere = team.pool(read.threads.iter().map(|&(id, _)| id).collect::<Vec<_>>());
+    elsewhere.remove(team.number());
 
     let steps: u64 = read.threads.iter().map(|(_, thread)| thread.steps.rows()).sum();
     progress.begin("Summing", 0.8..0.95, steps + read.messages.rows());
-    let written = shards.snapshots()?;
-    let written_of = |rank: Rank| &written[shards.ranks.holding(rank)];
-    read.threads.par_iter_mut().try_for_each(|(id, thread)| {
-        let rank = definitions[*id].rank;
-        sum_thread(thread, written_of(rank), shards.of(rank), &paths, &definitions)?;
-        Ok::<_, BuildError>(progress.advance(thread.steps.rows())?)
-    })?;
-    let senders = sent.senders.par_iter().enumerate().map(|(rank, (receivers, unsummed))| {
-        let rank = Rank(rank as u32);
-        let messages = unsummed.sum(written_of(rank), shards.of(rank), ByReceiver)?;
-        progress.advance(unsummed.rows())?;
-        Ok(SenderRef { receivers: receivers.clone(), messages })
-    });
-    let senders = senders.collect::<Result<_, BuildError>>()?;
-    let common = &written[shards.ranks.count()];
-    let list = |operations| OperationList { operations, members: members.open(common) };
+    let summing = Summing {
+        shards,
+        definitions: &agreed.definitions,
+        paths: &agreed.paths,
+        path_ids: &path_ids,
+        progress,
+    };
+    summing.threads(&mut read.threads)?;
+    let senders = summing.senders(senders.start, &sent.senders)?;
+    let blocks = summing.blocks(&read.threads, &elsewhere.concat(), span)?;
+    let written = common.snapshot()?;
+    let list = |operations| OperationList { operations, members: members.open(&written) };
     let collectives = CollectivesRef {
         count: operations.rows(),
         members,
-        operations: operations.sum(common, shards.common(), list)?,
+        operations: operations.sum(&written, common, list)?,
     };
 
-    let spans = read.threads.iter().map(|(_, thread)| thread.span).chain(sent.span).chain(collectives_span);
-    let span = spans.reduce(TimeSpan::hull).unwrap_or_default();
-    let threads = by_thread_id(read.threads, &definitions);
-    let blocks = sum_blocks(&threads, span, &paths, &definitions, shards, progress)?;
     read.faults.absorb(sent.faults);
-    problems.extend(read.faults.into_problems(&definitions));
-    problems.sort();
-    Ok(Contents {
-        problems,
+    let (threads, call_events, faults) = (read.threads, read.call_events, read.faults);
+    let all =
+        team.gather(Written { threads, path_ids, senders, blocks, call_events, counts: sent.counts, faults });
+    Ok(team.leads().then(|| Contents {
         span,
-        events: read.call_events + 2 * sent.counts.matched + sent.counts.one_ended + sent.counts.unmatched,
-        paths,
-        threads,
-        blocks,
-        message_counts: sent.counts,
-        senders,
         collectives,
         transfers,
         samples,
-        definitions: Arc::new(definitions),
-    })
+        ..assemble(agreed, all, by_rank.count())
+    }))
 }
 
 fn write_sorted<const K: usize, const KEYS: usize>(
@@ -142,51 +180,47 @@ fn write_sorted<const K: usize, const KEYS: usize>(
     table.finish()
 }
 
-fn sum_thread(
-    thread: &mut ThreadRef,
-    written: &Shard,
-    shard: &ShardWriter,
-    paths: &Paths,
-    definitions: &Definitions,
-) -> io::Result<()> {
-    let steps = Steps(thread.steps.open(written));
-    let (sums, picture) = rayon::join(
-        || SumTreeRef::build(&steps, shard),
-        || PictureRef::build(steps, paths, definitions, shard),
-    );
-    (thread.sums, thread.picture) = (sums?, picture?);
-    Ok(())
+/// Only a damaged trace has a thread's calls in several parts.
+fn drop_repeated(threads: &mut Vec<(ThreadId, ThreadRef)>, faults: &mut Faults) {
+    threads.sort_by_key(|(id, thread)| (*id, Reverse(thread.steps.rows())));
+    threads.dedup_by(|(id, repeated), (kept, _)| {
+        if id == kept {
+            faults.add(Fault::ScatteredThread, Moment { thread: *id, time: repeated.span.start });
+        }
+        id == kept
+    });
 }
 
-fn sum_blocks(
-    threads: &[Option<ThreadRef>],
-    run: TimeSpan,
-    paths: &Paths,
-    definitions: &Definitions,
-    shards: Shards,
-    progress: &Progress,
-) -> Result<Vec<BlockRef>, BuildError> {
-    if definitions.rank_count() < BLOCKS_FROM_RANKS {
-        return Ok(Vec::new());
+/// Joins what the members have written, each into so many shards.
+fn assemble(agreed: Agreed, members: Vec<Written>, shards_each: usize) -> Contents {
+    let Agreed { definitions, paths, mut problems } = agreed;
+    let (mut all, mut path_ids) = (Written::default(), vec![Vec::new()]);
+    for member in members {
+        all.threads.extend(member.threads);
+        all.senders.extend(member.senders);
+        all.blocks.extend(member.blocks);
+        all.call_events += member.call_events;
+        all.counts.absorb(member.counts);
+        all.faults.absorb(member.faults);
+        path_ids.extend(std::iter::repeat_n(member.path_ids, shards_each));
     }
-    let written = shards.snapshots()?;
-    let mut main_threads = vec![None; definitions.hosts.len()];
-    for (thread, stored) in definitions.threads.iter().zip(threads).filter(|(thread, _)| thread.is_main()) {
-        let shard = &written[shards.ranks.holding(thread.rank)];
-        main_threads[thread.rank.index()] =
-            stored.as_ref().map(|thread| ThreadCalls { shard, paths, thread });
+    drop_repeated(&mut all.threads, &mut all.faults);
+    let mut threads = vec![None; definitions.threads.len()];
+    all.threads.into_iter().for_each(|(id, thread)| threads[id.index()] = Some(thread));
+    let mut blocks = vec![BlockRef::default(); definitions.rank_count().div_ceil(BLOCK_RANKS) as usize];
+    all.blocks.into_iter().for_each(|(number, block)| blocks[number] = block);
+    problems.extend(all.faults.into_problems(&definitions));
+    problems.sort();
+    Contents {
+        definitions: Arc::new(definitions),
+        problems,
+        events: all.call_events + 2 * all.counts.matched + all.counts.one_ended + all.counts.unmatched,
+        paths,
+        path_ids,
+        threads,
+        message_counts: all.counts,
+        senders: all.senders,
+        blocks,
+        ..Contents::default()
     }
-    progress.begin("Summing ranks", 0.95..1.0, main_threads.len() as u64);
-    let block = |(number, threads): (usize, &[Option<ThreadCalls>])| {
-        progress.advance(BLOCK_RANKS.into())?;
-        let threads: Vec<_> = threads.iter().flatten().copied().collect();
-        Ok(BlockRef::build(&threads, run, definitions, shards.of(Rank(number as u32 * BLOCK_RANKS)))?)
-    };
-    main_threads.par_chunks_exact(BLOCK_RANKS as usize).enumerate().map(block).collect()
-}
-
-fn by_thread_id(threads: Vec<(ThreadId, ThreadRef)>, definitions: &Definitions) -> Vec<Option<ThreadRef>> {
-    let mut table = vec![None; definitions.threads.len()];
-    threads.into_iter().for_each(|(id, thread)| table[id.index()] = Some(thread));
-    table
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::faults::{Fault, Faults};
 use crate::index::calls::{LONG_CALL_ROWS, Step, ThreadRef};
+use crate::index::manifest::ShardId;
 use crate::index::store::{ShardWriter, TableWriter};
 use crate::index::{PathId, Paths};
 use crate::model::limits::{MAX_CALL_DEPTH, MAX_TIME};
@@ -21,6 +22,11 @@ const RECENT_PATHS: usize = 256;
 pub struct SharedPaths(Mutex<(Paths, PathIds)>);
 
 impl SharedPaths {
+    pub fn child(&self, key @ (parent, function, site): PathKey) -> PathId {
+        let (paths, ids) = &mut *self.0.lock().unwrap();
+        *ids.entry(key).or_insert_with(|| paths.add(parent, function, site))
+    }
+
     pub fn into_paths(self) -> Paths {
         self.0.into_inner().unwrap().0
     }
@@ -63,11 +69,8 @@ impl<'a> StackContext<'a> {
         }
     }
 
-    fn look_up(&mut self, key @ (parent, function, site): PathKey) -> PathId {
-        *self.known.entry(key).or_insert_with(|| {
-            let (paths, ids) = &mut *self.shared.0.lock().unwrap();
-            *ids.entry(key).or_insert_with(|| paths.add(parent, function, site))
-        })
+    fn look_up(&mut self, key: PathKey) -> PathId {
+        *self.known.entry(key).or_insert_with(|| self.shared.child(key))
     }
 }
 
@@ -80,6 +83,7 @@ struct OpenCall {
 
 pub struct CallStack<'a> {
     thread: ThreadId,
+    shard: ShardId,
     span: TimeSpan,
     open: Vec<OpenCall>,
     deepest: usize,
@@ -89,14 +93,15 @@ pub struct CallStack<'a> {
     paused: bool,
     not_recorded: Nanos,
     steps: TableWriter<'a, 2>,
-    long_calls: TableWriter<'a, 3>,
+    long_calls: TableWriter<'a, 2>,
 }
 
 impl<'a> CallStack<'a> {
-    pub fn new(first: &CallEvent, shard: &'a ShardWriter) -> io::Result<Self> {
+    pub fn new(first: &CallEvent, (id, shard): (ShardId, &'a ShardWriter)) -> io::Result<Self> {
         let start = first.time.clamp(Time::ZERO, MAX_TIME);
         let mut stack = Self {
             thread: first.thread,
+            shard: id,
             span: TimeSpan::new(start, start),
             open: Vec::new(),
             deepest: 0,
@@ -150,6 +155,7 @@ impl<'a> CallStack<'a> {
         }
         self.step(false)?;
         Ok(ThreadRef {
+            shard: self.shard,
             span: self.span,
             depth: self.deepest as u32,
             not_recorded: self.not_recorded,
@@ -200,7 +206,7 @@ impl<'a> CallStack<'a> {
     fn pop(&mut self) -> io::Result<()> {
         let (call, row) = (self.open.pop().expect("a call is open"), self.steps.rows());
         if row - call.enter_row >= LONG_CALL_ROWS {
-            self.long_calls.push([row, call.enter_row, call.path.0.into()])?;
+            self.long_calls.push([row, call.enter_row])?;
         }
         self.step(false)
     }

@@ -54,12 +54,14 @@ impl ShardWriter {
         Ok(Shard::new(map.len(), map, true))
     }
 
-    pub fn seal(self) -> io::Result<Shard> {
+    /// Closes the file, and returns the length of its data.
+    pub fn seal(self) -> io::Result<u64> {
         let data = self.snapshot()?.map;
         let checksums: Vec<_> =
             data.par_chunks(PAGE).map(|page| crc32fast::hash(page).to_le_bytes()).collect();
         self.append(checksums.as_flattened())?;
-        Ok(Shard::new(data.len(), self.snapshot()?.map, true))
+        self.0.lock().unwrap().0.flush()?;
+        Ok(data.len() as u64)
     }
 }
 
@@ -131,7 +133,7 @@ mod tests {
         let mut file = tempfile::tempfile().unwrap();
         let writer = ShardWriter::new(file.try_clone().unwrap());
         writer.append(&[7; 3 * PAGE]).unwrap();
-        let length = writer.seal().unwrap().data_length();
+        let length = writer.seal().unwrap();
         file.seek(SeekFrom::Start(PAGE as u64 + 5)).unwrap();
         file.write_all(&[8]).unwrap();
 

@@ -323,7 +323,7 @@ mod tests {
             let mut writer = TableWriter::new(&shard);
             rows.iter().for_each(|&row| writer.push(row).unwrap());
             let written = writer.finish().unwrap();
-            let shard = shard.seal().unwrap();
+            let shard = shard.snapshot().unwrap();
             let table = written.open(&shard);
             assert_eq!(table.all().collect::<Vec<_>>(), rows);
             let mut batches = Vec::new();

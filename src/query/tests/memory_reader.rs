@@ -63,13 +63,21 @@ impl Reader for MemoryReader {
                 frames: vec![Frame::Line(SourceLine { line: Some(line), ..Default::default() })],
             });
         }
+        for number in 0..3 {
+            registry.communicator(number);
+            registry.counter(Counter { name: number.to_string(), unit: String::new() });
+        }
         Ok(self.parts.iter().map(|batch| Box::new(batch.clone()) as Box<dyn Part>).collect())
     }
 }
 
 impl Part for Batch {
     fn size(&self) -> u64 {
-        1
+        self.calls.len() as u64
+    }
+
+    fn rank(&self) -> Option<Rank> {
+        Some(Rank(self.calls.first()?.thread.0 / THREADS_PER_RANK))
     }
 
     fn read(mut self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::for_random_traces;
-use super::generate::rank_of;
+use super::generate::{Stretch, rank_of};
 use crate::model::*;
 use crate::query::*;
 
@@ -104,10 +104,15 @@ fn the_summary_equals_a_scan_of_the_main_threads() {
     for_random_traces(|trace, truth, _| {
         let definitions = &trace.catalog().definitions;
         let main = || truth.stretches.iter().filter(|stretch| definitions[stretch.thread].is_main());
+        let class_of = |stretch: &Stretch| {
+            let mut open = stretch.stack.iter().map(|&call| definitions[truth.calls[call].function].class);
+            match definitions[truth.function(stretch, None).unwrap()].class {
+                TimeClass::Useful if open.any(|class| class == TimeClass::OpenMp) => TimeClass::OpenMp,
+                class => class,
+            }
+        };
         let time_in = |class| -> Nanos {
-            let own =
-                main().filter(|stretch| definitions[truth.function(stretch, None).unwrap()].class == class);
-            own.map(|stretch| stretch.span.length()).sum()
+            main().filter(|stretch| class_of(stretch) == class).map(|stretch| stretch.span.length()).sum()
         };
         let count = |wanted: fn(&Message) -> bool| {
             truth.messages.iter().filter(|message| wanted(message)).count() as u64

@@ -55,7 +55,8 @@ pub struct Damage(Mutex<Found>);
 #[derive(Default)]
 struct Found {
     cases: BTreeMap<Cause, (BTreeSet<PathBuf>, BTreeSet<Rank>)>,
-    read: Totals,
+    /// `None` in a process that has read only calls.
+    read: Option<Totals>,
 }
 
 impl Damage {
@@ -67,7 +68,8 @@ impl Damage {
     }
 
     pub fn count(&self, messages: u64, collectives: u64) {
-        let read = &mut self.0.lock().unwrap().read;
+        let mut found = self.0.lock().unwrap();
+        let read = found.read.get_or_insert_default();
         read.messages += messages;
         read.collectives += collectives;
     }
@@ -75,6 +77,7 @@ impl Damage {
     /// Files have no end mark, so only the collector's own totals show a cut between two records.
     pub fn take_problems(&self, written: Totals) -> Vec<Problem> {
         let Found { cases, read } = std::mem::take(&mut *self.0.lock().unwrap());
+        let read = read.unwrap_or(written);
         let counts = [
             (Holds::Messages, read.messages, written.messages),
             (Holds::Collectives, read.collectives, written.collectives),

@@ -30,6 +30,10 @@ impl Part for DataPart<'_> {
         self.size
     }
 
+    fn rank(&self) -> Option<Rank> {
+        self.file.ranks.first().copied().filter(|_| self.file.holds == Holds::Calls)
+    }
+
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {
         let mut decoder = Decoder::new(&self);
         let mut reported = 0;
@@ -270,7 +274,9 @@ impl<'a> Decoder<'a> {
             Ok(()) if file.holds == Holds::Calls && self.part.size == 0 => note(Cause::Cut(file.holds)),
             Ok(()) => {}
         }
-        trace.damage.count(self.messages, self.collectives);
+        if file.holds != Holds::Calls {
+            trace.damage.count(self.messages, self.collectives);
+        }
         if self.senseless > 0 {
             note(Cause::Senseless);
         }

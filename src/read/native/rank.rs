@@ -36,6 +36,10 @@ impl Part for RankPart<'_> {
         self.blocks.bytes()
     }
 
+    fn rank(&self) -> Option<Rank> {
+        Some(self.rank)
+    }
+
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {
         let mut decoder = Decoder {
             part: &self,

@@ -14,7 +14,7 @@ use super::lookup::Lookup;
 use super::requests::Requests;
 use super::wire::{Break, Chunks, Fields, event, mark};
 use super::{Archive, Surveyed};
-use crate::model::{Batch, CallChange, CallEvent, Silence, Time};
+use crate::model::{Batch, CallChange, CallEvent, Rank, Silence, Time};
 use crate::read::{Part, Sink, Stopped};
 
 pub struct Locations<'a> {
@@ -27,6 +27,10 @@ pub struct Locations<'a> {
 impl Part for Locations<'_> {
     fn size(&self) -> u64 {
         self.locations.iter().map(|location| location.size).sum()
+    }
+
+    fn rank(&self) -> Option<Rank> {
+        Some(self.locations.first()?.place.rank)
     }
 
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {
