@@ -3,6 +3,7 @@
 mod copies;
 mod modules;
 mod places;
+mod recent;
 mod symbols;
 mod unloading;
 mod unwind;
@@ -14,21 +15,24 @@ pub use copies::wait_for_copies;
 use modules::{Module, Owner};
 use places::Place;
 pub use places::Places;
+use recent::Recent;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use trace_format::{Definition, Frame, NO_SITE};
 pub use unloading::Unloads;
+use unwind::Input;
 pub use unwind::Registers;
 
 use crate::settings::{Depth, MAX_FRAMES};
 use crate::{guest, hash, output};
 
-/// What one thread has learnt, so that a stack that it has seen costs a table look-up a frame.
+/// What one thread has learnt, so that a stack that it has seen costs a comparison or a table look-up a frame.
 pub struct Cache {
     depth: Depth,
     /// The walk ends after this many frames of the program itself.
     own_frames: usize,
     unloads: Unloads,
     places: Places,
+    recent: Recent,
     /// By the 64-bit hash of their addresses.
     sites: FxHashMap<u64, u32>,
 }
@@ -40,6 +44,7 @@ impl Cache {
             own_frames: if depth == Depth::ToOwnCode { modules::frames_to_own_call() } else { usize::MAX },
             unloads: Unloads::default(),
             places: Places::of_this_thread(),
+            recent: Recent::new(),
             sites: FxHashMap::default(),
         }
     }
@@ -50,12 +55,20 @@ impl Cache {
         if self.unloads.happened() {
             self.forget();
         }
-        let mut key = 0;
-        self.walk(registers, |address| key = hash::mix(key, address as u64));
-        match self.sites.get(&key) {
+        self.recent.site(registers).unwrap_or_else(|| self.walk_to_site(registers))
+    }
+
+    #[inline(never)]
+    fn walk_to_site(&mut self, registers: Registers) -> u32 {
+        let (mut key, mut walk) = (0, self.recent.begin(registers));
+        self.walk(registers, |address| key = hash::mix(key, address as u64), |input| walk.note(input));
+        let site = match self.sites.get(&key) {
             Some(&site) => site,
             None => self.learn_site(key, registers),
-        }
+        };
+        walk.site = site;
+        self.recent.keep(walk);
+        site
     }
 
     /// A site of one frame, unless none are wanted.
@@ -72,7 +85,7 @@ impl Cache {
 
     /// Visits the return addresses that are to be recorded, innermost first.
     #[inline(always)]
-    fn walk(&mut self, mut frame: Registers, mut visit: impl FnMut(usize)) {
+    fn walk(&mut self, mut frame: Registers, mut visit: impl FnMut(usize), mut note: impl FnMut(Input)) {
         let (mut skip, mut left) = match self.depth {
             Depth::ToOwnCode => (0, MAX_FRAMES),
             Depth::Frames { skip, count } => (skip, count),
@@ -97,7 +110,9 @@ impl Cache {
             }
             let stack_end = if is_on_own_stack { self.places.stack.end } else { usize::MAX };
             // SAFETY: the thread's stack is readable from any live frame up; for other stacks see above.
-            let Some(caller) = rule.and_then(|rule| unsafe { rule.step(frame, stack_end) }) else { return };
+            let Some(caller) = rule.and_then(|rule| unsafe { rule.step(frame, stack_end, &mut note) }) else {
+                return;
+            };
             frame = caller;
         }
     }
@@ -105,6 +120,7 @@ impl Cache {
     #[cold]
     fn forget(&mut self) {
         self.places.forget();
+        self.recent = Recent::new();
         self.sites.clear();
     }
 
@@ -112,7 +128,7 @@ impl Cache {
     fn learn_site(&mut self, key: u64, registers: Registers) -> u32 {
         let mut frames = Vec::new();
         // SAFETY: the address is on the stack, so its code is loaded.
-        self.walk(registers, |address| frames.extend(unsafe { frame_at(address) }));
+        self.walk(registers, |address| frames.extend(unsafe { frame_at(address) }), drop);
         *self.sites.entry(key).or_insert(site_of(frames))
     }
 }
@@ -146,6 +162,45 @@ pub fn site_of(frames: Vec<Frame>) -> u32 {
         Entry::Vacant(new) => {
             output::define(Definition::Site { id, frames: new.key().clone() });
             *new.insert(id)
+        }
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    type Step = fn(&mut Cache, &mut fastrand::Rng, u32);
+
+    /// Goes down a random chain of calls. An aligned array gives a function a frame pointer.
+    #[inline(never)]
+    fn descend<T: Default>(cache: &mut Cache, random: &mut fastrand::Rng, depth: u32) {
+        #[derive(Default)]
+        #[repr(align(64))]
+        struct Aligned(#[allow(dead_code, reason = "it only takes room")] u8);
+        let room = T::default();
+        black_box(&room);
+        let steps: [Step; 4] = [descend::<u8>, descend::<i8>, descend::<[u64; 9]>, descend::<Aligned>];
+        if depth > 0 {
+            steps[random.usize(..steps.len())](cache, random, depth - 1);
+        } else {
+            let registers = Registers::here();
+            let site = cache.site(registers);
+            assert_ne!(site, NO_SITE);
+            assert_eq!(cache.recent.site(registers), Some(site));
+            assert_eq!(site, cache.learn_site(random.u64(..), registers));
+        }
+        black_box(&room);
+    }
+
+    #[test]
+    fn a_recognised_stack_has_the_site_that_a_walk_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in [2, 5] {
+            let mut cache = Cache::new(Depth::Frames { skip: 0, count });
+            (0..1000).for_each(|round| descend::<u8>(&mut cache, &mut random, round % 5));
         }
     }
 }

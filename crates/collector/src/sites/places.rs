@@ -51,7 +51,7 @@ impl Places {
     pub fn caller(&mut self, frame: Registers) -> Option<Registers> {
         let rule = self.get(frame.pc).rule.filter(|_| self.stack.contains(&frame.sp))?;
         // SAFETY: the thread's stack is readable from any live frame up.
-        unsafe { rule.step(frame, self.stack.end) }
+        unsafe { rule.step(frame, self.stack.end, drop) }
     }
 
     /// The first frame that is neither ours nor MPI's.

@@ -21,7 +21,7 @@ pub struct Registers {
     /// Just past the instruction that the frame is at, as a return address is.
     pub pc: usize,
     pub sp: usize,
-    fp: usize,
+    pub fp: usize,
 }
 
 impl Registers {
@@ -44,6 +44,21 @@ impl Registers {
         }
         here
     }
+}
+
+/// What a step depends on, beside its frame's `pc` and `sp`.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Word {
+        address: usize,
+        value: usize,
+    },
+    /// Only matters if a later step uses the frame pointer.
+    SavedFp {
+        address: usize,
+        value: usize,
+    },
+    Fp,
 }
 
 /// How to find the caller's stack pointer, which DWARF calls the CFA.
@@ -131,25 +146,35 @@ impl Rule {
     /// # Safety
     /// That much must be readable, or else the rule must be right.
     #[inline(always)]
-    pub unsafe fn step(self, frame: Registers, stack_end: usize) -> Option<Registers> {
-        let read = |base: usize, offset: i32| {
+    pub unsafe fn step(
+        self,
+        frame: Registers,
+        stack_end: usize,
+        mut note: impl FnMut(Input),
+    ) -> Option<Registers> {
+        if !matches!(self.base, Base::Sp) || matches!(self.fp, SavedFp::AtFp(_)) {
+            note(Input::Fp);
+        }
+        let mut read = |base: usize, offset: i32, is_fp: bool| {
             let address = base.wrapping_add_signed(offset as isize);
             let is_on_stack =
                 frame.sp <= address && address < stack_end.saturating_sub(size_of::<usize>() - 1);
             // SAFETY: the caller's promise.
-            is_on_stack.then(|| unsafe { (address as *const usize).read_unaligned() })
+            let value = is_on_stack.then(|| unsafe { (address as *const usize).read_unaligned() })?;
+            note(if is_fp { Input::SavedFp { address, value } } else { Input::Word { address, value } });
+            Some(value)
         };
         let sp = match self.base {
             Base::Sp => frame.sp.wrapping_add_signed(self.offset as isize),
             Base::Fp => frame.fp.wrapping_add_signed(self.offset as isize),
-            Base::SavedAtFp => read(frame.fp, self.offset)?,
+            Base::SavedAtFp => read(frame.fp, self.offset, false)?,
         };
         let fp = match self.fp {
             SavedFp::Unchanged => frame.fp,
-            SavedFp::AtCfa(offset) => read(sp, offset)?,
-            SavedFp::AtFp(offset) => read(frame.fp, offset)?,
+            SavedFp::AtCfa(offset) => read(sp, offset, true)?,
+            SavedFp::AtFp(offset) => read(frame.fp, offset, true)?,
         };
-        let pc = read(sp, self.return_address)? & ADDRESS_MASK;
+        let pc = read(sp, self.return_address, false)? & ADDRESS_MASK;
         (sp > frame.sp).then_some(Registers { pc, sp, fp })
     }
 }
