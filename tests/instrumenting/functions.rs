@@ -37,9 +37,12 @@ fn check_nesting(compiler: &str, flags: &str) {
         ("main jumps large inlined", 1),
         ("main MPI_Finalize", 1),
         ("outlasting", 1),
+        ("quitting", 1),
     ];
     assert_eq!(found, expected.map(|(path, calls)| (path.to_owned(), calls)).into(), "{compiler} {flags}");
     assert_eq!(trace.named("_ZN6solver7throwerEi").count(), 6);
+    let span = |name| trace.calls.iter().find(|call| short(&call.path[0]) == name).unwrap().span;
+    assert!(span("quitting").end <= span("outlasting").start);
 }
 
 #[test]
@@ -80,7 +83,6 @@ fn a_library_at_the_address_of_a_closed_one_has_its_own_lines_and_names() {
         let flags = ["-g", "-shared", "-fPIC", "-finstrument-functions"];
         MPI.compile(&scratch, scratch.write(format!("{name}.c"), text), &flags);
     }
-    // The first round gives the collector the memory that might otherwise take the library's place.
     let host = r#"#include <dlfcn.h>
         #include <mpi.h>
         int main(void) {

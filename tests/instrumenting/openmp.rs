@@ -98,6 +98,29 @@ fn each_plug_in_keeps_the_runtime_that_it_brings() {
 }
 
 #[test]
+fn a_region_in_a_constructor_does_not_wait_for_the_loader() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "count.c",
+        format!("{PLUG_IN}__attribute__((constructor)) static void load(void) {{ count(); }}"),
+    );
+    MPI.compile(&scratch, scratch.write("host.c", HOST), &[]);
+    shell(&scratch, "flags='-fopenmp -shared -fPIC count.c'; gcc $flags -o gnu.so; clang $flags -o llvm.so");
+    let run = scratch.record("run", MPI.launch(1).args(["./host", "./gnu.so", "./llvm.so"]));
+    assert_eq!(run.succeeded().stdout, "6 6 ");
+    assert_eq!(Recorded::sound(&scratch, "run.stf").named(PARALLEL).count(), 6);
+}
+
+#[test]
+fn a_program_from_which_the_linker_dropped_the_runtime_still_runs() {
+    let scratch = Scratch::new();
+    scratch.write("app.c", "int main(void) { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn++; return n != 3; }");
+    let needed =
+        shell(&scratch, "gcc -fopenmp -Wl,--as-needed app.c -L$VT_LIB_DIR -lVT; ./a.out; readelf -d a.out");
+    assert!(!needed.stdout.contains("libgomp"));
+}
+
+#[test]
 fn the_interface_of_old_compilers_is_recorded() {
     let scratch = Scratch::new();
     let text = "#include <mpi.h>

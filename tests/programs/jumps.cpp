@@ -55,6 +55,8 @@ SEPARATE static void *outlasting(void *started) {
     for (;;) pause();
 }
 
+SEPARATE static void *quitting(void *) { pthread_exit(nullptr); }
+
 SEPARATE static void start() {
     large();
     if (!setjmp(back)) jumper(1);
@@ -72,6 +74,8 @@ int main() {
     std::raise(SIGABRT);
     static pthread_barrier_t started;
     pthread_t thread;
+    pthread_create(&thread, nullptr, quitting, nullptr);
+    pthread_join(thread, nullptr);
     pthread_barrier_init(&started, nullptr, 2);
     pthread_create(&thread, nullptr, outlasting, &started);
     pthread_barrier_wait(&started);

@@ -124,6 +124,12 @@ impl Calls<'_> {
         self.close_functions(self.stack.functions.position(frame, |active| active.function == function));
     }
 
+    /// Then other threads that we record would wait for the loader's lock.
+    pub fn is_in_loader(&mut self, registers: Registers) -> bool {
+        let functions = &mut self.stack.functions;
+        functions.program(registers).is_some_and(|program| functions.places.is_in_loader(program))
+    }
+
     /// `registers` are those of one of our functions.
     #[inline]
     pub fn close_abandoned(&mut self, registers: Registers) {

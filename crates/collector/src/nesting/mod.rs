@@ -67,6 +67,18 @@ struct Stack {
     worker: Option<Arc<Worker>>,
 }
 
+impl Drop for Stack {
+    /// `pthread_exit` leaves functions without a word. The main thread's stay open, to show where it called `exit`.
+    fn drop(&mut self) {
+        let is_left_open = self.entered > 0 && self.worker.is_none();
+        guest::shielded(|| {
+            let mut thread = is_left_open.then(Held::take)?.filter(|thread| thread.events.number() != 0)?;
+            (0..self.entered).for_each(|_| thread.leave());
+            Some(())
+        });
+    }
+}
+
 pub struct Calls<'a> {
     stack: &'a mut Stack,
     /// `None` before the recording.

@@ -50,6 +50,9 @@ impl Team {
         let registers = Registers::here();
         nesting::with(|calls| {
             let is_switched_on = calls.thread()?.gate.is_switched_on();
+            if calls.is_in_loader(registers) {
+                return None;
+            }
             calls.close_abandoned(registers);
             calls.begin_parallel(&PARALLEL, Origin::Address(address), None);
             Some(Self { address, is_switched_on, members: Mailbox::new() })

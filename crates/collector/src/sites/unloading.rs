@@ -48,7 +48,7 @@ unsafe extern "C-unwind" fn dlclose(handle: *mut c_void) -> c_int {
     // SAFETY: the caller's promise.
     let result = unsafe { real(handle) };
     guest::shielded(|| {
-        let unloaded = count_unloaded();
+        let (_, unloaded) = loads_and_unloads();
         if unloaded > UNLOADED.load(Relaxed) {
             modules::forget_unloaded();
             UNLOADED.fetch_max(unloaded, Release);
@@ -57,13 +57,14 @@ unsafe extern "C-unwind" fn dlclose(handle: *mut c_void) -> c_int {
     result
 }
 
-fn count_unloaded() -> u64 {
+/// How many objects the loader has added and removed so far.
+pub fn loads_and_unloads() -> (u64, u64) {
     unsafe extern "C" fn read(info: *mut libc::dl_phdr_info, _size: usize, count: *mut c_void) -> c_int {
         // SAFETY: the loader describes a loaded object, and passes on the pointer that it was given below.
-        unsafe { *count.cast::<u64>() = (*info).dlpi_subs };
+        unsafe { *count.cast::<(u64, u64)>() = ((*info).dlpi_adds, (*info).dlpi_subs) };
         1
     }
-    let mut count = 0u64;
+    let mut count = (0u64, 0u64);
     // SAFETY: `read` takes the pointer for what it is.
     unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };
     count
