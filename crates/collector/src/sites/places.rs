@@ -2,18 +2,25 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::{iter, ptr};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use super::modules::{Module, Owner};
-use super::unloading;
+use super::unloading::{self, Unloads};
 use super::unwind::{Registers, Rule};
 use crate::{guest, loader};
 
 /// Asking the loader touches tens of KiB of a thread's stack and heap, so each thread tells the others.
-static SHARED: Mutex<FxHashMap<usize, Place>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+fn shared() -> MutexGuard<'static, (Unloads, FxHashMap<usize, Place>)> {
+    static SHARED: LazyLock<Mutex<(Unloads, FxHashMap<usize, Place>)>> = LazyLock::new(Mutex::default);
+    let mut shared = guest::lock(&SHARED);
+    if shared.0.happened() {
+        shared.1.clear();
+    }
+    shared
+}
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -37,7 +44,6 @@ impl Places {
 
     pub fn forget(&mut self) {
         self.known.clear();
-        guest::lock(&SHARED).clear();
     }
 
     /// `address` must be on the stack.
@@ -85,7 +91,7 @@ impl Places {
 
     #[cold]
     fn learn(&mut self, address: usize) -> Place {
-        let shared = guest::lock(&SHARED).get(&address).copied();
+        let shared = shared().1.get(&address).copied();
         *self.known.entry(address).or_insert(shared.unwrap_or_else(|| Self::find(address)))
     }
 
@@ -94,9 +100,7 @@ impl Places {
         let module = Module::containing(address);
         // SAFETY: the address is on the stack, so its code is loaded.
         let rule = module.as_ref().and_then(|module| unsafe { Rule::find(&module.object, address) });
-        *guest::lock(&SHARED)
-            .entry(address)
-            .or_insert(Place { owner: module.map(|module| module.owner), rule })
+        *shared().1.entry(address).or_insert(Place { owner: module.map(|module| module.owner), rule })
     }
 }
 
