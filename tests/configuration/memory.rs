@@ -13,9 +13,11 @@ fn memory_stays_under_the_limit_with_any_number_of_threads() {
     };
     let by_default = growth_kib("800 3000", &[]);
     assert!(by_default < 32 << 10, "{by_default} KiB");
+    // Malloc's arenas, and what each thread keeps beside its buffer.
+    let fixed = growth_kib("16 1", &[("VT_MEM_MAXBLOCKS", "0")]);
     for mode in [("VT_AUTOFLUSH", "on"), ("VT_AUTOFLUSH", "off"), ("VT_MEM_OVERWRITE", "on")] {
         let limited = growth_kib("16 100000", &[("VT_MEM_MAXBLOCKS", "16"), mode]);
-        assert!(limited < 1 << 10, "{limited} KiB with {mode:?}");
+        assert!(limited < fixed + (1 << 10), "{limited} KiB, {fixed} of them fixed, with {mode:?}");
     }
 }
 
