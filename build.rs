@@ -2,6 +2,9 @@
 //! shared library. The results lie in `env!("COLLECTOR_FOLDER")`, and `env!("COLLECTOR_PATH")` is `libVT.so`.
 //! `src/launch/installation.rs` lists those that go into `$VT_ROOT`.
 
+#[path = "crates/collector/link_files.rs"]
+mod link_files;
+
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
@@ -38,6 +41,8 @@ fn main() {
     assert!(cargo.status().expect("cargo starts").success(), "the collector did not build");
 
     let built = folder.join(target).join("collector");
+    let compiler = env::var_os("RUSTC_LINKER").unwrap_or_else(|| "cc".into());
+    link_files::make(&built, &compiler, &variable("CARGO_CFG_TARGET_ARCH"));
     println!("cargo::rustc-env=COLLECTOR_FOLDER={}", built.display());
     println!("cargo::rustc-env=COLLECTOR_PATH={}", built.join("libVT.so").display());
 }

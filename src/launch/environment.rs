@@ -65,12 +65,13 @@ pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow:
 
 fn search_paths(installation: &Installation) -> Variables {
     let libraries = OsString::from(installation.library_folder());
+    // `slib/libVT.so` defines every MPI function, so a link with that file would drop MPI itself.
+    let link_options = format!("-Wl,--no-as-needed -Wl,-rpath,{}", libraries.display());
     Variables::from([
         ("VT_ROOT".into(), installation.root().into()),
-        ("VT_LIB_DIR".into(), libraries.clone()),
-        ("VT_SLIB_DIR".into(), libraries.clone()),
-        // The collector defines every MPI function that a program calls, so the linker would drop MPI itself.
-        ("VT_ADD_LIBS".into(), "-Wl,--no-as-needed".into()),
+        ("VT_LIB_DIR".into(), installation.link_folder().into()),
+        ("VT_SLIB_DIR".into(), installation.link_folder().into()),
+        ("VT_ADD_LIBS".into(), link_options.into()),
         ("LD_LIBRARY_PATH".into(), led_by(libraries, "LD_LIBRARY_PATH")),
     ])
 }

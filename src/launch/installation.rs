@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 
 const LIBRARY: &str = "slib/libVT.so";
+const LINK_SCRIPT: &str = "lib/libVT.a";
 const RANK_STARTER: &str = "libexec/start-rank";
 
 /// A file that `build.rs` has built.
@@ -25,6 +26,11 @@ const CARRIED: &[(&str, &[u8])] = &[
     // Headers
     ("include/VT.h", include_bytes!("../../assets/include/VT.h")),
     ("include/VT.inc", include_bytes!("../../assets/include/VT.inc")),
+    // What the linker takes for `-lVT` and `-lVTnull`
+    (LINK_SCRIPT, built!("libVT.a")),
+    ("lib/libVT-stubs.o", built!("libVT-stubs.o")),
+    ("lib/libVT-imports.so", built!("libVT-imports.so")),
+    ("lib/libVTnull.a", b"INPUT(../slib/libVTnull.so)\n"),
     // Scripts
     (RANK_STARTER, include_bytes!("start-rank")),
 ];
@@ -74,6 +80,11 @@ impl Installation {
 
     pub fn header_folder(&self) -> PathBuf {
         self.root.join("include")
+    }
+
+    /// For `-L`. The library itself will do for a shared MPI.
+    pub fn link_folder(&self) -> PathBuf {
+        if self.root.join(LINK_SCRIPT).is_file() { self.root.join("lib") } else { self.library_folder() }
     }
 
     /// The script through which Open MPI starts each rank.

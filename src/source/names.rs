@@ -46,14 +46,18 @@ fn fortran(name: &str) -> Option<String> {
 }
 
 /// Whether the frame is one of MPI's language bindings, or of `VT.h`. Those for C++ are inline functions in its headers,
-/// so they end up in the user's binary.
+/// so they end up in the user's binary, as do those for Fortran from a static library.
 pub fn belongs_to_mpi(frame: &StackFrame) -> bool {
     const NAMESPACES: [&str; 4] = ["_ZN3MPI", "_ZNK3MPI", "_ZN4PMPI", "_ZNK4PMPI"];
     let by_name = |name: &String| NAMESPACES.iter().any(|namespace| name.starts_with(namespace));
     let by_file = |file: &str| {
         file.ends_with("/mpicxx.h") || file.ends_with("/include/VT.h") || file.contains("/ompi/mpi/cxx/")
     };
-    frame.function.as_ref().is_some_and(by_name)
+    let is_fortran = |name: &String| {
+        let name = name.to_ascii_lowercase();
+        frame.location.is_err() && (name.starts_with("mpi_") || name.starts_with("pmpi_"))
+    };
+    frame.function.as_ref().is_some_and(|name| by_name(name) || is_fortran(name))
         || frame.location.as_ref().is_ok_and(|location| by_file(&location.file))
 }
 

@@ -5,10 +5,15 @@ mod common;
 
 mod clocks;
 mod deaths;
+mod applications;
 mod files;
 mod guest;
+mod languages;
+mod libraries;
+mod rarities;
 mod sites;
 mod starting;
+mod table;
 mod traffic;
 mod watchdog;
 

@@ -1,4 +1,4 @@
-//! Counts, bytes and lines, against what the programs themselves and Open MPI report.
+//! Counts, bytes and lines, against what the programs themselves report.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -63,8 +63,20 @@ fn known_traffic_under_the_standard_abi() {
     check_known_traffic(Mpi::Intel, &["-mpi-abi"]);
 }
 
-/// One rank's collectives in a single-file trace: a line as the program prints it, and what identifies it.
-fn collectives(file: &[u8], rank: u32) -> (String, Vec<(u64, u64)>) {
+#[test]
+#[ignore = "tests/run --full"]
+fn the_same_holds_under_the_newest_libraries() {
+    for mpi in Mpi::NEWEST {
+        check_known_traffic(mpi, &[]);
+        check_collectives(mpi);
+        check_operations(mpi);
+        check_threads(mpi);
+    }
+}
+
+/// One rank's collectives and transfers in a single-file trace, in lines as the program prints them, and what
+/// identifies each collective.
+fn collectives(file: &[u8], rank: u32) -> (String, Vec<(u64, u64, String)>) {
     let (header, length) = Header::decode(file).unwrap();
     let (mut functions, mut communicators, mut scratch) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let (mut lines, mut identities) = (String::new(), Vec::new());
@@ -82,33 +94,66 @@ fn collectives(file: &[u8], rank: u32) -> (String, Vec<(u64, u64)>) {
             }
         } else if block.rank == rank && block.kind == BlockKind::EVENTS {
             for event in block.events(&mut scratch).unwrap() {
-                let Event::Collective { collective: it, .. } = event.unwrap().1 else { continue };
+                let event = event.unwrap().1;
+                if let Event::Transfer { kind, target, bytes } = event {
+                    lines += &format!("{kind:?} {} {bytes}\n", target.map_or(-1, i64::from));
+                }
+                let Event::Collective { collective: it, .. } = event else { continue };
                 let root = it.root.map_or(-1, i64::from);
                 lines +=
                     &format!("{} {root} {} {}\n", functions[&it.function], it.bytes_sent, it.bytes_received);
-                identities.push((communicators[&it.communicator], it.sequence));
+                identities.push((
+                    communicators[&it.communicator],
+                    it.sequence,
+                    functions[&it.function].clone(),
+                ));
             }
         }
     }
+    identities.sort();
     (lines, identities)
+}
+
+/// Runs a program that lists its collectives and transfers, and returns the name of its trace.
+fn check_listed(mpi: Mpi, scratch: &Scratch, name: &str) -> String {
+    let (program, trace) = (mpi.compile(scratch, format!("{name}.c"), &[]), format!("{name}.single.stf"));
+    scratch.run(preloaded(mpi.launch(4)).arg(program).env("VT_LOGFILE_FORMAT", "STFSINGLE")).succeeded();
+    let file = fs::read(scratch.join(&trace)).unwrap();
+    for rank in 0..4 {
+        assert_eq!(collectives(&file, rank), (expected(scratch, rank), collectives(&file, 0).1), "{mpi:?}");
+    }
+    trace
+}
+
+fn check_collectives(mpi: Mpi) {
+    let scratch = Scratch::new();
+    assert_sound(&scratch, &check_listed(mpi, &scratch, "collectives"), 0);
 }
 
 #[test]
 fn collectives_carry_their_root_and_bytes_and_ranks_agree_on_which_they_are() {
-    for mpi in Mpi::ALL {
-        let scratch = Scratch::new();
-        let program = mpi.compile(&scratch, "collectives.c", &[]);
-        scratch.run(preloaded(mpi.launch(4)).arg(program).env("VT_LOGFILE_FORMAT", "STFSINGLE")).succeeded();
-        let file = fs::read(scratch.join("collectives.single.stf")).unwrap();
-        for rank in 0..4 {
-            assert_eq!(
-                collectives(&file, rank),
-                (expected(&scratch, rank), collectives(&file, 0).1),
-                "{mpi:?}"
-            );
+    Mpi::ALL.into_iter().for_each(check_collectives);
+}
+
+fn check_operations(mpi: Mpi) {
+    let scratch = Scratch::new();
+    let trace = check_listed(mpi, &scratch, "operations");
+    let mut messages = Matrix::new();
+    for rank in 0..4 {
+        for line in fs::read_to_string(scratch.join(format!("sent.{rank}"))).unwrap().lines() {
+            let (receiver, bytes) = line.split_once(' ').unwrap();
+            let cell = messages.entry((rank, receiver.parse().unwrap())).or_default();
+            *cell = (cell.0 + 1, cell.1 + bytes.parse::<u64>().unwrap());
         }
-        assert_sound(&scratch, "collectives.single.stf", 0);
     }
+    assert_eq!(messages.is_empty(), mpi == Mpi::OpenMpi, "only Open MPI 4 lacks the requests of MPI 4");
+    assert_sound(&scratch, &trace, messages.values().map(|cell| cell.0).sum());
+    assert_eq!(matrix(&scratch, &trace), messages, "{mpi:?}");
+}
+
+#[test]
+fn neighbourhoods_windows_files_and_the_operations_of_mpi_4_are_recorded_in_full() {
+    Mpi::ALL.into_iter().for_each(check_operations);
 }
 
 #[test]
@@ -125,39 +170,15 @@ fn a_cpp_program_may_throw_through_mpi_and_finalize_after_main() {
     }
 }
 
-#[test]
-fn threads_exchange_messages_and_complete_each_others_requests() {
-    for mpi in Mpi::ALL {
-        let scratch = Scratch::new();
-        let program = mpi.compile(&scratch, "threads.c", &["-pthread"]);
-        scratch.record("run", mpi.launch(2).arg(program)).succeeded();
-        assert_sound(&scratch, "run.stf", 2 * 4 * 501);
-        assert_eq!(calls(&scratch, "run.stf", "MPI_Waitall"), 2 * 4 * 500);
-    }
+fn check_threads(mpi: Mpi) {
+    let scratch = Scratch::new();
+    let program = mpi.compile(&scratch, "threads.c", &["-pthread"]);
+    scratch.record("run", mpi.launch(2).arg(program)).succeeded();
+    assert_sound(&scratch, "run.stf", 2 * 4 * 501);
+    assert_eq!(calls(&scratch, "run.stf", "MPI_Waitall"), 2 * 4 * 500);
 }
 
 #[test]
-fn lammps_gives_the_matrix_of_open_mpis_own_monitoring() {
-    let scratch = Scratch::new();
-    let mut launch = Mpi::OpenMpi.launch(4);
-    launch.args(["lmp", "-in", "/usr/share/lammps/examples/melt/in.melt", "-log", "none"]).envs([
-        ("OMPI_MCA_pml", "ob1,monitoring"),
-        ("OMPI_MCA_pml_monitoring_enable", "2"),
-        ("OMPI_MCA_pml_monitoring_enable_output", "3"),
-        ("OMPI_MCA_pml_monitoring_filename", "monitored"),
-    ]);
-    scratch.record("melt", &launch).succeeded();
-
-    let mut monitored = Matrix::new();
-    for rank in 0..4 {
-        let report = fs::read_to_string(scratch.join(format!("monitored.{rank}.prof"))).unwrap();
-        // E <sender> <receiver> <n> bytes <n> msgs sent
-        for line in report.lines().filter(|line| line.starts_with("E\t")) {
-            let field = |index| line.split_whitespace().nth(index).unwrap().parse::<u64>().unwrap();
-            monitored.insert((field(1), field(2)), (field(5), field(3)));
-        }
-    }
-    assert!(monitored.len() >= 8);
-    assert_eq!(matrix(&scratch, "melt.stf"), monitored);
-    assert_sound(&scratch, "melt.stf", monitored.values().map(|cell| cell.0).sum());
+fn threads_exchange_messages_and_complete_each_others_requests() {
+    Mpi::ALL.into_iter().for_each(check_threads);
 }

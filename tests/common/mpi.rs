@@ -12,17 +12,28 @@ pub enum Mpi {
     Mpich,
     OpenMpi,
     Intel,
+    Mpich5,
+    /// MPICH 5's library with the ABI of the MPI standard.
+    Standard,
+    OpenMpi5,
 }
 
 impl Mpi {
+    /// Those of the default suite.
     pub const ALL: [Self; 3] = [Self::Mpich, Self::OpenMpi, Self::Intel];
+    /// Those that `tests/run --full` adds.
+    pub const NEWEST: [Self; 3] = [Self::Mpich5, Self::Standard, Self::OpenMpi5];
+
+    /// The folder into which `tests/run` has installed something.
+    pub fn installed(name: &str) -> PathBuf {
+        let root = dirs::cache_dir().unwrap().join("traceanalyzer-tests").join(name);
+        assert!(root.join("complete").exists(), "{name} is missing; tests/run --full installs it");
+        root
+    }
 
     /// Where `tests/run` installs Intel MPI.
     pub fn intel_root() -> PathBuf {
-        let version = include_str!("intel-mpi-version").trim();
-        let root = dirs::cache_dir().unwrap().join(format!("traceanalyzer-tests/intel-mpi-{version}"));
-        assert!(root.join("complete").exists(), "Intel MPI is missing; tests/run installs it");
-        root
+        Self::installed(&format!("intel-mpi-{}", include_str!("intel-mpi-version").trim()))
     }
 
     /// One of this library's programs (`mpirun`, `mpicc`, `mpicxx`, `mpif90`), with the settings it needs.
@@ -46,6 +57,29 @@ impl Mpi {
                     ("OMPI_MCA_btl", "self,vader"),
                     ("OMPI_MCA_oob_tcp_if_include", "lo"),
                 ]);
+            }
+            Self::Mpich5 | Self::Standard => {
+                let root = Self::installed("mpich-5");
+                let name = if (self, name) == (Self::Standard, "mpicc") { "mpicc_abi" } else { name };
+                command = Command::new(root.join("bin").join(name));
+                command.envs([("UCX_TLS", "sm,self"), ("FI_PROVIDER", "shm"), ("HYDRA_IFACE", "lo")]);
+                command.envs([("MPICH_CC", "gcc"), ("MPICH_CXX", "g++"), ("MPICH_FC", "gfortran")]);
+                command.env("LD_RUN_PATH", root.join("lib"));
+            }
+            Self::OpenMpi5 => {
+                command = Command::new(Self::installed("openmpi-5").join("bin").join(name));
+                command.envs([
+                    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+                    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+                    ("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"),
+                    ("PRTE_MCA_hwloc_default_binding_policy", "none"),
+                    ("PRTE_MCA_if_include", "lo"),
+                    ("OMPI_MCA_mpi_yield_when_idle", "1"),
+                    ("OMPI_MCA_pml", "ob1"),
+                    ("OMPI_MCA_btl", "self,sm"),
+                    ("OMPI_MCA_osc", "sm"),
+                ]);
+                command.envs([("OMPI_CC", "gcc"), ("OMPI_CXX", "g++"), ("OMPI_FC", "gfortran")]);
             }
             Self::Intel => {
                 let root = Self::intel_root();
@@ -100,7 +134,7 @@ impl Mpi {
                 command.arg("-I").arg(Self::intel_root().join("include/mpi/gfortran/12.4.0"));
             }
             // Linked in, not preloaded, so that LD_PRELOAD is the test's alone.
-            Self::Mpich => {
+            Self::Mpich | Self::Mpich5 | Self::Standard => {
                 let object = scratch.user_folder("idle_yield.o");
                 let source = project_file("tests/common/idle_yield.c");
                 scratch

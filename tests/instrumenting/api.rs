@@ -87,7 +87,7 @@ fn regions_of_cpp_end_with_their_objects_and_outlast_helpers() {
         &scratch,
         &format!("mpicxx.openmpi -g -DOMPI_SKIP_MPICXX -finstrument-functions app.cpp {LINK_NULL} -o app"),
     );
-    let folder = shell(&scratch, "printf %s $VT_LIB_DIR").stdout;
+    let folder = shell(&scratch, "printf %s $VT_ROOT/slib").stdout;
     let (_, trace) = record(&scratch, "./app", &[("LD_LIBRARY_PATH", &folder)]);
     assert_eq!([trace.lines("thrown"), trace.lines("placed")], [[(6, 1)].into(), [(7, 1)].into()]);
     assert_eq!(trace.named("MPI_Barrier").next().unwrap().path, ["main", "timed", "MPI_Barrier"]);

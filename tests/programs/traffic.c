@@ -27,8 +27,8 @@ static void blocking(void)
 {
     MPI_Status status;
     MPI_Datatype strided;
-    MPI_Type_vector(5, 2, 4, MPI_INT, &strided);
-    MPI_Type_commit(&strided);
+    CALL(MPI_Type_vector, 5, 2, 4, MPI_INT, &strided);
+    CALL(MPI_Type_commit, &strided);
     if (rank % 2 == 0) {
         CALL(MPI_Send, out, 3, strided, next, 1, WORLD), sent(next, 120);
         CALL(MPI_Ssend, out, 100000, MPI_CHAR, next, 2, WORLD), sent(next, 100000);
@@ -40,7 +40,7 @@ static void blocking(void)
         CHECK(status.MPI_SOURCE == previous && status.MPI_TAG == 2);
         CALL(MPI_Recv, in, 1, MPI_INT, previous, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
     }
-    MPI_Type_free(&strided);
+    CALL(MPI_Type_free, &strided);
     CALL(MPI_Sendrecv_replace, in, 2, MPI_DOUBLE, previous, 4, next, 4, WORLD, MPI_STATUS_IGNORE), sent(previous, 16);
 
     int up = rank < 3 ? next : MPI_PROC_NULL, down = rank > 0 ? previous : MPI_PROC_NULL;
@@ -155,7 +155,7 @@ static void failures(void)
 {
     MPI_Comm lenient;
     CALL(MPI_Comm_dup, WORLD, &lenient);
-    MPI_Comm_set_errhandler(lenient, MPI_ERRORS_RETURN);
+    CALL(MPI_Comm_set_errhandler, lenient, MPI_ERRORS_RETURN);
     CHECK(CALL(MPI_Send, out, 1, MPI_DATATYPE_NULL, next, 0, lenient) != MPI_SUCCESS);
     CHECK(CALL(MPI_Send, out, 1, MPI_CHAR, 99, 0, lenient) != MPI_SUCCESS);
     CALL(MPI_Sendrecv, out, 80, MPI_CHAR, next, 0, in, 99, MPI_CHAR, previous, 0, lenient, MPI_STATUS_IGNORE), sent(next, 80);

@@ -21,8 +21,10 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
 
 /// How many of the program's frames it takes to reach the user's own call. MPI's C++ binding lies in its headers,
 /// so without optimisation up to three of them are MPI's, which only the debug information tells.
+/// So it is with the Fortran binding of a static MPI.
 pub fn frames_to_own_call() -> usize {
-    if loader::global_symbol(c"_ZN3MPI10COMM_WORLDE").is_some() { 4 } else { 1 }
+    let is_mpi_static = mpi::library().is_some_and(Object::is_linked_with_collector);
+    if is_mpi_static || loader::global_symbol(c"_ZN3MPI10COMM_WORLDE").is_some() { 4 } else { 1 }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

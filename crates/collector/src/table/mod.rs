@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Only arguments that the hook reads need a type. A hook that takes `&mut` to one can replace it. `[_c]` adds
-//! the large-count form, in which `Count` is 64 bits wide. `tests/coverage/table.rs` checks the rows against
+//! the large-count form, in which `Count` is 64 bits wide. `tests/collector/table.rs` checks the rows against
 //! each library's `mpi.h`.
 //!
 //! Each function is exported as `MPI_` and as `PMPI_`, which is what most Fortran bindings call. MPI's own

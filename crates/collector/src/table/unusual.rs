@@ -22,12 +22,12 @@ clocks! {
     Wtick();
 }
 
-/// Fortran bindings convert each handle of each call. These have no profiling name here, so that they go
-/// straight to the library.
+/// Fortran bindings convert each handle of each call. These have no profiling name here, and no stub, so
+/// that they go straight to the library.
 macro_rules! conversions {
     ($($name:ident $arguments:tt;)*) => {$(
         timed_row!(concat!("MPI_", stringify!($name)), $arguments,
-            ["", "traceanalyzer_"] concat!("MPI_", stringify!($name)));
+            [""] concat!("MPI_", stringify!($name)));
     )*};
 }
 
