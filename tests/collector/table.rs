@@ -96,7 +96,9 @@ fn check(mpi: Mpi) -> Signatures {
 
 #[test]
 fn each_declared_function_has_a_row_with_its_arguments() {
-    Mpi::ALL.map(check);
+    for mpi in Mpi::ALL {
+        check(mpi);
+    }
 }
 
 #[test]
