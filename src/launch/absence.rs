@@ -26,8 +26,9 @@ pub fn why_nothing(command: &[OsString], status: ExitStatus) -> String {
         "The command failed before MPI had started.".into()
     } else {
         "Unless the collector gave a reason above, no process called MPI_Init in a shared MPI library. Check that the \
-         program uses MPI and is not linked statically with it. If it is queued or started in a container, put \
-         `traceanalyzer record` inside the job script or the container."
+         program uses MPI, is not linked statically with it, and does not take its functions from the library by \
+         dlsym. If it is queued or started in a container, put `traceanalyzer record` inside the job script or the \
+         container."
             .into()
     }
 }

@@ -53,8 +53,9 @@ fn check_run(mpi: Mpi, scratch: &Scratch, program: &Path, rounds: u64, expected:
     assert_sound(scratch, "run.stf", 6 * rounds);
 }
 
-/// `mpif.h` declares no interfaces, so gfortran takes a buffer of another type for a mistake.
-const FORTRAN_FLAGS: [&str; 3] = ["-g", "-fallow-argument-mismatch", "-w"];
+/// `mpif.h` declares no interfaces, so gfortran takes a buffer of another type for a mistake. MPICH's wrapper
+/// would optimise, and the last call would then be a jump that leaves no line.
+const FORTRAN_FLAGS: [&str; 4] = ["-g", "-O0", "-fallow-argument-mismatch", "-w"];
 
 fn check_fortran(mpi: Mpi, bindings: &[&str]) {
     for binding in bindings {

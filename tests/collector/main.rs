@@ -3,9 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod applications;
 mod clocks;
 mod deaths;
-mod applications;
 mod files;
 mod guest;
 mod languages;

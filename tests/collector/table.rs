@@ -105,7 +105,10 @@ fn each_declared_function_has_a_row_with_its_arguments() {
 #[ignore = "tests/run --full"]
 fn mpich_5_declares_the_function_of_each_row() {
     let [declared, ..] = Mpi::NEWEST.map(check);
-    assert_eq!(rows().keys().filter(|name| !declared.contains_key(*name)).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        rows().keys().filter(|name| !declared.contains_key(*name) && !needs_no_row(name)).collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 #[test]

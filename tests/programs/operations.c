@@ -90,7 +90,11 @@ static void new_requests(void)
     MPI_Allreduce_init(MPI_IN_PLACE, in[1], 5, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[1]);
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < 2; i++) {
+#ifdef I_MPI_VERSION /* It hangs unless all ranks start them in one order, traced or not. */
+            int which = i;
+#else
             int which = (i + rank) % 2;
+#endif
             MPI_Start(&requests[which]);
             if (which)
                 printf("MPI_Allreduce_init -1 20 20\n");
@@ -106,7 +110,7 @@ static void new_requests(void)
     MPI_Isendrecv_replace(in, 2, MPI_INT, next, 2, previous, 2, WORLD, requests), SENT(8);
     MPI_Wait(requests, IGNORE);
 
-    /* An ordinary message with the same envelope is received first, and sent only once the partitions have come. */
+    /* An ordinary message with the same envelope is awaited first, and sent only once the partitions have come. */
     if (rank % 2 == 0) {
         MPI_Psend_init(out, 4, 5, MPI_INT, next, 3, WORLD, MPI_INFO_NULL, requests);
         for (int round = 0; round < 2; round++) {
@@ -117,11 +121,16 @@ static void new_requests(void)
         MPI_Recv(in, 0, MPI_INT, next, 4, WORLD, IGNORE);
         MPI_Send(out, 1, MPI_INT, next, 3, WORLD), SENT(4);
     } else {
+#ifndef OPEN_MPI /* It hangs with this receive pending, traced or not. */
         MPI_Irecv(in[1], 1, MPI_INT, previous, 3, WORLD, &requests[1]);
+#endif
         MPI_Precv_init(in, 4, 5, MPI_INT, previous, 3, WORLD, MPI_INFO_NULL, requests);
         for (int round = 0; round < 2; round++)
             MPI_Start(requests), MPI_Wait(requests, IGNORE);
         MPI_Send(out, 0, MPI_INT, previous, 4, WORLD), fprintf(sent, "%d 0\n", previous);
+#ifdef OPEN_MPI
+        MPI_Irecv(in[1], 1, MPI_INT, previous, 3, WORLD, &requests[1]);
+#endif
         MPI_Wait(&requests[1], IGNORE);
     }
     MPI_Request_free(requests);
