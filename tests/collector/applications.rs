@@ -16,6 +16,9 @@ fn check(command: &[&str], prepare: impl Fn(&Scratch), results: impl Fn(&Scratch
         ("OMPI_MCA_pml_monitoring_enable", "2"),
         ("OMPI_MCA_pml_monitoring_enable_output", "3"),
         ("OMPI_MCA_pml_monitoring_filename", "monitored"),
+        // The monitoring takes the messages inside the linear MPI_Alltoall for the program's, so choose another.
+        ("OMPI_MCA_coll_tuned_use_dynamic_rules", "1"),
+        ("OMPI_MCA_coll_tuned_alltoall_algorithm", "pairwise"),
     ]);
     prepare(&traced);
     let found = results(&traced, traced.record("run", &launch).succeeded());
@@ -62,7 +65,8 @@ fn the_ring_test_of_mpi4py() {
 #[ignore = "tests/run --full"]
 fn hpcc() {
     let prepare = |scratch: &Scratch| {
-        scratch.write("hpccinf.txt", fs::read("/usr/share/doc/hpcc/examples/_hpccinf.txt").unwrap());
+        let example = fs::read_to_string("/usr/share/doc/hpcc/examples/_hpccinf.txt").unwrap();
+        scratch.write("hpccinf.txt", example.replace("\n1000 ", "\n400 "));
     };
     check(&["hpcc"], prepare, |scratch, _| {
         let report = fs::read_to_string(scratch.join("hpccoutf.txt")).unwrap();
