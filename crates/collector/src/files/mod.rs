@@ -149,7 +149,9 @@ impl TraceFiles {
         let agreement =
             Agreement { run: header.run, started_ns: header.started_ns, host: host.into(), file_name };
         if let Some(meeting) = &mut meeting {
-            meeting.announce(&agreement)?;
+            meeting.announce(&agreement).inspect_err(|_| {
+                claim.iter().for_each(|claim| _ = fs::remove_file(&claim.path));
+            })?;
         }
         let claim = match claim {
             Ok(claim) => claim,

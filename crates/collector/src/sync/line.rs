@@ -5,7 +5,7 @@ use std::mem::transmute_copy;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use crate::loader::{self, Object};
+use super::pace;
 use crate::mpi::{self, Abi, SUCCESS};
 
 /// Handles are widened to a register, and zeroed first for the ABIs that set only half.
@@ -29,19 +29,13 @@ pub struct Calls {
     test: unsafe extern "C" fn(&mut Handle, &mut c_int, usize) -> c_int,
     create_keyval: unsafe extern "C" fn(Duplicate, Delete, &mut c_int, usize) -> c_int,
     set_attr: unsafe extern "C" fn(Handle, c_int, *const ()) -> c_int,
-    /// Open MPI's switch, which returns how it stood.
-    set_yield_when_idle: Option<extern "C" fn(bool) -> bool>,
 }
 
 impl Calls {
     pub fn find(abi: &Abi) -> Option<Self> {
-        const YIELD_SWITCH: &CStr = c"opal_progress_set_yield_when_idle";
-        fn find_in<F>(library: &Object, name: &CStr) -> Option<F> {
-            // SAFETY: each field has its function's signature.
-            library.symbol(name).map(|address| unsafe { transmute_copy(&address) })
-        }
         fn find<F>(name: &CStr) -> Option<F> {
-            find_in(mpi::library()?, name)
+            // SAFETY: each field has its function's signature in the standard.
+            mpi::library()?.symbol(name).map(|address| unsafe { transmute_copy(&address) })
         }
         Some(Self {
             abi: abi.clone(),
@@ -54,8 +48,6 @@ impl Calls {
             test: find(c"PMPI_Test")?,
             create_keyval: find(c"PMPI_Comm_create_keyval")?,
             set_attr: find(c"PMPI_Comm_set_attr")?,
-            set_yield_when_idle: loader::library_defining(YIELD_SWITCH)
-                .and_then(|it| find_in(&it, YIELD_SWITCH)),
         })
     }
 
@@ -93,15 +85,6 @@ impl Line {
         Some(all)
     }
 
-    /// A library that gives up the core at each idle poll would never let both sides run at once.
-    pub fn without_yielding<T>(&self, work: impl FnOnce() -> T) -> T {
-        let Some(set) = self.calls.set_yield_when_idle else { return work() };
-        let before = set(false);
-        let result = work();
-        set(before);
-        result
-    }
-
     pub fn barrier(&self) {
         // SAFETY: the communicator is open.
         unsafe { (self.calls.barrier)(self.communicator) };
@@ -134,7 +117,7 @@ impl Line {
                 match start.elapsed() {
                     _ if has_come != 0 => return Some(ptr::read_volatile(place)),
                     waited if waited > SPIN => thread::sleep((waited / 16).min(Duration::from_millis(1))),
-                    _ if waiting == Waiting::Yield => thread::yield_now(),
+                    _ if waiting == Waiting::Yield => _ = pace::yield_core(),
                     _ => {}
                 }
             }

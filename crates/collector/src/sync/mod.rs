@@ -73,7 +73,7 @@ pub fn start(calls: Calls, (rank, ranks): (u32, u32), clock: Clock, identity: u6
         wall_less_steady_ns: reading.wall_ns - reading.steady_ns,
     });
     tree.line.call_in_finalize(at_end);
-    tree.line.without_yielding(|| tree.measure(LIMIT_AT_START));
+    pace::without_yielding(|| tree.measure(LIMIT_AT_START));
     // Or the program's first call would seem to wait for a late rank.
     tree.line.barrier();
     Some(())
@@ -82,7 +82,7 @@ pub fn start(calls: Calls, (rank, ranks): (u32, u32), clock: Clock, identity: u6
 /// Runs even where recording has stopped, since the other nodes count on it.
 extern "C" fn at_end() {
     let Some(tree) = TREE.get() else { return };
-    guest::shielded(|| tree.line.without_yielding(|| tree.measure(LIMIT_AT_END)));
+    guest::shielded(|| pace::without_yielding(|| tree.measure(LIMIT_AT_END)));
     tree.line.close();
 }
 

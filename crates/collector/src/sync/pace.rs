@@ -3,7 +3,10 @@
 //! The middle of a trip is only the right guess if both ways took equally long. They do when neither side
 //! leaves its core. That is the rule on a cluster, and takes some seeking where cores are shared.
 
+use std::ffi::c_int;
 use std::mem;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::line::Waiting;
@@ -13,6 +16,8 @@ const ENOUGH_TRIPS: u32 = 100;
 const SLOW_TRIP_NS: i64 = 100_000;
 /// So many quick trips in which we left our core mean that the other side runs on it too.
 const SHARED_TRIPS: u32 = 50;
+
+static KEEPS_CORE: AtomicBool = AtomicBool::new(false);
 
 pub struct Pace {
     limit: Duration,
@@ -59,6 +64,24 @@ impl Pace {
             }
         }
     }
+}
+
+/// On a crowded machine MPI gives up the core at each idle poll, and both sides would never run at once.
+pub fn without_yielding<T>(work: impl FnOnce() -> T) -> T {
+    KEEPS_CORE.store(true, Relaxed);
+    let result = work();
+    KEEPS_CORE.store(false, Relaxed);
+    result
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sched_yield() -> c_int {
+    if KEEPS_CORE.load(Relaxed) { 0 } else { yield_core() }
+}
+
+pub fn yield_core() -> c_int {
+    // SAFETY: it touches no memory.
+    unsafe { libc::syscall(libc::SYS_sched_yield) as c_int }
 }
 
 fn context_switches() -> i64 {
