@@ -1,0 +1,183 @@
+//! Measures opening and viewing traces, beside libotf2 and ViTE. `docs/performance.md` describes the method.
+//!
+//! ```text
+//! cargo bench --bench viewer [-- [--quick] [PART...]]
+//! ```
+//!
+//! Traces go to `$TMPDIR`, which needs room for 22 GB. `--quick` makes them a hundred times smaller, and only shows
+//! that the benchmark works.
+
+mod figures;
+mod process;
+mod traces;
+mod viewing;
+
+use std::process::Command;
+use std::time::Duration;
+
+use figures::{Times, judge, note};
+use process::{TRACEANALYZER, timed};
+use traces::{Bench, Shape, TraceFiles};
+
+const MILLION: u64 = 1_000_000;
+const ROUNDS: usize = 5;
+
+type Part = (&'static str, fn(&Bench));
+const PARTS: [Part; 8] = [
+    ("first-open", first_open),
+    ("window", window),
+    ("shapes", shapes),
+    ("scaling", scaling),
+    ("ranks", many_ranks),
+    ("billion", billion),
+    ("zoom", zoom),
+    ("matrix", matrix),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (flags, wanted): (Vec<&str>, Vec<&str>) =
+        arguments.iter().map(String::as_str).partition(|it| it.starts_with('-'));
+    // `cargo test --all-targets` runs benchmarks without this flag.
+    if !flags.contains(&"--bench") {
+        return;
+    }
+    let names = PARTS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(name)), "the parts are {names:?}");
+    let bench = Bench::new(if flags.contains(&"--quick") { 100 } else { 1 });
+    for (name, run) in PARTS.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+        println!("\n{name}");
+        run(&bench);
+    }
+}
+
+/// Runs each in turn, round after round, so that the machine's moods fall on all alike.
+fn in_turn<const N: usize>(rounds: usize, runs: [&dyn Fn() -> Duration; N]) -> [Times; N] {
+    let mut times = [(); N].map(|()| Times::default());
+    for _ in 0..rounds {
+        times.iter_mut().zip(runs).for_each(|(times, run)| times.push(run()));
+    }
+    times
+}
+
+fn libotf2(trace: &TraceFiles) -> Duration {
+    timed(Command::new("otf2-print").arg("--silent").arg(&trace.path)).wall
+}
+
+fn first_open(bench: &Bench) {
+    let (made, recorded) = (bench.make(Shape::Ring, 16, 20 * MILLION), bench.record(20 * MILLION));
+    let [peer, ours, own_format] =
+        in_turn(2 * ROUNDS + 1, [&|| libotf2(&made), &|| made.index().wall, &|| recorded.index().wall]);
+    note("otf2-print --silent, 20 million events", &peer);
+    note("Our first open of the same", &ours);
+    note("Our first open of a recorded ping-pong", &own_format);
+    judge("First open / otf2-print", ours.median() / peer.median(), 0.5);
+    let per_event = |times: &Times, trace: &TraceFiles| times.median() / trace.events() as f64;
+    judge(
+        "Time an event, our format / OTF2",
+        per_event(&own_format, &recorded) / per_event(&ours, &made),
+        1.0,
+    );
+    judge("Index, bytes an event", made.index_bytes() as f64 / made.events() as f64, 10.0);
+}
+
+fn window(bench: &Bench) {
+    let trace = bench.make(Shape::Ring, 16, MILLION);
+    let display = process::Display::start();
+    let settings = bench.folder().join("config");
+    std::fs::create_dir_all(settings.join("traceanalyzer")).unwrap();
+    std::fs::write(settings.join("traceanalyzer/settings.json"), r#"{"version": 1, "show_summary": false}"#)
+        .unwrap();
+    let (mut times, mut peaks) = ([Times::default(), Times::default()], [0, 0]);
+    for _ in 0..3 {
+        for (number, program) in ["vite", TRACEANALYZER].into_iter().enumerate() {
+            trace.remove_index();
+            let (time, peak) =
+                display.until_drawn(Command::new(program).arg(&trace.path).env("XDG_CONFIG_HOME", &settings));
+            times[number].push(time);
+            peaks[number] = peaks[number].max(peak);
+        }
+    }
+    note(&format!("ViTE, start to drawn, {} MB", peaks[0] / MILLION), &times[0]);
+    note(&format!("Ours, with indexing, {} MB", peaks[1] / MILLION), &times[1]);
+    judge("Start to drawn timeline / ViTE", times[1].median() / times[0].median(), 0.1);
+    judge("Peak memory / ViTE", peaks[1] as f64 / peaks[0] as f64, 0.3);
+}
+
+fn shapes(bench: &Bench) {
+    for (shape, ranks) in [(Shape::AllToAll, 256), (Shape::Deep, 16), (Shape::Skewed, 16), (Shape::Gaps, 16)]
+    {
+        let trace = bench.make(shape, ranks, 20 * MILLION);
+        let [peer, ours] = in_turn(3, [&|| libotf2(&trace), &|| trace.index().wall]);
+        let ratio = ours.median() / peer.median();
+        note(&format!("{shape:?}: first open, {ratio:.2} of otf2-print's time"), &ours);
+        note(&format!("{shape:?}: pan or zoom"), &viewing::moves(bench, &trace));
+        note(&format!("{shape:?}: function profile"), &viewing::profiles(&trace));
+    }
+}
+
+fn scaling(bench: &Bench) {
+    let traces = [(16, 10), (16, 100), (160, 100), (1638, 100), (16_384, 100)];
+    let [small, large, wider, wide, widest] = traces.map(|(ranks, millions)| {
+        let trace = bench.make(Shape::Ring, ranks, millions * MILLION);
+        let [times] = in_turn(3, [&|| trace.index().wall]);
+        note(&format!("First open, {millions} million events on {ranks} ranks"), &times);
+        times.median()
+    });
+    judge("10 × the events", large / small, 12.0);
+    judge("10 × the ranks, the worst step", (wider / large).max(wide / wider).max(widest / wide), 2.0);
+}
+
+fn many_ranks(bench: &Bench) {
+    let trace = bench.make(Shape::Ring, 16_384, 200 * MILLION);
+    trace.index();
+    let whole = viewing::all_ranks(&trace);
+    note("Pan or zoom over all 16,384 ranks", &viewing::moves(bench, &trace));
+    note("The whole run", &whole);
+    judge("All 16,384 ranks on one screen, ms", whole.median() * 1e3, 100.0);
+}
+
+fn billion(bench: &Bench) {
+    let [small, large] = [10, 1000].map(|millions| bench.make(Shape::Ring, 16, millions * MILLION));
+    small.index();
+    let indexed = large.index();
+    println!(
+        "  A billion events indexed under `ulimit -d` of 2 GB in {:.1?}, into {} MB",
+        indexed.wall,
+        large.index_bytes() / MILLION
+    );
+    judge("Heap while indexing, MB", indexed.peak_heap as f64 / 1e6, 1000.0);
+    let summary =
+        |trace: &TraceFiles| timed(Command::new(TRACEANALYZER).arg("summary").arg(&trace.path)).wall;
+    let [of_small, of_large] = in_turn(4 * ROUNDS + 1, [&|| summary(&small), &|| summary(&large)]);
+    note("Second open to the Summary, 10 million", &of_small);
+    note("Second open to the Summary, a billion", &of_large);
+    judge("Second open, s", of_large.median(), 0.5);
+    judge("Second open, a billion / 10 million", of_large.median() / of_small.median(), 2.0);
+    let profiles = viewing::profiles(&large);
+    note("Function profile of any window", &profiles);
+    judge("Function profile, the slowest, ms", profiles.percentile(100) * 1e3, 100.0);
+}
+
+fn zoom(bench: &Bench) {
+    let [small, large] = [10, 1000].map(|millions| {
+        let trace = bench.make(Shape::Ring, 64, millions * MILLION);
+        trace.index();
+        let moves = viewing::moves(bench, &trace);
+        note(&format!("Pan or zoom, 64 rows, {millions} million events"), &moves);
+        moves.percentile(99)
+    });
+    judge("Pan or zoom, 99th percentile, ms", large * 1e3, 16.0);
+    judge("Pan or zoom, a billion / 10 million", large / small, 2.0);
+    judge("Heap after viewing, MB", process::heap_of(std::process::id()) as f64 / 1e6, 1000.0);
+}
+
+fn matrix(bench: &Bench) {
+    let trace = bench.make(Shape::AllToAll, 256, 1000 * MILLION);
+    let indexed = trace.index();
+    println!("  A billion events of all-to-all indexed in {:.1?}", indexed.wall);
+    judge("Heap while indexing, MB", indexed.peak_heap as f64 / 1e6, 1000.0);
+    let matrices = viewing::matrices(&trace);
+    note("256 × 256 matrix of any window", &matrices);
+    judge("Message matrix, the slowest, ms", matrices.percentile(100) * 1e3, 100.0);
+}
