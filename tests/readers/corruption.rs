@@ -68,8 +68,7 @@ fn view(path: &Path) {
     let threads = trace.catalog().ranks.iter().flatten();
     let lanes: Vec<_> = threads.map(|&thread| Lane { thread, depth: None }).collect();
     trace.ask(&SummaryRequest).unwrap();
-    let (window, ranks) = (trace.catalog().span, Rank(0)..Rank(u32::MAX));
-    trace.ask(&Bands { window, columns: 50, ranks, ranks_per_band: 8 }).unwrap();
+    trace.ask(&Bands { window, columns: 50, ranks: ranks.clone(), ranks_per_band: 8 }).unwrap();
     trace.ask(&FunctionProfile { window, per_rank: true }).unwrap();
     trace.ask(&SiteProfile { window }).unwrap();
     trace.ask(&MessageProfile { window }).unwrap();

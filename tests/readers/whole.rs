@@ -45,7 +45,7 @@ impl Whole {
             assert_eq!(progress, size);
         }
         reader.finish(&registry);
-        let (definitions, problems) = registry.finish();
+        let Registered { definitions, problems, .. } = registry.finish();
         Ok(Self { definitions, problems, events })
     }
 
