@@ -116,7 +116,7 @@ fn a_program_from_which_the_linker_dropped_the_runtime_still_runs() {
     let scratch = Scratch::new();
     scratch.write("app.c", "int main(void) { int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn++; return n != 3; }");
     let needed =
-        shell(&scratch, "gcc -fopenmp -Wl,--as-needed app.c -L$VT_LIB_DIR -lVT; ./a.out; readelf -d a.out");
+        shell(&scratch, "gcc -fopenmp -Wl,--as-needed app.c -L$VT_ROOT/slib -lVT; ./a.out; readelf -d a.out");
     assert!(!needed.stdout.contains("libgomp"));
 }
 

@@ -57,7 +57,7 @@ impl Workshop {
             Frame::Address { module: registry.module(module(path)), address: address.parse().unwrap() }
         });
         let site = registry.site(Site { frames: frames.collect() });
-        Run { trace: self.0.join("run/app.stf"), definitions: Arc::new(registry.finish().0), site }
+        Run { trace: self.0.join("run/app.stf"), definitions: Arc::new(registry.finish().definitions), site }
     }
 
     /// Moves every line of `caller.c` down by one.
