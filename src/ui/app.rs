@@ -75,6 +75,12 @@ impl App {
 
     pub fn show(&mut self, ui: &mut Ui) {
         let mut actions = self.input(ui);
+        // A key that moves the view acts before the layout, which saves painting the old view once more.
+        let early =
+            actions.iter().take_while(|action| matches!(action, Action::Run(Command::View(_)))).count();
+        for action in actions.drain(..early) {
+            self.act(action, ui.ctx());
+        }
         for tab in &mut self.tabs {
             tab.finish_loading(&mut self.settings);
         }

@@ -34,6 +34,7 @@ pub enum ViewCommand {
     Messages,
     Collectives,
     UnfoldAll,
+    AllRanks,
     ZoomToSelection,
     Move(Move),
     /// By this many screens of rows.
@@ -133,6 +134,7 @@ pub const MENUS: [Menu; 4] = [
                 view(ViewCommand::Messages, "Messages", BARE, Key::M),
                 view(ViewCommand::Collectives, "Collectives", BARE, Key::C),
                 view(ViewCommand::UnfoldAll, "Unfold all ranks", BARE, Key::E),
+                view(ViewCommand::AllRanks, "All ranks on one screen", BARE, Key::A),
             ],
             &[
                 theme(ThemeChoice::System, "System theme"),

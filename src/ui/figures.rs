@@ -1,11 +1,24 @@
 //! Text for figures that only the window shows.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::model::{Nanos, Time, TimeSpan, printable};
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.0005 { "< 0.1%".into() } else { format!("{:.1}%", share * 100.0) }
+}
+
+/// For a job that took `elapsed` to get `fraction` done. It is a guess, so it is rounded up coarsely.
+pub fn time_left(elapsed: Duration, fraction: f32) -> String {
+    if elapsed < Duration::from_secs(1) || fraction < 0.005 {
+        return "estimating the time left".into();
+    }
+    match (elapsed.as_secs_f32() * (1.0 - fraction) / fraction).ceil() as u64 {
+        seconds @ ..=10 => format!("about {} s left", seconds.max(1)),
+        seconds @ ..=90 => format!("about {} s left", seconds.next_multiple_of(5)),
+        seconds => format!("about {} min left", seconds.div_ceil(60)),
+    }
 }
 
 /// Prints the points of a span in one unit, with enough decimals to tell apart those `resolution` apart.
@@ -74,6 +87,14 @@ pub fn sentence(error: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_time_left_follows_the_pace_so_far() {
+        let left = |seconds, fraction| time_left(Duration::from_secs(seconds), fraction);
+        assert_eq!([left(0, 0.5), left(9, 0.0)], ["estimating the time left"; 2]);
+        assert_eq!([left(9, 0.75), left(9, 1.0)], ["about 3 s left", "about 1 s left"]);
+        assert_eq!([left(9, 0.25), left(90, 0.25)], ["about 30 s left", "about 5 min left"]);
+    }
 
     #[test]
     fn long_names_keep_their_ends() {

@@ -6,13 +6,14 @@ use super::command::{Action, Command, MENUS, Menu, Status};
 use super::theme::{self, palette};
 use super::widgets;
 
-const MOUSE: [(&str, &str); 7] = [
+const MOUSE: [(&str, &str); 8] = [
     ("Select a call", "Click"),
     ("Zoom to a call", "Double click"),
     ("Zoom to a stretch", "Drag"),
     ("Zoom at the pointer", "Wheel"),
     ("Pan", "Right drag, Shift+wheel"),
     ("Scroll ranks", "Wheel over names"),
+    ("Separate merged ranks", "Click a band"),
     ("Unfold a rank", "Click its name"),
 ];
 

@@ -11,6 +11,7 @@ mod next_step;
 mod open_trace;
 mod picker;
 mod profile;
+mod rank_span;
 mod samples;
 mod selection;
 mod settings;

@@ -7,7 +7,7 @@ use egui::Color32;
 
 use super::theme::{Palette, Shade};
 use super::worker::{Crashed, Job, Latest, Workers};
-use crate::model::{FunctionId, ThreadId, printable};
+use crate::model::{FunctionId, ThreadId, TimeClass, printable};
 use crate::query::{Catalog, Request, Trace};
 use crate::source::demangle;
 
@@ -17,6 +17,9 @@ pub type Asked<R> = Latest<R, <R as Request>::Answer>;
 pub struct OpenTrace {
     pub catalog: Arc<Catalog>,
     pub workers: Workers,
+    /// Whether recording was ever off. This and `classes` would take too long to find in each frame.
+    pub has_gaps: bool,
+    classes: [bool; TimeClass::ALL.len()],
     trace: Arc<Trace>,
     functions: Arc<[(String, Shade)]>,
     fault: Arc<OnceLock<String>>,
@@ -34,7 +37,21 @@ impl OpenTrace {
             let trace = trace.clone();
             workers.start(move || crate::write::keep_new_sources(&trace));
         }
-        Self { catalog, workers, trace, functions, fault: Arc::default() }
+        let mut classes = [false; TimeClass::ALL.len()];
+        catalog.definitions.functions.iter().for_each(|function| classes[function.class as usize] = true);
+        Self {
+            has_gaps: catalog.has_gaps(),
+            classes,
+            catalog,
+            workers,
+            trace,
+            functions,
+            fault: Arc::default(),
+        }
+    }
+
+    pub fn has_functions_of(&self, class: TimeClass) -> bool {
+        self.classes[class as usize]
     }
 
     pub fn name(&self, function: FunctionId) -> &str {
@@ -95,6 +112,10 @@ impl OpenTrace {
 pub struct Waiting(OpenTrace);
 
 impl Waiting {
+    pub fn catalog(&self) -> &Catalog {
+        &self.0.catalog
+    }
+
     pub fn wait_for<R: Request>(&self, request: &R) -> Option<R::Answer> {
         self.0.wait_for(request)
     }

@@ -104,7 +104,7 @@ impl ProfileTable {
     pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.take_available_space();
-        if focus.trace.catalog.has_gaps() {
+        if focus.trace.has_gaps {
             ui.add_space(4.0);
             ui.horizontal(|ui| {
                 ui.add_space(6.0);

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use egui::{Label, Rect, RichText, Role, Sense, StrokeKind, Ui, WidgetInfo, vec2};
 
 use super::command::{Action, Command, ViewCommand};
-use super::figures::{file_name, sentence};
+use super::figures::{file_name, sentence, time_left};
 use super::open_trace::OpenTrace;
 use super::samples::Sample;
 use super::settings::{Settings, SettingsFile};
@@ -33,6 +33,7 @@ enum State {
 
 struct Loading {
     progress: Arc<Progress>,
+    started: Instant,
     job: Job<Result<OpenTrace, String>>,
 }
 
@@ -92,7 +93,7 @@ impl Tab {
             let trace = pool.install(|| Trace::open(&path, &shared)).map_err(|error| error.to_string())?;
             Ok(OpenTrace::new(trace, for_trace))
         });
-        self.state = State::Loading(Loading { progress, job });
+        self.state = State::Loading(Loading { progress, started: Instant::now(), job });
     }
 
     pub fn finish_loading(&mut self, settings: &mut SettingsFile) {
@@ -142,7 +143,7 @@ impl Tab {
             State::Unopened => {}
             State::Open(view) => view.show(ui, settings, actions),
             State::Loading(loading) => {
-                notice(ui, &format!("Opening {title}"), |ui| show_progress(ui, &loading.progress, actions));
+                notice(ui, &format!("Opening {title}"), |ui| show_progress(ui, loading, actions));
             }
             State::Failed(error) => {
                 notice(ui, &format!("{title} did not open"), |ui| show_failure(ui, error, actions))
@@ -163,10 +164,14 @@ fn notice(ui: &mut Ui, title: &str, content: impl FnOnce(&mut Ui)) {
     });
 }
 
-fn show_progress(ui: &mut Ui, progress: &Progress, actions: &mut Vec<Action>) {
-    let (stage, fraction) = progress.state();
+fn show_progress(ui: &mut Ui, loading: &Loading, actions: &mut Vec<Action>) {
+    let (stage, fraction) = loading.progress.state();
     ui.add(egui::ProgressBar::new(fraction).desired_height(6.0).fill(palette(ui).accent));
-    widgets::fact(ui, stage, format!("{:.0}%", fraction * 100.0));
+    widgets::fact(
+        ui,
+        stage,
+        format!("{:.0}% · {}", fraction * 100.0, time_left(loading.started.elapsed(), fraction)),
+    );
     if widgets::secondary_button(ui, "Cancel").clicked() {
         actions.push(Action::Run(Command::CloseTab));
     }

@@ -40,6 +40,9 @@ pub struct Palette {
     pub user_code: [Color32; 5],
     /// Exchanges and the rest, sends, receives, waits, reductions, other collectives, start and end.
     pub mpi: [Color32; 7],
+    /// Among merged ranks, the odd one out. Each stands out from the colour of the many.
+    pub outlier_outside_mpi: Color32,
+    pub outlier_in_mpi: Color32,
     pub openmp: Color32,
     pub overhead: Color32,
     pub keyword: Color32,
@@ -77,6 +80,8 @@ const LIGHT: Palette = Palette {
         rgb(0xDE8E45),
         rgb(0xD3A896),
     ],
+    outlier_outside_mpi: rgb(0x0A2F8F),
+    outlier_in_mpi: rgb(0xA3121F),
     openmp: rgb(0x4FB3A0),
     overhead: rgb(0xADB3BE),
     keyword: rgb(0x8A3FC2),
@@ -110,6 +115,8 @@ const DARK: Palette = Palette {
         rgb(0xD08A48),
         rgb(0xA88272),
     ],
+    outlier_outside_mpi: rgb(0xD9F1FF),
+    outlier_in_mpi: rgb(0xFFB9A3),
     openmp: rgb(0x45A794),
     overhead: rgb(0x646C7A),
     keyword: rgb(0xC79BF2),

@@ -1,6 +1,7 @@
-//! The stretch of time that all charts show, and the way back to earlier ones.
+//! The stretch of time that all charts show, the ranks that are merged, and the way back to earlier views.
 
 use super::command::Move;
+use super::rank_span::RankSpan;
 use crate::model::{Nanos, Time, TimeSpan};
 
 const SHORTEST: Nanos = Nanos(50);
@@ -9,13 +10,28 @@ const LONGEST_HISTORY: usize = 1000;
 pub struct TimeWindow {
     whole: TimeSpan,
     span: TimeSpan,
-    history: Vec<TimeSpan>,
+    /// The ranks that the timeline shows as bands; `None` while it shows rows.
+    pub merged: Option<RankSpan>,
+    history: Vec<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Place {
+    span: TimeSpan,
+    merged: Option<RankSpan>,
+}
+
+impl Place {
+    fn is_wider_than(self, other: Self) -> bool {
+        let ranks = |place: Self| place.merged.map(|merged| merged.ranks().len());
+        self.span.length() > other.span.length() || ranks(self) > ranks(other)
+    }
 }
 
 impl TimeWindow {
     pub fn new(run: TimeSpan) -> Self {
         let whole = TimeSpan::new(run.start, run.start + run.length().max(SHORTEST));
-        Self { whole, span: whole, history: Vec::new() }
+        Self { whole, span: whole, merged: None, history: Vec::new() }
     }
 
     pub fn span(&self) -> TimeSpan {
@@ -43,13 +59,28 @@ impl TimeWindow {
 
     /// Moves there as part of a gesture, all of which is one step of the history.
     pub fn glide_to(&mut self, span: TimeSpan, gesture_begins: bool) {
-        if gesture_begins && self.history.last() != Some(&self.span) {
+        if gesture_begins {
+            self.remember();
+        }
+        self.span = self.fit(span);
+    }
+
+    /// Lets Back return to the present view.
+    pub fn remember(&mut self) {
+        if self.history.last() != Some(&self.place()) {
             if self.history.len() == LONGEST_HISTORY {
                 self.history.remove(0);
             }
-            self.history.push(self.span);
+            self.history.push(self.place());
         }
-        self.span = self.fit(span);
+    }
+
+    fn place(&self) -> Place {
+        Place { span: self.span, merged: self.merged }
+    }
+
+    pub fn shows_all_ranks(&self) -> bool {
+        self.merged.is_some_and(RankSpan::is_all)
     }
 
     /// Shows `span` in the middle, with enough around it to see what led to it.
@@ -74,28 +105,28 @@ impl TimeWindow {
     }
 
     pub fn can(&self, how: Move) -> bool {
-        self.target(how).is_some_and(|(span, _)| span != self.span)
+        self.target(how).is_some_and(|(place, _)| place != self.place())
     }
 
     pub fn make(&mut self, how: Move) {
         match self.target(how) {
-            Some((span, Some(step))) => {
+            Some((place, Some(step))) => {
                 self.history.truncate(step);
-                self.span = span;
+                (self.span, self.merged) = (place.span, place.merged);
             }
-            Some((span, None)) => self.go_to(span),
+            Some((place, None)) => self.go_to(place.span),
             None => {}
         }
     }
 
     /// Where a move leads, and for a move back which step of the history that is.
-    fn target(&self, how: Move) -> Option<(TimeSpan, Option<usize>)> {
-        let earlier = |fits: &dyn Fn(&TimeSpan) -> bool| {
+    fn target(&self, how: Move) -> Option<(Place, Option<usize>)> {
+        let earlier = |fits: &dyn Fn(&Place) -> bool| {
             self.history.iter().rposition(fits).map(|step| (self.history[step], Some(step)))
         };
         let span = match how {
-            Move::Back => return earlier(&|span| *span != self.span),
-            Move::Up => return earlier(&|span| span.length() > self.span.length()),
+            Move::Back => return earlier(&|place| *place != self.place()),
+            Move::Up => return earlier(&|place| place.is_wider_than(self.place())),
             Move::ZoomIn => self.zoomed(0.5, 0.5),
             Move::ZoomOut => self.zoomed(2.0, 0.5),
             Move::Reset => self.whole,
@@ -103,7 +134,7 @@ impl TimeWindow {
             Move::ToStart => self.centred_on(self.whole.start),
             Move::ToEnd => self.centred_on(self.whole.end),
         };
-        Some((self.fit(span), None))
+        Some((Place { span: self.fit(span), merged: self.merged }, None))
     }
 
     fn fit(&self, span: TimeSpan) -> TimeSpan {

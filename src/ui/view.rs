@@ -8,6 +8,7 @@ use super::figures::{Clock, sentence};
 use super::menu::command_button;
 use super::open_trace::OpenTrace;
 use super::profile::ProfileTable;
+use super::rank_span::RankSpan;
 use super::selection::{Reveal, Selection};
 use super::settings::Settings;
 use super::source::SourcePanel;
@@ -52,6 +53,9 @@ pub struct View {
 
 impl View {
     pub fn new(trace: OpenTrace, summary_first: bool) -> Self {
+        let mut window = TimeWindow::new(trace.catalog.span);
+        // Where the ranks fit, rows take over in the first frame.
+        window.merged = Some(RankSpan::all(trace.catalog.definitions.rank_count()));
         Self {
             page: if summary_first { Page::Summary } else { Page::Timeline },
             drawer: Drawer::Profile,
@@ -60,28 +64,30 @@ impl View {
             profile: ProfileTable::default(),
             details: DetailsPanel::default(),
             source: SourcePanel::default(),
-            focus: Focus {
-                window: TimeWindow::new(trace.catalog.span),
-                selection: Selection::default(),
-                trace,
-            },
+            focus: Focus { window, selection: Selection::default(), trace },
         }
     }
 
     pub fn status(&self, command: ViewCommand) -> Status {
         let charts = self.page == Page::Timeline;
         let selected = charts && self.focus.selection.call.is_some();
+        let window = &self.focus.window;
+        let rows = charts && window.merged.is_none();
         let (enabled, on) = match command {
             ViewCommand::Summary => (true, !charts),
             ViewCommand::Timeline => (true, charts),
             ViewCommand::Profile => (true, charts && self.drawer == Drawer::Profile),
             ViewCommand::ShowSource => (selected, selected && self.drawer == Drawer::Source),
             ViewCommand::Deselect | ViewCommand::ZoomToSelection => (selected, false),
-            ViewCommand::Messages => (charts, self.timeline.links.show_messages),
-            ViewCommand::Collectives => (charts, self.timeline.links.show_collectives),
-            ViewCommand::UnfoldAll => (charts, self.timeline.rows.all_unfolded()),
-            ViewCommand::Move(how) => (charts && self.focus.window.can(how), false),
-            ViewCommand::Scroll(screens) => (charts && self.timeline.rows.can_scroll(screens), false),
+            ViewCommand::Messages => (rows, self.timeline.links.show_messages),
+            ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
+            ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
+            ViewCommand::AllRanks => {
+                let applies = charts && self.timeline.can_merge();
+                (applies, applies && window.shows_all_ranks())
+            }
+            ViewCommand::Move(how) => (charts && window.can(how), false),
+            ViewCommand::Scroll(screens) => (charts && self.timeline.can_scroll(screens, window), false),
         };
         Status { enabled, on }
     }
@@ -100,9 +106,10 @@ impl View {
             ViewCommand::Messages => self.timeline.links.show_messages ^= true,
             ViewCommand::Collectives => self.timeline.links.show_collectives ^= true,
             ViewCommand::UnfoldAll => self.timeline.rows.toggle_all(),
+            ViewCommand::AllRanks => self.timeline.toggle_all_ranks(&mut self.focus.window),
             ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),
             ViewCommand::Move(how) => self.focus.window.make(how),
-            ViewCommand::Scroll(screens) => self.timeline.rows.scroll_screens(screens),
+            ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
         }
     }
 
@@ -113,8 +120,12 @@ impl View {
             Reveal::Pan if window.span().clip(call.span).is_empty() => {
                 window.go_to(window.centred_on(call.span.start))
             }
+            Reveal::Pan if window.merged.is_some() => window.remember(),
             Reveal::Pan => {}
             Reveal::Zoom => window.frame(call.span),
+        }
+        if window.merged.take().is_some() {
+            self.timeline.rows.reset_height();
         }
         self.page = Page::Timeline;
         self.timeline.rows.reveal(call.thread);
@@ -127,7 +138,8 @@ impl View {
         if self.drawer == Drawer::Source && self.focus.selection.call.is_none() {
             self.drawer = Drawer::Profile;
         }
-        let before = self.focus.window.span();
+        let shown = |window: &TimeWindow| (window.span(), window.merged);
+        let before = shown(&self.focus.window);
 
         Panel::top("toolbar")
             .frame(widgets::bar_frame(palette(ui).surface))
@@ -140,7 +152,7 @@ impl View {
             Page::Timeline => self.charts(ui, settings, actions),
         }
         // Whatever was laid out before the window moved shows the old one.
-        if self.focus.window.span() != before {
+        if shown(&self.focus.window) != before {
             ui.ctx().request_repaint();
         }
     }
@@ -163,6 +175,9 @@ impl View {
                 [("Back", Move::Back), ("Whole run", Move::Reset), ("−", Move::ZoomOut), ("+", Move::ZoomIn)]
             {
                 self.button(ui, text, ViewCommand::Move(how), actions);
+            }
+            if self.status(ViewCommand::AllRanks).enabled {
+                self.button(ui, "All ranks", ViewCommand::AllRanks, actions);
             }
             ui.add_space(8.0);
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {

@@ -144,3 +144,13 @@ pub fn chatty(scratch: &Scratch) -> PathBuf {
 pub fn wide(scratch: &Scratch, ranks: u32, early: u32) -> PathBuf {
     write(scratch, "wide.stf", ranks, |rank| Some(barrier(if rank == early { MS } else { 8 * MS }, 9 * MS)))
 }
+
+/// All ranks are in a barrier from 2 to 9 ms, but rank `slow` only from 8 ms. The last eighth of the ranks
+/// never records, and the sixteenth before it is missing.
+pub fn straggler(scratch: &Scratch, ranks: u32, slow: u32) -> PathBuf {
+    write(scratch, "straggler.stf", ranks, |rank| match rank * 16 / ranks {
+        13 => None,
+        14.. => Some(vec![(0, Event::Pause)]),
+        _ => Some(barrier(if rank == slow { 8 * MS } else { 2 * MS }, 9 * MS)),
+    })
+}

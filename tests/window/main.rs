@@ -7,6 +7,7 @@ mod common;
 
 mod driver;
 mod made_up;
+mod merged;
 mod native;
 mod opening;
 mod source;

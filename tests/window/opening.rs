@@ -158,6 +158,7 @@ fn loading_blocks_nothing_and_can_be_cancelled() {
     window.harness.get_by_label_contains("with MPI_Sendrecv").click();
     window.harness.run_steps(3);
     window.expect("Opening poisson_sendrecv.stf");
+    window.expect("0% · estimating the time left");
     window.harness.get_by_label("Cancel").click();
     window.harness.run_steps(3);
     window.expect("Samples");

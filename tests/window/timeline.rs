@@ -5,7 +5,7 @@ use crate::common::Scratch;
 use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 
-fn timeline_of(trace: impl FnOnce(&Scratch) -> std::path::PathBuf) -> (Scratch, Window) {
+pub fn timeline_of(trace: impl FnOnce(&Scratch) -> std::path::PathBuf) -> (Scratch, Window) {
     let scratch = Scratch::new();
     let mut window = Window::open(&scratch, &[trace(&scratch)]);
     window.press(CTRL_ALT, Key::E);

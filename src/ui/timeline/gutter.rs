@@ -1,7 +1,10 @@
 //! What flanks the rows: their names on the left, and the scroll bar on the right.
 
-use egui::{Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+use std::ops::Range;
 
+use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+
+use super::band_rows::BandRows;
 use super::rows::Rows;
 use crate::model::{Count, printable};
 use crate::query::Lane;
@@ -98,19 +101,42 @@ fn describe(ui: &mut Ui, lane: Lane, rows: &Rows, trace: &OpenTrace) {
     ui.weak(Count(trace.catalog.ranks[rank.0 as usize].len() as u64).of("thread"));
 }
 
-pub fn scroll_bar(ui: &mut Ui, track: Rect, rows: &mut Rows) {
-    let Some((scrolled, shown)) = rows.scrolled() else { return };
+/// Numbers the bands, and points at those in `outliers`.
+pub fn numbers(ui: &Ui, area: Rect, rows: &BandRows, outliers: impl Iterator<Item = Range<u32>>) {
+    let (palette, Range { start, end }) = (palette(ui), rows.ranks.clone());
+    let painter = ui.painter_at(area.expand2(vec2(0.0, NAME_HEIGHT / 2.0)));
+    let response = ui.interact(area, ui.make_persistent_id("rank numbers"), Sense::hover());
+    response.widget_info(|| {
+        WidgetInfo::labeled(Role::Label, true, format!("Bands of ranks {start}–{}", end - 1))
+    });
+    response.on_hover_text_at_pointer("Turn the wheel here to zoom in on ranks");
+
+    let every = rows.per_band * ((2.0 * NAME_HEIGHT / rows.height()).ceil() as u32).next_power_of_two();
+    for (number, rank) in (start.next_multiple_of(every)..end).step_by(every as usize).enumerate() {
+        let y = rows.y(rank) + 0.5;
+        let text = if number == 0 { format!("Rank {rank}") } else { rank.to_string() };
+        painter.text(pos2(area.right() - 12.0, y), Align2::RIGHT_CENTER, text, theme::SMALL, palette.weak);
+        painter.hline(area.right() - 5.0..=area.right(), y, (1.0, palette.weak));
+    }
+    for ranks in outliers.filter(|ranks| rows.ranks.contains(&ranks.start)) {
+        let tip = pos2(area.right() - 1.0, rows.ys(ranks).center());
+        let corners = vec![tip, tip + vec2(-7.0, 4.5), tip + vec2(-7.0, -4.5)];
+        painter.add(egui::Shape::convex_polygon(corners, palette.text, egui::Stroke::NONE));
+    }
+}
+
+/// Returns how far down the thumb was moved, if it was. All three figures run from 0 to 1.
+pub fn scroll_bar(ui: &mut Ui, track: Rect, (scrolled, shown): (f32, f32)) -> Option<f32> {
     let response = ui.interact(track, ui.make_persistent_id("scroll bar"), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::ScrollBar, true, "Scroll ranks"));
     let length = (track.height() * shown).max(28.0);
     let travel = (track.height() - length).max(1.0);
     let thumb =
         Rect::from_min_size(track.min + vec2(4.0, travel * scrolled), vec2(track.width() - 7.0, length));
-    if let Some(pointer) = response.interact_pointer_pos() {
-        let held = thumb.y_range().contains(pointer.y - response.drag_delta().y);
-        let top = if held { thumb.top() + response.drag_delta().y } else { pointer.y - length / 2.0 };
-        rows.set_scrolled((top - track.top()) / travel);
-    }
     let strength = if response.hovered() || response.dragged() { 0.9 } else { 0.45 };
     ui.painter().rect_filled(thumb, 4, palette(ui).weak.gamma_multiply(strength));
+    let pointer = response.interact_pointer_pos()?;
+    let held = thumb.y_range().contains(pointer.y - response.drag_delta().y);
+    let top = if held { thumb.top() + response.drag_delta().y } else { pointer.y - length / 2.0 };
+    Some((top - track.top()) / travel)
 }

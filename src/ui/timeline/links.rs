@@ -176,7 +176,7 @@ fn paint_messages(
     } else {
         0.0
     };
-    let mut shapes = Vec::new();
+    let mut shapes = Vec::with_capacity(lines.len());
     for &(message, [from, to]) in &lines {
         let own = [message.departure(), message.arrival()]
             .into_iter()

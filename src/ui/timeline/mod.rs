@@ -1,33 +1,44 @@
 //! The event timeline: a row of calls for each rank, with messages and collectives across them.
+//! Where the ranks are too many for that, bands that each merge several.
 
+mod band_rows;
+mod bands;
 mod calls;
+mod footer;
 mod gutter;
 mod links;
 mod overview;
+mod problems;
+mod rank_zoom;
+mod recycled_mesh;
 mod rows;
 mod ruler;
 mod scale;
 mod tooltip;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use egui::{
-    Align, Align2, Painter, PointerButton, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2,
-};
+use egui::{Align2, Painter, PointerButton, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
+use self::band_rows::BandRows;
+use self::bands::MergedRanks;
 use self::calls::Picture;
+use self::footer::Drawn;
 use self::links::Links;
 use self::overview::OverviewStrip;
+use self::problems::ProblemMarks;
+use self::recycled_mesh::RecycledMesh;
 use self::rows::Rows;
 use self::scale::Scale;
 pub use self::tooltip::message_figures;
 use super::open_trace::{Asked, OpenTrace};
+use super::rank_span::RankSpan;
 use super::selection::Reveal;
 use super::theme::{self, Palette, palette};
 use super::time_window::shifted;
 use super::view::Focus;
-use super::widgets;
-use crate::model::{Direction, FunctionId, Message, Nanos, TimeClass, TimeSpan, printable};
+use crate::model::{Direction, FunctionId, Message, Nanos, TimeSpan, printable};
 use crate::query::{CallAt, CallOfMoment, Catalog, Stripe, Timeline};
 
 const OVERVIEW: f32 = 26.0;
@@ -36,16 +47,29 @@ const FOOTER: f32 = 26.0;
 const SCROLL_BAR: f32 = 14.0;
 /// Turns of the wheel closer together than this, in seconds, are one step for Back.
 const WHEEL_PAUSE: f64 = 0.5;
+/// Over bands, a drag leaves time or ranks as they are until it has gone this far along them.
+const SHORTEST_SIDE: f32 = 14.0;
 
 pub struct EventTimeline {
     pub rows: Rows,
     pub links: Links,
     overview: OverviewStrip,
     picture: Asked<Timeline>,
+    meshes: [RecycledMesh; 2],
+    merged: MergedRanks,
+    problems: ProblemMarks,
     hovered: Asked<CallAt>,
     /// While the rows are dragged sideways, where the window was.
     panned_from: Option<TimeSpan>,
     last_wheel: f64,
+    /// Where the wheel last zoomed the ranks to, and when.
+    rank_wheel: Option<(RankSpan, f64)>,
+}
+
+/// What a drag would zoom to.
+struct Selecting {
+    span: TimeSpan,
+    ranks: Option<Range<u32>>,
 }
 
 /// What the painting functions share.
@@ -71,9 +95,13 @@ impl EventTimeline {
             links: Links::new(),
             overview: OverviewStrip::default(),
             picture: Asked::default(),
+            meshes: Default::default(),
+            merged: MergedRanks::default(),
+            problems: ProblemMarks::new(catalog),
             hovered: Asked::default(),
             panned_from: None,
             last_wheel: f64::NEG_INFINITY,
+            rank_wheel: None,
         }
     }
 
@@ -100,28 +128,35 @@ impl EventTimeline {
         let response =
             ui.interact(plot.union(ruler), ui.make_persistent_id("plot"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Event timeline"));
-        if ui.rect_contains_pointer(names) || ui.rect_contains_pointer(scroll_bar) {
-            self.rows.scroll_points(-ui.input(|input| input.smooth_scroll_delta().y));
-        }
-        gutter::scroll_bar(ui, scroll_bar, &mut self.rows);
+        self.wheel_over_names(ui, names, &mut focus.window);
+        self.scroll_bar(ui, scroll_bar, &mut focus.window);
         self.wheel(&response, focus);
-        let selecting = self.drag(&response, focus);
+        let bands = self.place_bands(plot, &mut focus.window);
+        let selecting = self.drag(&response, bands.as_ref(), focus);
 
         let scale = Scale { span: focus.window.span(), screen: plot.x_range() };
         ruler::paint(ui.painter(), ruler, plot, scale, palette(ui));
-        let thinned = self.paint_rows(ui, plot, scale, &response, focus);
-        if let Some(span) = selecting {
-            paint_selecting(ui, plot.union(ruler), scale, span);
+        // The drag may have changed the ranks.
+        let bands = self.place_bands(plot, &mut focus.window);
+        let drawn = if let Some(bands) = &bands {
+            self.paint_bands(ui, bands, scale, &response, focus);
+            gutter::numbers(ui, names, bands, self.merged.outliers());
+            Drawn::Bands { per_band: bands.per_band }
+        } else {
+            let thinned = self.paint_rows(ui, plot, scale, &response, focus);
+            gutter::names(ui, names, &mut self.rows, &focus.trace);
+            Drawn::Rows { thinned }
+        };
+        if let Some(selecting) = selecting {
+            paint_selecting(ui, plot.union(ruler), scale, selecting, bands.as_ref());
         }
-        gutter::names(ui, names, &mut self.rows, &focus.trace);
-        footer(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &thinned);
+        footer::show(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &drawn);
     }
 
     fn wheel(&mut self, response: &Response, focus: &mut Focus) {
         let Some(pointer) = response.hover_pos() else { return };
-        let (wheel, pinch, now) =
-            response.ctx.input(|input| (input.smooth_scroll_delta(), input.zoom_delta(), input.time));
-        let factor = f64::from((-wheel.y * 0.006).exp() / pinch);
+        let (wheel, factor, now) =
+            response.ctx.input(|input| (input.smooth_scroll_delta(), wheel_factor(input), input.time));
         let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
         let span = if wheel.x.abs() > wheel.y.abs() {
             shifted(scale.span, scale.length(-wheel.x))
@@ -134,26 +169,72 @@ impl EventTimeline {
         self.last_wheel = now;
     }
 
-    /// Returns the stretch that is being selected, if any.
-    fn drag(&mut self, response: &Response, focus: &mut Focus) -> Option<TimeSpan> {
-        let (origin, x) = (drag_origin(response)?.x, response.interact_pointer_pos()?.x);
+    fn drag(
+        &mut self,
+        response: &Response,
+        bands: Option<&BandRows>,
+        focus: &mut Focus,
+    ) -> Option<Selecting> {
+        let (origin, pointer) = (drag_origin(response)?, response.interact_pointer_pos()?);
         let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
         if response.drag_started() {
             let selects = response.dragged_by(PointerButton::Primary)
                 && !response.ctx.input(|input| input.modifiers.shift);
             self.panned_from = (!selects).then_some(scale.span);
         }
-        match self.panned_from {
-            Some(from) => {
-                response.ctx.set_cursor_icon(egui::CursorIcon::Grabbing);
-                focus.window.glide_to(shifted(from, scale.length(origin - x)), response.drag_started());
-                self.rows.scroll_points(-response.drag_delta().y);
-            }
-            None if !response.drag_stopped() => return Some(scale.between(origin, x)),
-            None if (x - origin).abs() >= 4.0 => focus.window.go_to(scale.between(origin, x)),
-            None => {}
+        if let Some(from) = self.panned_from {
+            response.ctx.set_cursor_icon(egui::CursorIcon::Grabbing);
+            focus.window.glide_to(shifted(from, scale.length(origin.x - pointer.x)), response.drag_started());
+            self.scroll(
+                -response.drag_delta().y / (response.rect.height() - RULER).max(1.0),
+                &mut focus.window,
+            );
+            return None;
+        }
+        let dragged = Rect::from_two_pos(origin, pointer);
+        let ranks = bands
+            .filter(|bands| bands.area.contains(origin) && dragged.height() >= SHORTEST_SIDE)
+            .map(|bands| bands.ranks_at(dragged.top()).start..bands.ranks_at(dragged.bottom()).end);
+        let only_ranks = ranks.is_some() && dragged.width() < SHORTEST_SIDE;
+        let span = if only_ranks { scale.span } else { scale.between(origin.x, pointer.x) };
+        if !response.drag_stopped() {
+            return Some(Selecting { span, ranks });
+        }
+        if only_ranks || dragged.width() >= 4.0 {
+            focus.window.go_to(span);
+        }
+        if let Some(ranks) = ranks {
+            self.zoom_to_ranks(ranks, &mut focus.window);
         }
         None
+    }
+
+    /// Paints the bands, and lets the pointer describe one and zoom to it.
+    fn paint_bands(
+        &mut self,
+        ui: &Ui,
+        bands: &BandRows,
+        scale: Scale,
+        response: &Response,
+        focus: &mut Focus,
+    ) {
+        let painter = ui.painter_at(bands.area);
+        let canvas = Canvas { painter, scale, rows: &self.rows, trace: &focus.trace, palette: palette(ui) };
+        self.merged.paint(&canvas, bands);
+        if let Some(call) = focus.selection.call {
+            bands::outline_call(&canvas, bands, call);
+        }
+        let Some(pointer) = pointer_in(bands.area, response) else { return };
+        let ranks = bands.ranks_at(pointer.y);
+        bands::outline_band(&canvas, bands.ys(ranks.clone()));
+        describe(response, |ui| {
+            tooltip::band(ui, ranks.clone(), self.merged.cell(&ranks, scale.time(pointer.x)))
+        });
+        // The second click of two would be on some other band.
+        if response.clicked() && !response.double_clicked() {
+            focus.window.remember();
+            self.zoom_to_ranks(ranks, &mut focus.window);
+        }
     }
 
     /// Paints the rows, and lets the pointer describe and select. Returns what was left out.
@@ -177,27 +258,19 @@ impl EventTimeline {
         let canvas =
             Canvas { painter: ui.painter_at(plot), scale, rows: &self.rows, trace, palette: palette(ui) };
 
-        let pointer = response.hover_pos().or(response.interact_pointer_pos());
-        let pointer = pointer.filter(|pointer| plot.contains(*pointer) && !response.dragged());
+        let pointer = pointer_in(plot, response);
         let on_stripe = pointer.and_then(|pointer| stripe_under(&canvas, &picture, pointer));
-        let labels = calls::paint(&canvas, &picture);
+        let labels = calls::paint(&canvas, &picture, &mut self.meshes);
         let links = self.links.paint(&canvas, selection.call, pointer.filter(|_| on_stripe.is_none()));
         canvas.painter.extend(labels);
         if let Some(call) = selection.call {
             calls::outline(&canvas, call);
         }
-        let problem = calls::mark_problems(&canvas, pointer);
+        let problem = self.problems.paint(&canvas, pointer);
         let target = on_stripe.or(links.pointed_at.map(Target::Message)).unwrap_or(Target::Nothing);
 
-        let describe = |content: &mut dyn FnMut(&mut Ui)| {
-            egui::Tooltip::for_widget(response).at_pointer().gap(16.0).show(|ui| {
-                ui.spacing_mut().item_spacing.y = 2.0;
-                ui.set_max_width(ui.spacing().tooltip_width);
-                content(ui);
-            });
-        };
         match (problem, &target) {
-            (Some(problem), _) => describe(&mut |ui| drop(ui.label(printable(&problem.message)))),
+            (Some(problem), _) => describe(response, |ui| drop(ui.label(printable(&problem.message)))),
             (None, Target::Stripe(stripe, function, at)) => {
                 let last = trace.ask(&mut self.hovered, at).last();
                 // An earlier answer serves while the pointer stays on the same call.
@@ -206,9 +279,9 @@ impl EventTimeline {
                 });
                 let call = call.filter(|call| call.function == *function);
                 let row_name = self.rows.name(at.lane.thread, trace);
-                describe(&mut |ui| tooltip::stripe(ui, trace, &row_name, *stripe, *function, call));
+                describe(response, |ui| tooltip::stripe(ui, trace, &row_name, *stripe, *function, call));
             }
-            (None, Target::Message(message)) => describe(&mut |ui| tooltip::message(ui, message)),
+            (None, Target::Message(message)) => describe(response, |ui| tooltip::message(ui, message)),
             (None, Target::Nothing) => {}
         }
         if response.clicked() {
@@ -216,6 +289,24 @@ impl EventTimeline {
         }
         links.thinned
     }
+}
+
+/// How many times as much the wheel, or a pinch, asks to see.
+fn wheel_factor(input: &egui::InputState) -> f64 {
+    f64::from((-input.smooth_scroll_delta().y * 0.006).exp() / input.zoom_delta())
+}
+
+fn pointer_in(plot: Rect, response: &Response) -> Option<Pos2> {
+    let pointer = response.hover_pos().or(response.interact_pointer_pos());
+    pointer.filter(|pointer| plot.contains(*pointer) && !response.dragged())
+}
+
+fn describe(response: &Response, content: impl FnOnce(&mut Ui)) {
+    egui::Tooltip::for_widget(response).at_pointer().gap(16.0).show(|ui| {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        ui.set_max_width(ui.spacing().tooltip_width);
+        content(ui);
+    });
 }
 
 /// Where the present drag began. egui forgets that on the very frame that the drag ends.
@@ -265,9 +356,14 @@ fn select(target: Target, zoom: bool, focus: &mut Focus) {
     }
 }
 
-fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, span: TimeSpan) {
+fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, selecting: Selecting, bands: Option<&BandRows>) {
     let (palette, painter) = (palette(ui), ui.painter_at(area));
-    let band = Rect::from_x_y_ranges(scale.xs(span), area.y_range());
+    let (mut text, mut ys) = (selecting.span.length().to_string(), area.y_range());
+    if let Some((ranks, bands)) = selecting.ranks.zip(bands) {
+        text += &format!(" · ranks {}–{}", ranks.start, ranks.end - 1);
+        ys = bands.ys(ranks);
+    }
+    let band = Rect::from_x_y_ranges(scale.xs(selecting.span), ys);
     painter.rect(
         band,
         0,
@@ -275,7 +371,7 @@ fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, span: TimeSpan) {
         (1.0, palette.accent),
         egui::StrokeKind::Inside,
     );
-    let text = painter.layout_no_wrap(span.length().to_string(), theme::bold(11.5), palette.on_accent);
+    let text = painter.layout_no_wrap(text, theme::bold(11.5), palette.on_accent);
     let x = area
         .x_range()
         .shrink((text.size().x / 2.0 + 7.0).min(area.width() / 2.0 - 1.0))
@@ -283,43 +379,4 @@ fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, span: TimeSpan) {
     let label = Rect::from_center_size(pos2(x, area.top() + 12.0), text.size());
     painter.rect_filled(label.expand2(vec2(7.0, 3.0)), 5, palette.accent);
     painter.galley(label.min, text, palette.on_accent);
-}
-
-fn footer(ui: &mut Ui, area: Rect, trace: &OpenTrace, thinned: &[String]) {
-    let palette = palette(ui);
-    let legend = widgets::within(ui, area, Align::Min, |ui| {
-        let functions = &trace.catalog.definitions.functions;
-        for (class, name) in [
-            (TimeClass::Useful, "User code"),
-            (TimeClass::Mpi, "MPI"),
-            (TimeClass::OpenMp, "OpenMP"),
-            (TimeClass::Overhead, "Overhead"),
-        ] {
-            if functions.iter().any(|function| function.class == class) {
-                ui.spacing_mut().item_spacing.x = 5.0;
-                widgets::swatch(ui, palette.class(class));
-                widgets::caption(ui, name);
-                ui.add_space(7.0);
-            }
-        }
-        ui.min_rect()
-    });
-    widgets::within(ui, area.with_min_x(legend.right().min(area.right())), Align::Max, |ui| {
-        let problems = &trace.catalog.problems;
-        if !problems.is_empty() {
-            let text = egui::RichText::new(format!(
-                "⚠ {}",
-                crate::model::Count(problems.len() as u64).of("problem")
-            ));
-            ui.label(text.small().color(palette.warning)).on_hover_ui(|ui| {
-                for problem in problems {
-                    ui.label(printable(&problem.message));
-                }
-            });
-        }
-        match thinned {
-            [] => widgets::caption(ui, "Drag or scroll to zoom, click a call for details"),
-            _ => ui.small(format!("Drawing about {}; zoom in for all", thinned.join(" and "))),
-        };
-    });
 }

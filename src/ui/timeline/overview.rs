@@ -1,5 +1,7 @@
 //! The strip above the timeline: MPI's share over the whole run, and where the window lies in it.
 
+use std::collections::BTreeSet;
+
 use egui::{CursorIcon, Mesh, Rangef, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo};
 
 use super::scale::Scale;
@@ -15,6 +17,8 @@ pub struct OverviewStrip {
     picture: Asked<Bands>,
     /// While the window's frame is being dragged, where the window was.
     held: Option<TimeSpan>,
+    /// Where problems are marked, and in which room. Every rank may have some, so they are placed once.
+    dots: Option<(Rangef, BTreeSet<i32>)>,
 }
 
 impl OverviewStrip {
@@ -31,10 +35,12 @@ impl OverviewStrip {
         if let Some((_, picture)) = focus.trace.ask(&mut self.picture, &request).last() {
             painter.add(shares(ui, area, scale, picture));
         }
-        let places = focus.trace.catalog.problems.iter().flat_map(|problem| &problem.places);
-        let columns: std::collections::BTreeSet<_> =
-            places.map(|place| scale.x(place.time) as i32 / 4).collect();
-        for column in columns {
+        self.dots.take_if(|(room, _)| *room != scale.screen);
+        let (_, columns) = self.dots.get_or_insert_with(|| {
+            let places = catalog.problems.iter().flat_map(|problem| &problem.places);
+            (scale.screen, places.map(|place| scale.x(place.time) as i32 / 4).collect())
+        });
+        for &column in &*columns {
             let x = area.x_range().shrink(3.0).clamp(column as f32 * 4.0);
             painter.circle(egui::pos2(x, area.top() + 4.0), 2.5, palette.warning, (1.0, palette.surface));
         }
@@ -93,6 +99,8 @@ fn frame_of(scale: Scale, span: TimeSpan) -> Rangef {
 fn shares(ui: &Ui, area: Rect, scale: Scale, picture: &BandsPicture) -> Mesh {
     let (palette, mut mesh) = (palette(ui), Mesh::default());
     let columns = picture.bands.first().map_or(&[][..], Vec::as_slice);
+    mesh.reserve_vertices(8 * columns.len());
+    mesh.reserve_triangles(4 * columns.len());
     let left = scale.exact_x(picture.span.start);
     let width = (scale.exact_x(picture.span.end) - left) / columns.len() as f64;
     for (column, share) in columns.iter().enumerate() {

@@ -25,10 +25,14 @@ pub struct Rows {
     left_out: HashMap<ThreadId, Rank>,
     /// By thread: its own row, or its rank's while that is folded.
     row_of: Vec<usize>,
+    /// The same with every rank folded.
+    folded_row_of: Vec<usize>,
     /// The row at the top edge, with the fraction of it that is hidden.
     top: f64,
     area: Rect,
     height: f32,
+    /// The height where not all rows fit. A zoom to some ranks changes it.
+    scrolling_height: f32,
     to_reveal: Option<ThreadId>,
 }
 
@@ -40,12 +44,15 @@ impl Rows {
             lanes: Vec::new(),
             left_out: HashMap::new(),
             row_of: vec![0; catalog.definitions.threads.len()],
+            folded_row_of: Vec::new(),
             top: 0.0,
             area: Rect::ZERO,
             height: SCROLLING,
+            scrolling_height: SCROLLING,
             to_reveal: None,
         };
         rows.list();
+        rows.folded_row_of = rows.row_of.clone();
         rows
     }
 
@@ -141,13 +148,52 @@ impl Rows {
     pub fn place(&mut self, area: Rect) {
         let share = area.height() / self.lanes.len().max(1) as f32;
         self.area = area;
-        self.height = if share >= THINNEST { share.min(TALLEST) } else { SCROLLING };
+        self.height = if share >= THINNEST { share.min(TALLEST) } else { self.scrolling_height };
         if let Some(row) = self.to_reveal.take().map(|thread| self.row_of[thread.index()] as f64)
             && !(self.top..=self.top + self.screenful() - 1.0).contains(&row)
         {
             self.top = (row - self.screenful() / 2.0).round();
         }
         self.scroll_to(self.top);
+    }
+
+    pub fn is_placed(&self) -> bool {
+        self.area != Rect::ZERO
+    }
+
+    pub fn rank_count(&self) -> u32 {
+        self.catalog.ranks.len() as u32
+    }
+
+    /// From the row of the first of `ranks` to that of the last.
+    fn rows_of(&self, ranks: Range<u32>, row_of: &[usize]) -> Range<usize> {
+        let row = |rank| row_of[self.main_thread(Rank(rank)).index()];
+        if ranks.is_empty() { 0..0 } else { row(ranks.start)..row(ranks.end - 1) + 1 }
+    }
+
+    /// Whether these ranks, folded, have room for a row each. A pair is never worth merging.
+    pub fn would_fit(&self, ranks: Range<u32>) -> bool {
+        self.rows_of(ranks, &self.folded_row_of).len() as f32 <= (self.area.height() / THINNEST).max(2.0)
+    }
+
+    /// Fills the screen with these ranks, as far as they fit.
+    pub fn frame(&mut self, ranks: Range<u32>) {
+        if ranks.len() < self.catalog.ranks.len() {
+            let rows = self.rows_of(ranks, &self.row_of);
+            self.scrolling_height = (self.area.height() / rows.len() as f32).clamp(THINNEST, SCROLLING);
+            let screenful = f64::from(self.area.height() / self.scrolling_height);
+            self.top = (rows.start + rows.end) as f64 / 2.0 - screenful / 2.0;
+            self.place(self.area);
+        }
+    }
+
+    pub fn reset_height(&mut self) {
+        self.scrolling_height = SCROLLING;
+    }
+
+    /// How many rows with legible names fit.
+    pub fn usual_screenful(&self) -> u32 {
+        ((self.area.height() / SCROLLING) as u32).max(1)
     }
 
     fn screenful(&self) -> f64 {
@@ -168,11 +214,7 @@ impl Rows {
     }
 
     pub fn scroll_screens(&mut self, screens: f32) {
-        self.scroll_points(screens * self.area.height());
-    }
-
-    pub fn scroll_points(&mut self, points: f32) {
-        self.scroll_to(self.top + f64::from(points / self.height));
+        self.scroll_to(self.top + f64::from(screens) * self.screenful());
     }
 
     /// For a scroll bar: how far down the rows are scrolled and how many of them show, both from 0 to 1.

@@ -1,9 +1,12 @@
 //! Describes what the pointer is on.
 
+use std::ops::Range;
+
 use egui::{Label, RichText, Ui};
 
+use super::bands::Look;
 use crate::model::{ByteSize, FunctionId, Message};
-use crate::query::{Call, Stripe};
+use crate::query::{Call, MpiShares, Stripe};
 use crate::ui::figures::Clock;
 use crate::ui::open_trace::OpenTrace;
 use crate::ui::theme::{self, palette};
@@ -31,6 +34,30 @@ pub fn stripe(
             stripe.mpi.map(|(_, share)| format!(", about {:.0}% MPI", share * 100.0)).unwrap_or_default();
         ui.weak(format!("Calls too short to draw are merged here{share}."));
     }
+}
+
+pub fn band(ui: &mut Ui, ranks: Range<u32>, cell: Option<(MpiShares, Look)>) {
+    let (first, last) = (ranks.start, ranks.end - 1);
+    let title = if first == last { format!("Rank {first}") } else { format!("Ranks {first}–{last}") };
+    ui.label(RichText::new(title).font(theme::bold(13.0)));
+    let Some((shares, look)) = cell else { return };
+    if let Some(mean) = shares.mean().map(|mean| mean * 100.0) {
+        let [least, most] = [shares.least, shares.most].map(|share| f32::from(share) / 2.55);
+        ui.label(match shares.ranks {
+            1 => format!("{mean:.0}% MPI"),
+            _ => format!("{mean:.0}% MPI on average; least {least:.0}%, most {most:.0}%"),
+        });
+        if (shares.ranks as usize) < ranks.len() {
+            ui.weak(format!("Recorded here: {} of these ranks", shares.ranks));
+        }
+    }
+    match look {
+        Look::OutlierOutsideMpi => ui.weak("At least one rank works on while most are in MPI."),
+        Look::OutlierInMpi => ui.weak("At least one rank is in MPI while most are not."),
+        Look::NotRecorded => ui.label("Not recorded"),
+        Look::NoData => ui.label("No data"),
+        Look::Mean(_) | Look::Blank => return,
+    };
 }
 
 pub fn message(ui: &mut Ui, message: &Message) {

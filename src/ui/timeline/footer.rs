@@ -1,0 +1,80 @@
+//! Beneath the rows: the legend, the problems, and a note on what is drawn.
+
+use egui::{Align, Rect, RichText, Ui};
+
+use crate::model::{Count, TimeClass, printable};
+use crate::ui::open_trace::OpenTrace;
+use crate::ui::theme::palette;
+use crate::ui::widgets;
+
+pub enum Drawn {
+    /// With what was left out, such as `1 in 8 messages`.
+    Rows {
+        thinned: Vec<String>,
+    },
+    Bands {
+        per_band: u32,
+    },
+}
+
+pub fn show(ui: &mut Ui, area: Rect, trace: &OpenTrace, drawn: &Drawn) {
+    let legend = widgets::within(ui, area, Align::Min, |ui| legend(ui, trace, drawn));
+    widgets::within(ui, area.with_min_x(legend.right().min(area.right())), Align::Max, |ui| {
+        let problems = &trace.catalog.problems;
+        if !problems.is_empty() {
+            let text = RichText::new(format!("⚠ {}", Count(problems.len() as u64).of("problem")));
+            ui.label(text.small().color(palette(ui).warning)).on_hover_ui(|ui| {
+                for problem in problems {
+                    ui.label(printable(&problem.message));
+                }
+            });
+        }
+        match drawn {
+            Drawn::Rows { thinned } if thinned.is_empty() => {
+                widgets::caption(ui, "Drag or scroll to zoom, click a call for details")
+            }
+            Drawn::Rows { thinned } => {
+                ui.small(format!("Drawing about {}; zoom in for all", thinned.join(" and ")))
+            }
+            Drawn::Bands { per_band: 1 } => {
+                ui.small("Each band is one rank; click one for calls and messages")
+            }
+            Drawn::Bands { per_band } => {
+                ui.small(format!("Each band merges {per_band} ranks; click one, or drag, to zoom in"))
+            }
+        };
+    });
+}
+
+fn legend(ui: &mut Ui, trace: &OpenTrace, drawn: &Drawn) -> Rect {
+    let palette = palette(ui);
+    ui.spacing_mut().item_spacing.x = 5.0;
+    let mut entry = |colour, name: &str| {
+        widgets::swatch(ui, colour);
+        widgets::caption(ui, name);
+        ui.add_space(7.0);
+    };
+    match *drawn {
+        Drawn::Rows { .. } => {
+            for (class, name) in [
+                (TimeClass::Useful, "User code"),
+                (TimeClass::Mpi, "MPI"),
+                (TimeClass::OpenMp, "OpenMP"),
+                (TimeClass::Overhead, "Overhead"),
+            ] {
+                if trace.has_functions_of(class) {
+                    entry(palette.class(class), name);
+                }
+            }
+        }
+        Drawn::Bands { per_band } => {
+            entry(palette.class(TimeClass::Useful), "Outside MPI");
+            entry(palette.class(TimeClass::Mpi), "MPI");
+            if per_band > 1 {
+                entry(palette.outlier_outside_mpi, "Outlier outside MPI");
+                entry(palette.outlier_in_mpi, "Outlier in MPI");
+            }
+        }
+    }
+    ui.min_rect()
+}
