@@ -11,21 +11,22 @@ fn ten_thousand_tasks_that_spin_on_testall_lose_no_message() {
     assert_sound(&scratch, "run.stf", 10_000);
 }
 
-fn check_spinning(probes: u64) {
+fn check_spinning(probes: u64) -> Scratch {
     let scratch = Scratch::new();
     let program = Mpi::OpenMpi.compile(&scratch, "polling.c", &["-O2"]);
     let mut launch = Mpi::OpenMpi.launch(1);
     launch.arg(program).args(["spin", &probes.to_string()]).env("OMPI_MCA_mpi_yield_when_idle", "0");
     let grown_kb: u64 = scratch.record("run", &launch).succeeded().stdout.trim().parse().unwrap();
     assert!(grown_kb < 32 << 10, "{grown_kb} kB");
-    assert_eq!(calls(&scratch, "run.stf", "MPI_Iprobe"), probes);
+    scratch
 }
 
 #[test]
 fn spinning_on_iprobe_takes_bounded_memory() {
-    check_spinning(300_000);
+    assert_eq!(calls(&check_spinning(300_000), "run.stf", "MPI_Iprobe"), 300_000);
 }
 
+/// The trace is not opened: an unoptimised build takes many minutes to index it.
 #[test]
 #[ignore = "tests/run --full"]
 fn a_hundred_million_probes_take_bounded_memory() {
