@@ -1,7 +1,7 @@
 //! The end of a rank that does not reach `MPI_Finalize`.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 use std::{ptr, thread};
@@ -26,20 +26,26 @@ pub fn watch() {
 /// Writes all there is, because the process is about to end. Should it go on after all, so does the
 /// recording. This takes no lock, allocates nothing and cannot hang.
 pub fn prepare(ending: Ending) {
-    static HAS_CAUSE: AtomicBool = AtomicBool::new(false);
-    static IS_SIGNALLED: AtomicBool = AtomicBool::new(false);
-    if !session::is_rank() {
+    /// The thread whose signal or exit we have put off, or one of these two.
+    static CAUSE: AtomicUsize = AtomicUsize::new(NONE);
+    const NONE: usize = 0;
+    /// `MPI_Abort` goes on to end the process, on any thread, and stays the cause.
+    const ABORT: usize = 1;
+    if !session::is_this_process() {
         return;
     }
-    // `MPI_Abort` goes on to call `exit`, and stays the cause.
-    if HAS_CAUSE.swap(true, SeqCst) {
-        if IS_SIGNALLED.load(SeqCst) {
-            // Without us this thread would be dead by now. It must not end the process in its own way.
+    // SAFETY: it has no preconditions.
+    let this = unsafe { libc::pthread_self() } as usize;
+    let own = if matches!(ending, Ending::Abort(_)) { ABORT } else { this };
+    let claim = |cause| (cause == NONE && output::is_working()).then_some(own);
+    if let Err(cause) = CAUSE.fetch_update(SeqCst, SeqCst, claim) {
+        if ![NONE, ABORT, this].contains(&cause) {
+            // Without us this thread would be dead by now. It must not end the process in its own way, even
+            // if it has got through `MPI_Finalize` meanwhile.
             thread::sleep(PATIENCE * 2);
         }
         return;
     }
-    IS_SIGNALLED.store(matches!(ending, Ending::Signal(_)), SeqCst);
     output::end(ending);
     if session::get().is_some_and(|session| session.ranks > 1) {
         thread::sleep(GRACE);

@@ -52,7 +52,12 @@ pub fn get() -> Option<&'static Session> {
 
 /// Whether this very process has a trace open. A child of `fork` or `vfork` has not.
 pub fn is_rank() -> bool {
-    output::is_working() && get().is_some_and(|session| session.pid == process::id())
+    output::is_working() && is_this_process()
+}
+
+/// Whether this very process has had one.
+pub fn is_this_process() -> bool {
+    get().is_some_and(|session| session.pid == process::id())
 }
 
 #[inline(always)]
