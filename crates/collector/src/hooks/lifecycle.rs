@@ -26,9 +26,8 @@ pub fn control(_: &mut Thread, level: c_int) -> impl After + use<> {
     }
 }
 
-pub fn abort(thread: &mut Thread, code: c_int) -> impl After + use<> {
-    death::prepare_calmly(Ending::Abort(code));
-    super::nothing(thread)
+pub fn before_abort(code: c_int) {
+    guest::shielded(|| death::prepare_calmly(Ending::Abort(code)));
 }
 
 /// Ranks and clocks are those of `MPI_COMM_WORLD`, which a session does not have.

@@ -110,7 +110,6 @@ starting! {
 
 recorded! {
     Finalize() => lifecycle::finalize();
-    Abort(comm, code: c_int) => lifecycle::abort(code);
     // Variadic. Intel MPI's statistics take the name of a region.
     Pcontrol(level: c_int, name) => lifecycle::control(level);
 }

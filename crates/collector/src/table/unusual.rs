@@ -1,7 +1,11 @@
 //! Functions that need a wrapper of another kind.
 
-use crate::hooks::lifecycle;
+use std::ffi::c_int;
+
+use crate::call::Call;
+use crate::hooks::{self, lifecycle};
 use crate::mpi::{self, Word};
+use crate::thread::Held;
 
 /// These return a `double`.
 macro_rules! clocks {
@@ -103,4 +107,24 @@ macro_rules! sessions {
 
 sessions! {
     Session_init(info, handler, session);
+}
+
+/// Error and signal handlers abort from within another call. The trace must be saved then too.
+macro_rules! aborts {
+    ($name:ident($comm:ident, $code:ident: $type:ty);) => {
+        export_c!(concat!("MPI_", stringify!($name)), ($comm: Word, $code: $type) -> c_int, |wrapped, _, as_real| {
+            let Some(real) = wrapped.real().map(as_real) else { return mpi::unsupported() };
+            let call = Held::take().map(|thread| Call::enter(thread, &wrapped.function, hooks::nothing));
+            lifecycle::before_abort($code);
+            let result = real($comm, $code);
+            if let Some(mut call) = call {
+                call.leave(result);
+            }
+            result
+        });
+    };
+}
+
+aborts! {
+    Abort(comm, code: c_int);
 }
