@@ -68,8 +68,10 @@ unsafe extern "C-unwind" fn run_body(launch: *mut c_void) {
 
 /// The runtime's function `name`, for the code of `body`.
 fn real(name: &'static CStr, body: Body) -> usize {
+    /// By the addresses of name and body.
+    type Found = FxHashMap<(usize, usize), Option<usize>>;
     thread_local! {
-        static FOUND: RefCell<(Unloads, FxHashMap<(usize, usize), Option<usize>>)> = RefCell::default();
+        static FOUND: RefCell<(Unloads, Found)> = RefCell::default();
     }
     let find = || find(name, body as usize);
     let cached = || {
