@@ -18,19 +18,19 @@ use std::path::{Path, PathBuf};
 
 pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares};
 pub use calls::{PathTotals, ThreadCalls};
-pub use collectives::{AllCollectives, CollectiveTotals};
+pub use collectives::{AllCollectives, CollectiveTotals, OperationList};
 pub use manifest::Contents;
 pub use messages::{MessageList, MessageTotals, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
-pub use store::Damaged;
+pub use rows::{PARTICIPATION_COLUMNS, participation};
+pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 
 use crate::model::{Cancelled, Progress, Rank, Sample, ThreadId, Time, TimeSpan, Transfer};
 use crate::read::{ReadError, Reader};
 use folder::{Claim, Folder};
 use manifest::{Fingerprint, ShardId};
-use store::Shard;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -163,6 +163,14 @@ impl Index {
         let [first, end] =
             [window.start, window.end].map(|time| table.cursor().search(own.clone(), 1, time.0 as u64));
         table.scan(first..end).map(rows::transfer::from_row)
+    }
+
+    /// By counter, then by time.
+    pub fn samples(&self, thread: ThreadId) -> impl Iterator<Item = Sample> {
+        let table = self.contents.samples.open(self.shard(ShardId::COMMON));
+        table
+            .scan(table.seek(thread.0.into())..table.seek(u64::from(thread.0) + 1))
+            .map(rows::sample::from_row)
     }
 
     /// For each of the thread's counters, the last sample up to `time`.

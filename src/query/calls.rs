@@ -21,7 +21,7 @@ pub struct Call {
     /// The trace ends before the call does.
     pub unfinished: bool,
     /// The rows of the thread's steps that begin and end it.
-    pub(super) rows: (u64, u64),
+    pub(crate) rows: (u64, u64),
 }
 
 /// The call that `lane` shows at `time`. With `within`, the column or stripe pointed at, it is the call of
@@ -97,7 +97,7 @@ impl Request for CallAt {
 
 /// Several calls may touch a moment: one ends where the next begins, and coarse clocks give calls no length.
 /// MPI calls come first, of those the `hinted` function, and then the last for a send and the first for a receive.
-pub(super) fn call_of_moment(
+pub(crate) fn call_of_moment(
     trace: &Trace,
     moment: Moment,
     direction: Direction,

@@ -24,7 +24,7 @@ pub trait Request: Clone + PartialEq + Send + 'static {
 }
 
 pub struct Trace {
-    pub(super) index: Index,
+    pub(crate) index: Index,
     pub(super) catalog: Arc<Catalog>,
     sources: Sources,
 }
