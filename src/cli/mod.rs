@@ -1,5 +1,6 @@
 //! The command line: each command asks, then prints.
 
+mod convert;
 #[cfg(target_os = "linux")]
 mod env;
 mod index;
@@ -48,6 +49,8 @@ enum Command {
     Index(index::Arguments),
     /// Join a trace's files into one, to take home or to share
     Pack(pack::Arguments),
+    /// Write a trace as OTF2, as Perfetto's JSON or as Parquet tables
+    Convert(convert::Arguments),
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -61,6 +64,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Index(arguments)) => index::run(arguments)?,
         Some(Command::Pack(arguments)) => pack::run(arguments)?,
+        Some(Command::Convert(arguments)) => convert::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,13 +1,17 @@
 //! Writes traces, and parts of them. Recorded data is never changed.
 
 mod anonymous;
+mod convert;
 mod draft;
 #[cfg(target_os = "linux")]
 mod join;
+mod json;
 mod pack;
 mod sources;
 
+pub use convert::{ConvertError, Converted, Converter, Destination};
 #[cfg(target_os = "linux")]
 pub use join::join_parts;
+pub use json::EscapeControls;
 pub use pack::{PackError, PackOptions, Packer};
 pub use sources::{keep_new_sources, keep_sources};

@@ -35,6 +35,14 @@ impl Clock {
     }
 }
 
+/// What an attribute says of the next record.
+#[derive(Clone, Copy)]
+enum Attribute {
+    Site(SiteId),
+    /// That of a collective whose call is not in the archive.
+    Function(FunctionId),
+}
+
 pub struct Decoder<'a> {
     lookup: &'a Lookup<'a>,
     local: Local,
@@ -58,8 +66,7 @@ pub struct Decoder<'a> {
     ending_halves: Vec<Half>,
     /// With its order of posting, for a non-blocking one.
     ending_collectives: Vec<(Participation, Option<u64>)>,
-    /// The site that an attribute gave to the next record.
-    next_site: Option<SiteId>,
+    next_attribute: Option<Attribute>,
     collective_begun: Option<Posting>,
     file_operations: FxHashMap<(u32, u64), (Moment, TransferKind)>,
     flushing_until: Option<Time>,
@@ -83,7 +90,7 @@ impl<'a> Decoder<'a> {
             open_mpi_calls: Vec::new(),
             ending_halves: Vec::new(),
             ending_collectives: Vec::new(),
-            next_site: None,
+            next_attribute: None,
             collective_begun: None,
             file_operations: FxHashMap::default(),
             flushing_until: None,
@@ -112,7 +119,11 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     pub fn take(&mut self, kind: u8, fields: Fields, requests: &mut Requests, batch: &mut Batch) {
-        let site = self.next_site.take();
+        let (site, function) = match self.next_attribute.take() {
+            Some(Attribute::Site(site)) => (Some(site), None),
+            Some(Attribute::Function(function)) => (None, Some(function)),
+            None => (None, None),
+        };
         let understood = match kind {
             event::ENTER | event::CONTEXT_ENTER => {
                 self.enter(kind == event::CONTEXT_ENTER, fields, site, batch)
@@ -122,6 +133,9 @@ impl<'a> Decoder<'a> {
             }
             event::SEND | event::ISEND | event::RECV | event::IRECV => {
                 self.message(kind, fields, requests, batch)
+            }
+            event::COLLECTIVE_BEGIN | event::COLLECTIVE_REQUEST => {
+                self.begin_collective(kind, fields, function, requests, batch)
             }
             _ => self.other(kind, fields, requests, batch),
         };
@@ -249,6 +263,23 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
+    fn begin_collective(
+        &mut self,
+        kind: u8,
+        mut f: Fields,
+        function: Option<FunctionId>,
+        requests: &mut Requests,
+        batch: &mut Batch,
+    ) -> Option<()> {
+        let mut posting = self.posting(requests);
+        posting.function = function.or(posting.function);
+        match kind {
+            event::COLLECTIVE_BEGIN => self.collective_begun = Some(posting),
+            _ => requests.post_collective(f.u64()?, posting, batch),
+        }
+        Some(())
+    }
+
     fn other(&mut self, kind: u8, mut f: Fields, requests: &mut Requests, batch: &mut Batch) -> Option<()> {
         match kind {
             event::ISEND_COMPLETE => {
@@ -261,16 +292,11 @@ impl<'a> Decoder<'a> {
                 requests.post_receive(f.u64()?, posting, batch);
             }
             event::REQUEST_CANCELLED => requests.cancel(f.u64()?, batch),
-            event::COLLECTIVE_BEGIN => self.collective_begun = Some(self.posting(requests)),
             event::COLLECTIVE_END => {
                 let posting = self.collective_begun.take().unwrap_or_else(|| self.posting(requests));
                 let mut part = self.participation(posting, &mut f)?;
                 requests.number_blocking(&mut part);
                 self.ending_collectives.push((part, None));
-            }
-            event::COLLECTIVE_REQUEST => {
-                let posting = self.posting(requests);
-                requests.post_collective(f.u64()?, posting, batch);
             }
             event::COLLECTIVE_COMPLETE => {
                 let mut request = f;
@@ -288,7 +314,7 @@ impl<'a> Decoder<'a> {
             event::BUFFER_FLUSH => {
                 self.flushing_until = Some(self.clock.time(self.local.corrected(f.full_u64()?)))
             }
-            event::ATTRIBUTES => self.next_site = self.site_among_attributes(f),
+            event::ATTRIBUTES => self.next_attribute = self.known_attribute(f),
             event::METRIC => self.metric(f, batch)?,
             event::RMA_PUT | event::RMA_GET | event::RMA_ATOMIC => {
                 self.remote_access(kind, f, requests, batch)?
@@ -330,13 +356,16 @@ impl<'a> Decoder<'a> {
         })
     }
 
-    fn site_among_attributes(&mut self, mut f: Fields) -> Option<SiteId> {
+    fn known_attribute(&mut self, mut f: Fields) -> Option<Attribute> {
         for _ in 0..f.u32()? {
             match (f.u32()?, f.u8()?) {
                 (_, value_type::SOURCE_LOCATION) => {
                     let id = f.u32()?;
                     let look_up = || self.lookup.source(self.local.global(IdKind::Source, id));
-                    return self.sources.get(id, look_up).copied();
+                    return self.sources.get(id, look_up).copied().map(Attribute::Site);
+                }
+                (_, value_type::REGION) => {
+                    return Some(Attribute::Function(self.callee(false, f.u32()?)?.function));
                 }
                 // Integers of 8 and 16 bits, and floating-point numbers, have a fixed size.
                 (_, 1 | 5) => f.take(1).map(drop)?,

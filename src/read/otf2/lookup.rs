@@ -169,14 +169,5 @@ impl<'a> Lookup<'a> {
 }
 
 fn group_of_paradigm(paradigm: u8) -> &'static str {
-    match paradigm {
-        5 => "CUDA",
-        7 => "Pthread",
-        13 => "SHMEM",
-        18 => "OpenACC",
-        19 => "OpenCL",
-        23 => "HIP",
-        24 => "Kokkos",
-        _ => "Application",
-    }
+    paradigm::GROUPS.iter().find(|group| group.0 == paradigm).map_or("Application", |group| group.1)
 }

@@ -179,8 +179,11 @@ impl Archive {
         registry.note("Written by", &self.written_by);
         for (group, rank) in self.layout.groups.iter().zip(0..) {
             let group = group.and_then(|group| self.global.location_groups.get(&group));
-            if let Some(node) = group.and_then(|group| self.global.nodes.get(&group.node)) {
-                registry.set_host(Rank(rank), self.global.string(node.name));
+            if let Some(node) = group.and_then(|group| self.global.nodes.get(&group.node))
+                && let host = self.global.string(node.name)
+                && !host.is_empty()
+            {
+                registry.set_host(Rank(rank), host);
             }
         }
         for (id, place) in self.layout.places.iter().filter(|(_, place)| place.role != Role::Counters) {

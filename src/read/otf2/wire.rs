@@ -54,6 +54,8 @@ pub mod event {
     pub const CONTEXT_LEAVE: u8 = 67;
     pub const IO_BEGIN: u8 = 75;
     pub const IO_COMPLETE: u8 = 78;
+    pub const PROGRAM_BEGIN: u8 = 83;
+    pub const PROGRAM_END: u8 = 84;
     pub const COLLECTIVE_REQUEST: u8 = 85;
     pub const COLLECTIVE_COMPLETE: u8 = 86;
 
@@ -79,7 +81,9 @@ pub mod definition {
     pub const CLOCK_OFFSET: u8 = 6;
 
     pub const CLOCK_PROPERTIES: u8 = 5;
+    pub const PARADIGM: u8 = 6;
     pub const STRING: u8 = 10;
+    pub const ATTRIBUTE: u8 = 11;
     pub const SYSTEM_TREE_NODE: u8 = 12;
     pub const LOCATION_GROUP: u8 = 13;
     pub const LOCATION: u8 = 14;
@@ -90,19 +94,32 @@ pub mod definition {
     pub const METRIC_INSTANCE: u8 = 21;
     pub const COMM: u8 = 22;
     pub const RMA_WIN: u8 = 24;
+    pub const SYSTEM_TREE_DOMAIN: u8 = 27;
     pub const SOURCE_LOCATION: u8 = 33;
     pub const CALLING_CONTEXT: u8 = 34;
     pub const INTER_COMM: u8 = 43;
 }
 
 pub mod paradigm {
+    pub const UNKNOWN: u8 = 0;
     pub const USER: u8 = 1;
     pub const OPENMP: u8 = 3;
     pub const MPI: u8 = 4;
     pub const MEASUREMENT_SYSTEM: u8 = 6;
+    /// Those whose regions are useful work, and form a group of their own.
+    pub const GROUPS: [(u8, &str); 7] = [
+        (5, "CUDA"),
+        (7, "Pthread"),
+        (13, "SHMEM"),
+        (18, "OpenACC"),
+        (19, "OpenCL"),
+        (23, "HIP"),
+        (24, "Kokkos"),
+    ];
 }
 
 pub mod group_type {
+    pub const REGIONS: u8 = 2;
     /// All locations of a paradigm, in rank order.
     pub const COMM_LOCATIONS: u8 = 4;
     /// Positions in that list.
@@ -111,6 +128,7 @@ pub mod group_type {
 }
 
 pub mod location_type {
+    pub const THREAD: u8 = 1;
     pub const STREAM: u8 = 2;
     pub const METRIC: u8 = 3;
 }
@@ -118,11 +136,14 @@ pub mod location_type {
 pub mod value_type {
     pub const INT64: u8 = 8;
     pub const DOUBLE: u8 = 10;
+    pub const REGION: u8 = 14;
     pub const SOURCE_LOCATION: u8 = 20;
 }
 
 /// A collective's root is this rank, on an inter-communicator.
 pub const ROOT_SELF: u32 = u32::MAX - 1;
+/// It is another rank of this rank's group.
+pub const ROOT_THIS_GROUP: u32 = u32::MAX - 2;
 
 /// The blocking functions that the collective operations stand for, by number.
 pub const COLLECTIVES: [&str; 17] = [
