@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::open::TraceArgument;
 use super::table::Column::{Figure, Text};
-use super::table::{percent, print_json, print_table};
+use super::table::{Form, percent, print_table};
 use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
 use crate::query::{
     CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, SiteProfile, StackOf, Statistics,
@@ -20,9 +20,8 @@ use crate::source::{NoSource, StackFrame, demangle};
 pub struct Arguments {
     #[command(subcommand)]
     kind: Kind,
-    /// Print JSON, for scripts
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    form: Form,
 }
 
 #[derive(clap::Subcommand)]
@@ -51,7 +50,7 @@ enum Kind {
     Sites(TraceArgument),
 }
 
-pub fn run(Arguments { kind, json }: Arguments) -> anyhow::Result<()> {
+pub fn run(Arguments { kind, form }: Arguments) -> anyhow::Result<()> {
     let open = |argument: TraceArgument| -> anyhow::Result<Trace> {
         let trace = argument.open()?;
         for problem in &trace.catalog().problems {
@@ -60,40 +59,40 @@ pub fn run(Arguments { kind, json }: Arguments) -> anyhow::Result<()> {
         Ok(trace)
     };
     match kind {
-        Kind::Functions { trace, per_rank } => functions(&open(trace)?, per_rank, json),
-        Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, json),
-        Kind::Messages(trace) => messages(&open(trace)?, json),
-        Kind::Collectives(trace) => collectives(&open(trace)?, json),
-        Kind::Sites(trace) => sites(&open(trace)?, json),
+        Kind::Functions { trace, per_rank } => functions(&open(trace)?, per_rank, form),
+        Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, form),
+        Kind::Messages(trace) => messages(&open(trace)?, form),
+        Kind::Collectives(trace) => collectives(&open(trace)?, form),
+        Kind::Sites(trace) => sites(&open(trace)?, form),
     }
 }
 
-fn functions(trace: &Trace, per_rank: bool, json: bool) -> anyhow::Result<()> {
+fn functions(trace: &Trace, per_rank: bool, form: Form) -> anyhow::Result<()> {
     print_functions(
         trace,
         &trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank })?,
         per_rank,
-        json,
+        form,
     )?;
-    if !json && trace.catalog().has_gaps() {
+    if !form.is_data() && trace.catalog().has_gaps() {
         writeln!(io::stdout(), "\nTimes and shares cover only what was recorded.")?;
     }
     Ok(())
 }
 
-fn statistics(trace: &Trace, per_rank: bool, json: bool) -> anyhow::Result<()> {
+fn statistics(trace: &Trace, per_rank: bool, form: Form) -> anyhow::Result<()> {
     let rows = trace.ask(&Statistics { per_rank })?;
     anyhow::ensure!(!rows.is_empty(), "this trace holds no statistics; record with VT_STATISTICS=on");
-    print_functions(trace, &rows, per_rank, json)?;
-    if !json {
+    print_functions(trace, &rows, per_rank, form)?;
+    if !form.is_data() {
         writeln!(io::stdout(), "\nShares are of the time in these functions.")?;
     }
     Ok(())
 }
 
-fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, json: bool) -> anyhow::Result<()> {
+fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, form: Form) -> anyhow::Result<()> {
     let definitions = &trace.catalog().definitions;
-    if json {
+    if form.is_data() {
         let rows = rows.iter().map(|row| {
             let function = &definitions[row.function];
             let mut object = json!({
@@ -108,7 +107,8 @@ fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, json:
             }
             object
         });
-        return Ok(print_json(&rows.collect::<Vec<_>>())?);
+        let keys = ["rank", "function", "group", "calls", "self_s", "total_s"];
+        return Ok(form.print_rows(&keys[usize::from(!per_rank)..], rows)?);
     }
     let mut totals = HashMap::<_, Nanos>::new();
     rows.iter().for_each(|row| *totals.entry(row.rank).or_default() += row.self_time);
@@ -127,7 +127,7 @@ fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, json:
     Ok(print_table(&columns[usize::from(!per_rank)..], rows)?)
 }
 
-fn messages(trace: &Trace, json: bool) -> anyhow::Result<()> {
+fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
     // A struct rather than a JSON map, since an all-to-all run has millions of cells.
     #[derive(Serialize)]
     struct Cell {
@@ -139,7 +139,7 @@ fn messages(trace: &Trace, json: bool) -> anyhow::Result<()> {
         one_ended: u64,
     }
     let cells = trace.ask(&MessageProfile { window: TimeSpan::ALL })?;
-    if json {
+    if form.is_data() {
         let cells = cells.iter().map(|cell| Cell {
             sender: cell.sender.0,
             receiver: cell.receiver.0,
@@ -148,7 +148,7 @@ fn messages(trace: &Trace, json: bool) -> anyhow::Result<()> {
             total_s: cell.total_time.seconds(),
             one_ended: cell.one_ended,
         });
-        return Ok(print_json(&cells.collect::<Vec<_>>())?);
+        return Ok(form.print_rows(&["sender", "receiver", "count", "bytes", "total_s", "one_ended"], cells)?);
     }
     let columns = ["Sender", "Receiver", "Count", "Volume", "Time", "One-ended"].map(Figure);
     let shown = columns.len() - usize::from(cells.iter().all(|cell| cell.one_ended == 0));
@@ -165,10 +165,10 @@ fn messages(trace: &Trace, json: bool) -> anyhow::Result<()> {
     Ok(print_table(&columns[..shown], rows)?)
 }
 
-fn collectives(trace: &Trace, json: bool) -> anyhow::Result<()> {
+fn collectives(trace: &Trace, form: Form) -> anyhow::Result<()> {
     let name = |function: FunctionId| &trace.catalog().definitions[function].name;
     let cells = trace.ask(&CollectiveProfile { window: TimeSpan::ALL })?;
-    if json {
+    if form.is_data() {
         let cells = cells.iter().map(|cell| {
             json!({
                 "rank": cell.rank,
@@ -179,7 +179,8 @@ fn collectives(trace: &Trace, json: bool) -> anyhow::Result<()> {
                 "total_s": cell.total_time.seconds(),
             })
         });
-        return Ok(print_json(&cells.collect::<Vec<_>>())?);
+        let keys = ["rank", "function", "count", "bytes_sent", "bytes_received", "total_s"];
+        return Ok(form.print_rows(&keys, cells)?);
     }
     let columns = [
         Figure("Rank"),
@@ -226,7 +227,7 @@ fn site_rows(trace: &Trace) -> anyhow::Result<Vec<SiteRow>> {
     Ok(rows)
 }
 
-fn sites(trace: &Trace, json: bool) -> anyhow::Result<()> {
+fn sites(trace: &Trace, form: Form) -> anyhow::Result<()> {
     let name = |function: FunctionId| &trace.catalog().definitions[function].name;
     let rows = site_rows(trace)?;
     let mut reasons: Vec<&NoSource> = Vec::new();
@@ -241,7 +242,7 @@ fn sites(trace: &Trace, json: bool) -> anyhow::Result<()> {
         eprintln!("traceanalyzer: warning: {} {}", printable(&reason.to_string()), reason.remedy());
     }
 
-    if json {
+    if form.is_data() {
         let rows = rows.iter().map(|row| {
             let frames = row.frames.iter().map(|frame| {
                 let location = frame.location.as_ref().ok();
@@ -259,7 +260,7 @@ fn sites(trace: &Trace, json: bool) -> anyhow::Result<()> {
                 "frames": frames.collect::<Vec<_>>(),
             })
         });
-        return Ok(print_json(&rows.collect::<Vec<_>>())?);
+        return Ok(form.print_rows(&["function", "calls", "self_s", "frames"], rows)?);
     }
     let rows = rows.iter().map(|row| {
         let frames: Vec<String> = row.frames.iter().map(describe_frame).collect();

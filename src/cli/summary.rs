@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::open::TraceArgument;
 use super::table::Column::{Figure, Text};
-use super::table::{percent, print_json, print_table};
+use super::table::{Form, percent, print_csv, print_json, print_table};
 use crate::model::{ByteSize, Count, Nanos, printable};
 use crate::query::{Catalog, Summary, SummaryRequest};
 use crate::source::demangle;
@@ -15,25 +15,30 @@ use crate::source::demangle;
 pub struct Arguments {
     #[command(flatten)]
     trace: TraceArgument,
-    /// Print JSON, for scripts
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    form: Form,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let trace = arguments.trace.open()?;
-    let print = if arguments.json { print_as_json } else { print_as_text };
-    Ok(print(&trace.ask(&SummaryRequest)?, trace.catalog())?)
+    let (summary, catalog) = (trace.ask(&SummaryRequest)?, trace.catalog());
+    if !arguments.form.is_data() {
+        return Ok(print_as_text(&summary, catalog)?);
+    }
+    let report = as_json(&summary, catalog);
+    let keys: Vec<_> =
+        report.as_object().into_iter().flat_map(|object| object.keys()).map(String::as_str).collect();
+    Ok(if arguments.form.csv { print_csv(&keys, [&report]) } else { print_json(&report) }?)
 }
 
-fn print_as_json(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
+fn as_json(summary: &Summary, catalog: &Catalog) -> Value {
     let top_mpi = summary.top_mpi.iter().map(|row| {
         let function = &catalog.definitions[row.function].name;
         json!({"function": function, "calls": row.calls, "self_s": row.self_time.seconds()})
     });
     let problems = (catalog.problems.iter())
         .map(|problem| json!({"kind": problem.kind, "message": problem.message, "ranks": problem.ranks}));
-    print_json(&json!({
+    json!({
         "ranks": summary.ranks,
         "recorded_ranks": summary.recorded_ranks,
         "nodes": summary.nodes,
@@ -53,7 +58,7 @@ fn print_as_json(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
         "collectives": summary.collectives,
         "top_mpi": top_mpi.collect::<Vec<_>>(),
         "problems": problems.collect::<Vec<_>>(),
-    }))
+    })
 }
 
 fn print_as_text(summary: &Summary, catalog: &Catalog) -> io::Result<()> {

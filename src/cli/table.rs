@@ -1,10 +1,33 @@
-//! The two forms of a report: aligned text and JSON.
+//! The forms of a report: aligned text, JSON and CSV.
 
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::model::{Nanos, printable};
+use crate::write::EscapeControls;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Form {
+    /// Print JSON, for scripts
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print CSV, for spreadsheets
+    #[arg(long, global = true, conflicts_with = "json")]
+    pub csv: bool,
+}
+
+impl Form {
+    pub fn is_data(self) -> bool {
+        self.json || self.csv
+    }
+
+    /// Prints objects that have these keys, as JSON or as CSV.
+    pub fn print_rows(self, keys: &[&str], rows: impl Iterator<Item = impl Serialize>) -> io::Result<()> {
+        if self.csv { print_csv(keys, rows) } else { print_json(&rows.collect::<Vec<_>>()) }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Column {
@@ -32,10 +55,43 @@ pub fn print_table(columns: &[Column], rows: impl IntoIterator<Item = Vec<String
 }
 
 pub fn print_json(report: &impl Serialize) -> io::Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = EscapeControls(BufWriter::new(io::stdout().lock()));
     serde_json::to_writer_pretty(&mut out, report)?;
     writeln!(out)?;
     out.flush()
+}
+
+/// A column for each key. A value that is a list stays JSON, within its cell.
+pub fn print_csv(keys: &[&str], rows: impl IntoIterator<Item = impl Serialize>) -> io::Result<()> {
+    // The crate's own conversion would hide that the error is a closed pipe.
+    let cause = |error: csv::Error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    };
+    let mut out =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(io::stdout().lock());
+    out.write_record(keys).map_err(cause)?;
+    for row in rows {
+        let row = serde_json::to_value(row)?;
+        let cells = keys.iter().map(|key| cell(&row[key])).collect::<io::Result<Vec<_>>>()?;
+        out.write_record(cells).map_err(cause)?;
+    }
+    out.flush()
+}
+
+fn cell(value: &Value) -> io::Result<Vec<u8>> {
+    /// Spreadsheets run a cell that begins with one of these, in some languages at full width too.
+    const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+    let mut cell = Vec::new();
+    match value {
+        Value::Null => {}
+        Value::String(text) => {
+            cell.extend(text.trim_start().starts_with(FORMULA_STARTS).then_some(b'\''));
+            cell.extend(printable(text).bytes());
+        }
+        other => serde_json::to_writer(EscapeControls(&mut cell), other)?,
+    }
+    Ok(cell)
 }
 
 pub fn percent(part: Nanos, whole: Nanos) -> String {
