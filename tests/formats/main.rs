@@ -2,7 +2,16 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod convert;
+mod convert_files;
+mod convert_json;
+mod convert_names;
+mod convert_otf2;
+mod convert_parquet;
 mod indexing;
+#[path = "../readers/intel_writer.rs"]
+#[allow(dead_code, reason = "the tests of the readers use the rest")]
+mod intel_writer;
 mod otf2_print;
 mod otf2_read;
 mod paraver_damage;

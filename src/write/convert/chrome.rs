@@ -42,11 +42,11 @@ pub fn write(excerpt: &Excerpt, path: &Path, gzip: bool) -> io::Result<u64> {
         Item::Collective(_, members) => {
             members.iter().for_each(|member| mark_member(excerpt, member, marker))
         }
-        Item::Sample(Sample { moment, counter, value }) if value.is_finite() => {
+        Item::Sample(number, Sample { moment, counter, value }) if value.is_finite() => {
             let fields = [counter.0.into(), value.to_bits(), 0, 0, 0, 0];
-            marker.put(Place::at(moment), Mark { order: [0; 3], kind: COUNTER, fields });
+            marker.put(Place::at(moment), Mark { order: [0, 0, number], kind: COUNTER, fields });
         }
-        Item::Sample(_) => {}
+        Item::Sample(..) => {}
     })?;
     let mut draft = excerpt.create(path)?;
     if gzip {
@@ -72,11 +72,16 @@ fn mark_message(excerpt: &Excerpt, number: u64, message: &Message, marker: &mut 
     // Viewers drop a flow that does not run forwards.
     let time = |(place, _): (Place, _)| excerpt.clamp(place.moment.time);
     let flows = send.zip(receive).is_some_and(|(send, receive)| time(send) < time(receive));
+    // Perfetto points a flow at the slice that began later. So where the receiver was waiting already, the flow
+    // ends in a slice of its own at the end of the call.
+    let waits = |(place, _): (Place, _)| {
+        place.call.is_some_and(|call| Some(excerpt.clamp(call.span.start)) < send.map(time))
+    };
     let Envelope { sender, receiver, communicator, tag } = message.envelope;
     for (kind, end, peer) in [(DEPARTURE, send, receiver), (ARRIVAL, receive, sender)] {
         let Some((place, hinted)) = end else { continue };
         let function = match place.call {
-            Some(_) if flows => IN_CALL,
+            Some(_) if flows && !(kind == ARRIVAL && end.is_some_and(waits)) => IN_CALL,
             Some(_) => NONE,
             None => hinted.map_or(NONE, |function| function.0.into()),
         };

@@ -15,11 +15,11 @@ use crate::read::folder_of;
 /// The share of the progress bar that sorting gets.
 pub const SORTING: f32 = 0.4;
 
-/// Messages are numbered, and so are collectives, uniquely but not densely.
+/// Messages are numbered, and so are collectives and each thread's samples: uniquely, but not densely.
 pub enum Item {
     Message(u64, Message),
     Collective(u64, Vec<Participation>),
-    Sample(Sample),
+    Sample(u64, Sample),
 }
 
 /// Items that one worker takes.
@@ -71,7 +71,8 @@ impl<'a> Source<'a> {
             Self::Samples(thread) => Box::new(
                 (excerpt.trace.index.samples(thread))
                     .filter(|sample| excerpt.window.contains(sample.moment.time))
-                    .map(Item::Sample),
+                    .zip(0..)
+                    .map(|(sample, number)| Item::Sample(number, sample)),
             ),
         }
     }

@@ -22,9 +22,9 @@ pub fn mark(excerpt: &Excerpt, communicators: &Communicators, item: Item, marker
                 mark_member(excerpt, 3 * number + 2, collective, [comm, root], member, marker);
             }
         }
-        Item::Sample(Sample { moment, counter, value }) => {
+        Item::Sample(number, Sample { moment, counter, value }) => {
             let fields = [counter.0.into(), value.to_bits(), 0, 0, 0, 0];
-            marker.put(Place::at(moment), Mark { order: [0; 3], kind: event::METRIC, fields });
+            marker.put(Place::at(moment), Mark { order: [0, 0, number], kind: event::METRIC, fields });
         }
     }
 }
