@@ -68,6 +68,10 @@ fn all_ranks_show_at_once_and_the_slow_one_stands_out() {
 
     window.hover(window.on_band(SLOW, 0.5));
     assert_eq!(window.after("Ranks 672–703", 1), ["97% MPI on average; least 0%, most 100%"]);
+    window.hover(window.on_band(SLOW + 20, 0.5));
+    window.expect("Ranks 672–703");
+    window.hover(window.on_band(SLOW + 20, 0.1));
+    window.expect("Ranks 704–735");
     window.hover(window.on_band(1700, 0.5));
     window.expect("No data");
     window.hover(window.on_band(2000, 0.5));

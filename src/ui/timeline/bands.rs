@@ -175,6 +175,14 @@ impl MergedRanks {
         bands.filter(|band| band.has_outlier).map(|band| band.ranks.clone())
     }
 
+    /// The band at `y`, or one next to it with an outlier: a band is too thin to hit with ease.
+    pub fn aimed_at(&self, rows: &BandRows, y: f32, time: Time) -> Range<u32> {
+        let near = [0.0, -1.0, 1.0].map(|bands| rows.ranks_at(y + bands * rows.height()));
+        let has_outlier =
+            |ranks: &&Range<u32>| self.cell(ranks, time).is_some_and(|(_, look)| look.is_outlier());
+        near.iter().find(has_outlier).unwrap_or(&near[0]).clone()
+    }
+
     /// Nothing until the answer for just this band has come.
     pub fn cell(&self, ranks: &Range<u32>, time: Time) -> Option<(MpiShares, Look)> {
         let (_, picture) = self.picture.last()?;

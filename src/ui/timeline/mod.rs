@@ -225,7 +225,7 @@ impl EventTimeline {
             bands::outline_call(&canvas, bands, call);
         }
         let Some(pointer) = pointer_in(bands.area, response) else { return };
-        let ranks = bands.ranks_at(pointer.y);
+        let ranks = self.merged.aimed_at(bands, pointer.y, scale.time(pointer.x));
         bands::outline_band(&canvas, bands.ys(ranks.clone()));
         describe(response, |ui| {
             tooltip::band(ui, ranks.clone(), self.merged.cell(&ranks, scale.time(pointer.x)))
