@@ -36,8 +36,8 @@ fn check_regions(compile: &str) {
     assert!(user_code.is_none_or(|row| row["self_s"].as_f64().unwrap() < 1e-6), "{user_code:?}");
 
     let outermost = trace.named(PARALLEL).filter(|call| call.thread == 0 && call.path.len() == 3);
-    let in_regions: i64 = outermost.map(|call| call.span.length().0 as i64).sum();
-    let in_mpi = trace.named("MPI_Barrier").next().unwrap().span.length().0 as i64;
+    let in_regions: i64 = outermost.map(|call| call.span.length().0).sum();
+    let in_mpi = trace.named("MPI_Barrier").next().unwrap().span.length().0;
     let share = scratch.json(&["summary", "run.stf"])["openmp_s"].as_f64().unwrap();
     assert_eq!((share * 1e9).round() as i64, in_regions - in_mpi);
     assert!(share >= 0.02);
