@@ -45,7 +45,7 @@ impl Window {
             egui::Rect::from_points(&corners.iter().map(|corner| corner.pos).collect::<Vec<_>>())
                 .contains(point)
         };
-        meshes.flat_map(|mesh| mesh.vertices.chunks(4)).filter(covers).last().unwrap()[0].color
+        meshes.flat_map(|mesh| mesh.vertices.chunks(4)).rfind(covers).unwrap()[0].color
     }
 
     #[track_caller]
