@@ -108,9 +108,8 @@ fn shapes(bench: &Bench) {
     for (shape, ranks) in [(Shape::AllToAll, 256), (Shape::Deep, 16), (Shape::Skewed, 16), (Shape::Gaps, 16)]
     {
         let trace = bench.make(shape, ranks, 20 * MILLION);
-        let [peer, ours] = in_turn(3, [&|| libotf2(&trace), &|| trace.index().wall]);
-        let ratio = ours.median() / peer.median();
-        note(&format!("{shape:?}: first open, {ratio:.2} of otf2-print's time"), &ours);
+        let [ours] = in_turn(3, [&|| trace.index().wall]);
+        note(&format!("{shape:?}: first open"), &ours);
         note(&format!("{shape:?}: pan or zoom"), &viewing::moves(bench, &trace));
         note(&format!("{shape:?}: function profile"), &viewing::profiles(&trace));
     }

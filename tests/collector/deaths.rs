@@ -106,6 +106,7 @@ fn an_abort_or_a_crash_under_a_launcher_loses_nothing() {
         let program = mpi.compile(&scratch, "deaths.c", &[]);
         let run = |step| scratch.run(preloaded(mpi.launch(2)).arg(&program).args(["init", step]));
         assert_saved(&scratch, "error code 7", &run("MPI_Abort").exited_with(7));
+        assert_saved(&scratch, "error code 7", &run("handler-aborts").exited_with(7));
         let crashed = run("segv");
         assert!(!crashed.status.success());
         assert_saved(&scratch, "SIGSEGV", &crashed);

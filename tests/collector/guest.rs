@@ -129,3 +129,21 @@ fn a_slow_disk_loses_nothing_and_shows_as_overhead() {
     assert_eq!(calls(&scratch, "app.stf", "MPI_Comm_rank"), 400_000);
     assert!(calls(&scratch, "app.stf", "Writing the trace") > 0);
 }
+
+#[test]
+fn another_librarys_wrappers_still_run_and_each_call_counts_once() {
+    let scratch = Scratch::new();
+    let library = MPI.compile(&scratch, "own_wrapper.c", &["-shared", "-fPIC"]);
+    let program = MPI.compile(&scratch, "blocking_ring.c", &[library.to_str().unwrap(), "-Wl,-z,now"]);
+    let run = scratch.run(preloaded(MPI.launch(2)).arg(program)).succeeded();
+    assert_eq!(run.stdout, "10 barriers\n".repeat(2));
+    assert_eq!(calls(&scratch, "blocking_ring.stf", "MPI_Barrier"), 20);
+}
+
+#[test]
+fn a_program_built_with_address_sanitizer_runs() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "blocking_ring.c", &["-fsanitize=address"]);
+    scratch.run(preloaded(MPI.launch(4)).env("ASAN_OPTIONS", "detect_leaks=0").arg(program)).succeeded();
+    assert_sound(&scratch, "blocking_ring.stf", 42);
+}

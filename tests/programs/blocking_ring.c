@@ -16,7 +16,7 @@ int main(int argc, char **argv)
     }
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half);
     MPI_Comm_rank(half, &half_rank);
-    if (half_rank == 0) MPI_Send(data, 1, MPI_INT, 1, 2, half);
+    if (half_rank == 0 && size > 2) MPI_Send(data, 1, MPI_INT, 1, 2, half);
     if (half_rank == 1) MPI_Recv(data, 1, MPI_INT, 0, 2, half, MPI_STATUS_IGNORE);
     return MPI_Finalize();
 }

@@ -67,6 +67,11 @@ static void describe(int signal)
            action.sa_flags & (SA_SIGINFO | SA_ONSTACK | SA_RESETHAND | SA_RESTART | SA_NODEFER));
 }
 
+static void abort_on_error(MPI_Comm *comm, int *code, ...)
+{
+    MPI_Abort(*comm, 7);
+}
+
 static void take(const char *step)
 {
 #define ON(name) else if (!strcmp(step, name))
@@ -82,6 +87,12 @@ static void take(const char *step)
     ON("_exit") _exit(7);
     ON("quick_exit") quick_exit(7);
     ON("MPI_Abort") MPI_Abort(MPI_COMM_WORLD, 7);
+    ON("handler-aborts") {
+        MPI_Errhandler handler;
+        MPI_Comm_create_errhandler(abort_on_error, &handler);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+        MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
+    }
     ON("wait") say("waiting\n"), sleep(1000);
     ON("lock-heap") heap_is_locked = 1;
     ON("hang-disk") disk_hangs = 1;

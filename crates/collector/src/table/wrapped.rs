@@ -19,17 +19,36 @@ pub struct Wrapped {
     pub function: Function,
     symbol: &'static str,
     real: AtomicUsize,
+    other_wrapper: AtomicUsize,
 }
 
 impl Wrapped {
     pub const fn new(name: &'static str, symbol: &'static str) -> Self {
-        Self { function: Function::new(name, "MPI", Class::Mpi), symbol, real: AtomicUsize::new(0) }
+        Self {
+            function: Function::new(name, "MPI", Class::Mpi),
+            symbol,
+            real: AtomicUsize::new(0),
+            other_wrapper: AtomicUsize::new(0),
+        }
     }
 
     /// The address of the function that the program meant to call.
     #[inline(always)]
     pub fn real(&self) -> Option<NonZeroUsize> {
         NonZeroUsize::new(self.real.load(Acquire)).or_else(|| self.resolve())
+    }
+
+    /// Another library's wrapper of this function, such as a profiler's or the program's own, which must still run.
+    /// It is known once [`Self::real`] is.
+    #[inline(always)]
+    pub fn other_wrapper(&self) -> Option<NonZeroUsize> {
+        NonZeroUsize::new(self.other_wrapper.load(Acquire))
+    }
+
+    fn find_other_wrapper(&self, real: usize) -> Option<usize> {
+        let next = loader::next_symbol(&CString::new(self.symbol).ok()?).filter(|&next| next != real)?;
+        let owner = loader::objects().into_iter().find(|object| object.contains(next))?;
+        (!owner.contains(real) && !owner.is_collector() && !owner.is_linked_with_collector()).then_some(next)
     }
 
     #[cold]
@@ -46,6 +65,8 @@ impl Wrapped {
             })
         };
         let address = guest::shielded(find)??;
+        self.other_wrapper
+            .store(guest::shielded(|| self.find_other_wrapper(address)).flatten().unwrap_or(0), Release);
         self.real.store(address, Release);
         NonZeroUsize::new(address)
     }
