@@ -23,8 +23,10 @@ fn main() {
     }
 
     let target = variable("TARGET");
-    // The outer build holds the lock on its own target folder.
-    let folder = PathBuf::from(variable("OUT_DIR")).join("collector");
+    // The outer build holds the lock on its own target folder. Checks, tests and a release build each have an
+    // `OUT_DIR`, so whoever runs all three can name one folder and build the collector once.
+    let shared = env::var_os("TRACEANALYZER_COLLECTOR_TARGET").map(PathBuf::from);
+    let folder = shared.unwrap_or_else(|| PathBuf::from(variable("OUT_DIR")).join("collector"));
     let mut cargo = Command::new(variable("CARGO"));
     cargo
         .args(["build", "--profile=collector", "--locked", "--target", &target])

@@ -55,15 +55,13 @@ impl MpiShares {
         (self.ranks > 0).then(|| self.sum as f32 / self.ranks as f32 / 255.0)
     }
 
-    /// The share of the odd one out, where nearly all ranks are in MPI and one is not, or the reverse.
+    /// The share of the odd one out: a rank far from the mean, on a side where the others are not.
     pub fn outlier(self) -> Option<f32> {
         let mean = self.mean()?;
         let [least, most] = [self.least, self.most].map(|share| f32::from(share) / 255.0);
-        match mean {
-            0.8.. if least <= mean - 0.5 => Some(least),
-            ..=0.2 if most >= mean + 0.5 => Some(most),
-            _ => None,
-        }
+        let stands_out = |far: f32, near: f32| far >= 0.25 && far >= 4.0 * near;
+        let (below, above) = (mean - least, most - mean);
+        stands_out(below, above).then_some(least).or(stands_out(above, below).then_some(most))
     }
 }
 

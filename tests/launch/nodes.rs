@@ -23,8 +23,12 @@ fn launch_on(hosts: &str, mpi: Mpi, scratch: &Scratch) -> Command {
     let rsh = scratch.join("rsh");
     let mut launch = mpi.tool("mpirun");
     match mpi {
-        Mpi::OpenMpi => launch.args(["--mca", "plm_rsh_agent"]).arg(rsh).args(["--host", hosts]),
-        Mpi::Mpich => launch.args(["-launcher", "rsh", "-launcher-exec"]).arg(rsh).args(["-hosts", hosts]),
+        Mpi::OpenMpi | Mpi::OpenMpi5 => {
+            launch.args(["--mca", "plm_rsh_agent"]).arg(rsh).args(["--host", hosts])
+        }
+        Mpi::Mpich | Mpi::Mpich5 | Mpi::Standard => {
+            launch.args(["-launcher", "rsh", "-launcher-exec"]).arg(rsh).args(["-hosts", hosts])
+        }
         Mpi::Intel => launch.args(["-bootstrap", "rsh", "-bootstrap-exec"]).arg(rsh).args(["-hosts", hosts]),
     };
     launch
@@ -76,10 +80,12 @@ fn two_nodes_give_one_synchronised_file() {
         let scratch = Scratch::new();
         let mut launch = launch_on("127.0.0.2,127.0.0.3", mpi, &scratch);
         match mpi {
-            Mpi::OpenMpi => {
+            Mpi::OpenMpi | Mpi::OpenMpi5 => {
                 launch.envs([("OMPI_MCA_btl", "self,tcp"), ("OMPI_MCA_btl_tcp_if_include", "lo")])
             }
-            Mpi::Mpich => launch.envs([("UCX_TLS", "tcp,self"), ("UCX_NET_DEVICES", "lo")]),
+            Mpi::Mpich | Mpi::Mpich5 | Mpi::Standard => {
+                launch.envs([("UCX_TLS", "tcp,self"), ("UCX_NET_DEVICES", "lo")])
+            }
             Mpi::Intel => launch.args(["-ppn", "1"]).envs([
                 ("I_MPI_FABRICS", "ofi"),
                 ("FI_PROVIDER", "tcp"),

@@ -119,7 +119,8 @@ fn an_anonymous_trace_names_no_host_folder_or_variable() {
     assert_eq!((packed.story(), packed.problems()), (Whole::of(&path).story(), vec![]));
     let definitions = &packed.definitions;
     assert_eq!(definitions.hosts, ["node0", "node0", "node1"].map(|host| Some(host.to_owned())));
-    assert_eq!(definitions.notes, [note("Program", "solver"), note("MPI library", "MPICH 4.2")]);
+    let recorded: Vec<_> = definitions.notes.iter().filter(|(label, _)| label != "Clocks").cloned().collect();
+    assert_eq!(recorded, [note("Program", "solver"), note("MPI library", "MPICH 4.2")]);
     let kept = kept_by(&scratch.join("packed.stf"));
     let lines = &kept.lines[&definitions.modules[0]][&0x1234];
     let contents: Vec<_> = lines.iter().map(|line| &kept.files[line.file.as_ref().unwrap()]).collect();

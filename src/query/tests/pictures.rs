@@ -117,5 +117,11 @@ fn one_rank_that_differs_shows_among_many() {
         (0..31).for_each(|_| shares.add(MpiShares::of_rank([usual, 100])));
         shares.outlier()
     };
-    assert_eq!([band(100, 0), band(0, 100), band(100, 90), band(50, 0)], [Some(0.0), Some(1.0), None, None]);
+    assert_eq!(
+        [band(100, 0), band(0, 100), band(40, 0), band(100, 90)],
+        [Some(0.0), Some(1.0), Some(0.0), None]
+    );
+    let mut even = MpiShares::NONE;
+    (0..=100).for_each(|mpi| even.add(MpiShares::of_rank([mpi, 100])));
+    assert_eq!(even.outlier(), None);
 }
