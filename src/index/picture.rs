@@ -17,7 +17,7 @@ use super::{PathId, Paths};
 use crate::model::{Definitions, Nanos, Time, TimeClass, TimeSpan};
 
 /// Scanning this many events costs about as much as a column may at 60 frames a second.
-const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 64 };
+const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 32 };
 const MOST_SHARES: usize = 8;
 
 /// Bin, the first row after the bin, path, time.
