@@ -114,6 +114,14 @@ fn an_abort_or_a_crash_under_a_launcher_loses_nothing() {
 }
 
 #[test]
+fn the_main_thread_cannot_outrun_anothers_crash() {
+    let (scratch, mpi) = (Scratch::new(), Mpi::Mpich);
+    let program = mpi.compile(&scratch, "deaths.c", &[]);
+    let run = scratch.run(preloaded(mpi.launch(2)).arg(program).args(["init", "segv-on-thread"]));
+    assert!(!run.status.success(), "{run:?}");
+}
+
+#[test]
 fn a_job_that_is_told_to_stop_says_so() {
     let (scratch, mpi) = (Scratch::new(), Mpi::Mpich);
     let program = mpi.compile(&scratch, "deaths.c", &[]);

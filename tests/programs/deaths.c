@@ -3,6 +3,7 @@
  * usage: deaths [STEP...] init [STEP...] */
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile int heap_is_locked, disk_hangs;
+static volatile int heap_is_locked, disk_hangs, is_crashing;
 static char *page;
 static sigjmp_buf safe_place;
 
@@ -72,6 +73,13 @@ static void abort_on_error(MPI_Comm *comm, int *code, ...)
     MPI_Abort(*comm, 7);
 }
 
+static void *crash(void *unused)
+{
+    is_crashing = 1;
+    *(volatile char *)page = 1;
+    return unused;
+}
+
 static void take(const char *step)
 {
 #define ON(name) else if (!strcmp(step, name))
@@ -79,6 +87,11 @@ static void take(const char *step)
     if (sigsetjmp(safe_place, 1))
         say("recovered\n");
     ON("segv") *(volatile char *)page = 1;
+    ON("segv-on-thread") {
+        pthread_create(&(pthread_t){0}, NULL, crash, NULL);
+        while (!is_crashing) usleep(1000);
+        usleep(300000);
+    }
     ON("overflow") recurse("");
     ON("abort") abort();
     ON("term") kill(getpid(), SIGTERM), sleep(100);
