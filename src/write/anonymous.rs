@@ -45,6 +45,7 @@ impl Disguise {
             | RankRecord::End { .. }
             | RankRecord::Totals(_)
             | RankRecord::Worker { .. }
+            | RankRecord::Omitted { .. }
             | RankRecord::Stuck { .. } => true,
         }
     }

@@ -45,11 +45,26 @@ pub enum RankRecord {
         thread: u32,
         idle_since: Ticks,
     },
+    /// Events that the user has not left out are missing from this thread, from this time on. It is paused
+    /// meanwhile, and its messages are counted.
+    Omitted {
+        thread: u32,
+        ticks: Ticks,
+        what: Omission,
+    },
+}
+
+/// What found no room within the collector's memory limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Omission {
+    EventsBeforeInit,
+    /// The record's thread stands for all of them.
+    Threads,
 }
 
 impl Record for RankRecord {
     const BLOCK: BlockKind = BlockKind::RANK;
-    const KINDS: u64 = 8;
+    const KINDS: u64 = 9;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

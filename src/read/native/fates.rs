@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use trace_format::Ending;
+use trace_format::{Ending, Omission};
 
 use crate::model::{Moment, Problem, ProblemKind, Rank, ThreadId, name_ranks};
 
@@ -17,6 +17,7 @@ pub enum Fate {
     Deadlocked,
     LostBlocks,
     DroppedEvents,
+    Omitted(Omission),
     Undefined,
 }
 
@@ -55,6 +56,14 @@ impl Fate {
             }
             Self::DroppedEvents => {
                 (LostEvents, format!("The collector had to drop events of {ranks}; {UNMATCHED}."))
+            }
+            Self::Omitted(what) => {
+                let what = match what {
+                    Omission::EventsBeforeInit => "Some events before MPI_Init",
+                    Omission::Threads => "Some threads",
+                };
+                let remedy = "raise MEM-MAXBLOCKS to record them";
+                (LostEvents, format!("{what} found no room in the collector's memory on {ranks}; {remedy}."))
             }
             Self::Undefined => (
                 DamagedFile,

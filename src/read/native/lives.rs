@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use trace_format::{ClockReading, ClockSync, Ending, FunctionTotals, RankRecord, RankStart, Ticks, Timebase};
+use trace_format::{
+    ClockReading, ClockSync, Ending, FunctionTotals, Omission, RankRecord, RankStart, Ticks, Timebase,
+};
 
 use super::survey::RankBlocks;
 use crate::model::{Nanos, Rank, Time, limits::MAX_TIME};
@@ -23,6 +25,8 @@ pub struct Life {
     pub totals: BTreeMap<(String, String), FunctionTotals>,
     /// OpenMP's threads by number, each with the end of its last region if that is known.
     pub workers: BTreeMap<u32, Ticks>,
+    /// With the thread and the time at which each began.
+    pub omissions: Vec<(Omission, u32, Ticks)>,
     readings: Vec<ClockReading>,
     syncs: Vec<ClockSync>,
 }
@@ -46,6 +50,7 @@ impl Life {
                         *latest = idle_since.max(*latest);
                     }
                     RankRecord::Note { label, text } => life.notes.push((label, text)),
+                    RankRecord::Omitted { thread, ticks, what } => life.omissions.push((what, thread, ticks)),
                     RankRecord::Stuck { .. } => {}
                     RankRecord::Totals(it) => _ = life.totals.insert((it.group.clone(), it.name.clone()), it),
                 }

@@ -95,6 +95,11 @@ impl Decoder<'_> {
             main.step(self.part.clock.time(start.reading.ticks), Some(CallChange::Alive), &mut self.batch);
         }
         self.strands.insert(0, main);
+        let RankPart { trace, registry, rank, ref life, ref clock, .. } = *self.part;
+        for &(what, thread, ticks) in &life.omissions {
+            let place = Moment { thread: registry.thread(rank, thread), time: clock.time(ticks) };
+            trace.fates.note(Fate::Omitted(what), rank, Some(place));
+        }
     }
 
     fn block(
