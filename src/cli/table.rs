@@ -3,10 +3,9 @@
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::model::{Nanos, printable};
-use crate::write::EscapeControls;
+use crate::write::{EscapeControls, write_csv};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Form {
@@ -61,37 +60,13 @@ pub fn print_json(report: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
-/// A column for each key. A value that is a list stays JSON, within its cell.
+/// A column for each key.
 pub fn print_csv(keys: &[&str], rows: impl IntoIterator<Item = impl Serialize>) -> io::Result<()> {
-    // The crate's own conversion would hide that the error is a closed pipe.
-    let cause = |error: csv::Error| match error.kind() {
-        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
-        _ => error.into(),
+    let cells = |row| {
+        let row = serde_json::to_value(row).expect("reports are plain data");
+        keys.iter().map(|key| row[key].clone()).collect::<Vec<_>>()
     };
-    let mut out =
-        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(io::stdout().lock());
-    out.write_record(keys).map_err(cause)?;
-    for row in rows {
-        let row = serde_json::to_value(row)?;
-        let cells = keys.iter().map(|key| cell(&row[key])).collect::<io::Result<Vec<_>>>()?;
-        out.write_record(cells).map_err(cause)?;
-    }
-    out.flush()
-}
-
-fn cell(value: &Value) -> io::Result<Vec<u8>> {
-    /// Spreadsheets run a cell that begins with one of these, in some languages at full width too.
-    const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-    let mut cell = Vec::new();
-    match value {
-        Value::Null => {}
-        Value::String(text) => {
-            cell.extend(text.trim_start().starts_with(FORMULA_STARTS).then_some(b'\''));
-            cell.extend(printable(text).bytes());
-        }
-        other => serde_json::to_writer(EscapeControls(&mut cell), other)?,
-    }
-    Ok(cell)
+    write_csv(io::stdout().lock(), b',', keys, rows.into_iter().map(cells))
 }
 
 pub fn percent(part: Nanos, whole: Nanos) -> String {

@@ -99,6 +99,22 @@ impl Definitions {
         self.hosts.len() as u32
     }
 
+    /// `Rank 3`, or `Rank 3, thread 1`.
+    pub fn thread_name(&self, thread: ThreadId) -> String {
+        let thread = &self[thread];
+        match (thread.is_main(), thread.name.as_str()) {
+            (true, _) => format!("Rank {}", thread.rank),
+            (false, "") => format!("Rank {}, thread {}", thread.rank, thread.number),
+            (false, name) => format!("Rank {}, {}", thread.rank, super::printable(name)),
+        }
+    }
+
+    /// With its number, since programs give many the same name or none: `MPI_COMM_WORLD (0)`.
+    pub fn communicator_name(&self, id: CommunicatorId) -> String {
+        let name = if self[id].name.is_empty() { "Communicator" } else { &self[id].name };
+        format!("{} ({})", super::printable(name), id.0)
+    }
+
     /// The number of distinct host names.
     pub fn node_count(&self) -> u32 {
         self.hosts.iter().flatten().collect::<std::collections::HashSet<_>>().len() as u32

@@ -135,9 +135,43 @@ impl fmt::Display for Nanos {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not a time; write one as 1.5, 1.5s, 20ms, 3us or 40ns")]
+pub struct NotATime;
+
+/// A number with a unit, or without one seconds. Decimals count exactly, down to the nanosecond.
+impl std::str::FromStr for Nanos {
+    type Err = NotATime;
+
+    fn from_str(text: &str) -> Result<Self, NotATime> {
+        const UNITS: [(&str, u32); 6] = [("ns", 0), ("us", 3), ("µs", 3), ("μs", 3), ("ms", 6), ("s", 9)];
+        let text = text.trim().to_lowercase();
+        let with_unit = UNITS.iter().find_map(|&(unit, power)| Some((text.strip_suffix(unit)?, power)));
+        let (number, power) = with_unit.unwrap_or((&text, 9));
+        let (digits, exponent) = number.trim_end().split_once('e').unwrap_or((number.trim_end(), "0"));
+        let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
+        let value: u128 = format!("{whole}{decimals}").parse().map_err(|_| NotATime)?;
+        let exponent = i64::from(exponent.parse::<i8>().map_err(|_| NotATime)?);
+        let shift = exponent + i64::from(power) - decimals.len() as i64;
+        let scale = 10_u128.checked_pow(shift.unsigned_abs() as u32).ok_or(NotATime)?;
+        let nanos = if shift < 0 { Some(value / scale) } else { value.checked_mul(scale) };
+        nanos.and_then(|nanos| nanos.try_into().ok()).map(Self).ok_or(NotATime)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn lengths_are_read_exactly_in_any_unit() {
+        let read = ["2", " 1.5 S", ".25ms", "3µs", "1e-3", "31536000.000000001"].map(|text| text.parse());
+        let nanos = [2_000_000_000, 1_500_000_000, 250_000, 3_000, 1_000_000, 31_536_000_000_000_001];
+        assert_eq!(read, nanos.map(|nanos| Ok(Nanos(nanos))));
+        for wrong in ["", "ms", "-1", "1,5", "1.2.3", "1e99", "3 days", "99999999999s"] {
+            assert_eq!(wrong.parse::<Nanos>(), Err(NotATime), "{wrong}");
+        }
+    }
 
     #[test]
     fn lengths_print_with_three_digits_and_a_unit() {

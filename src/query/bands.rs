@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Trace};
+use super::{Lookup, Trace};
 pub use crate::index::{BAND_COLUMNS, MpiShares};
 use crate::index::{BLOCK_RANKS, Grid};
 use crate::model::{Rank, TimeSpan};
@@ -27,7 +27,7 @@ pub struct BandsPicture {
     pub bands: Vec<Vec<MpiShares>>,
 }
 
-impl Request for Bands {
+impl Lookup for Bands {
     type Answer = BandsPicture;
 
     fn answer(&self, trace: &Trace) -> BandsPicture {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::timeline::LaneView;
-use super::{Lane, Request, Trace};
+use super::{Lane, Lookup, Trace};
 use crate::index::{PathId, PathTotals, ThreadCalls};
 use crate::model::{Direction, FunctionId, Moment, Nanos, SiteId, ThreadId, Time, TimeClass, TimeSpan};
 
@@ -49,7 +49,13 @@ pub struct CostlyCall {
 }
 
 /// The call with `path` that holds `row`.
-fn call_at_row(trace: &Trace, thread: ThreadId, calls: ThreadCalls, row: u64, path: PathId) -> Call {
+pub(super) fn call_at_row(
+    trace: &Trace,
+    thread: ThreadId,
+    calls: ThreadCalls,
+    row: u64,
+    path: PathId,
+) -> Call {
     let paths = &trace.index.contents.paths;
     let rows = if path == PathId::ROOT { row..row + 1 } else { calls.call_around(row, path) };
     let mut cursor = calls.steps().cursor();
@@ -66,12 +72,12 @@ fn call_at_row(trace: &Trace, thread: ThreadId, calls: ThreadCalls, row: u64, pa
 }
 
 /// The rows whose time overlaps `window`, and any without length in between.
-fn rows_in(calls: ThreadCalls, window: TimeSpan) -> Range<u64> {
+pub(super) fn rows_in(calls: ThreadCalls, window: TimeSpan) -> Range<u64> {
     let steps = calls.steps();
     steps.seek(window.start + Nanos(1)).saturating_sub(1)..steps.seek(window.end).min(steps.count() - 1)
 }
 
-impl Request for CallAt {
+impl Lookup for CallAt {
     type Answer = Option<Call>;
 
     fn answer(&self, trace: &Trace) -> Option<Call> {
@@ -118,7 +124,7 @@ pub(crate) fn call_of_moment(
     Some(call_at_row(trace, moment.thread, calls, row, path))
 }
 
-impl Request for CallOfMoment {
+impl Lookup for CallOfMoment {
     type Answer = Option<Call>;
 
     fn answer(&self, trace: &Trace) -> Option<Call> {
@@ -141,7 +147,7 @@ pub(super) fn time_and_calls(
     })
 }
 
-impl Request for CostlyCall {
+impl Lookup for CostlyCall {
     type Answer = Option<Call>;
 
     fn answer(&self, trace: &Trace) -> Option<Call> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::calls::{call_of_moment, time_and_calls};
-use super::{Call, Request, Trace};
+use super::{Call, Lookup, Trace};
 use crate::index::PathTotals;
 use crate::model::{
     Direction, FunctionId, Message, Moment, Nanos, Operation, Participation, Rank, Sample, TimeClass,
@@ -37,7 +37,7 @@ pub struct CollectiveDetails {
     pub last_to_enter: Participation,
 }
 
-impl Request for DetailsOf {
+impl Lookup for DetailsOf {
     type Answer = CallDetails;
 
     fn answer(&self, trace: &Trace) -> CallDetails {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Trace};
+use super::{Lookup, Trace};
 use crate::index::MessageList;
 use crate::model::{Message, Participation, Rank, TimeSpan};
 
@@ -32,7 +32,7 @@ pub struct Collectives {
     pub limit: u32,
 }
 
-impl Request for Arrows {
+impl Lookup for Arrows {
     type Answer = Thinned<Message>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -60,7 +60,7 @@ impl Request for Arrows {
     }
 }
 
-impl Request for Collectives {
+impl Lookup for Collectives {
     type Answer = Thinned<Vec<Participation>>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {

@@ -3,22 +3,27 @@
 mod bands;
 mod calls;
 mod catalog;
+mod comparison;
 mod details;
 mod links;
 mod profile;
+mod scope;
 mod stacks;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod trace;
+mod walk;
 
 pub use bands::*;
 pub use calls::*;
 pub use catalog::*;
+pub use comparison::*;
 pub use details::*;
 pub use links::*;
 pub use profile::*;
+pub use scope::*;
 pub use stacks::*;
 pub use summary::*;
 pub use timeline::*;

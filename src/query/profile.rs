@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Trace};
+use super::{Lookup, Trace};
 use crate::index::{CallPath, PathId, PathTotals};
 pub use crate::index::{CollectiveTotals, MessageTotals};
 use crate::model::{FunctionId, Nanos, Rank, SiteId, ThreadId, TimeClass, TimeSpan};
@@ -105,7 +105,7 @@ pub(super) fn by_function(trace: &Trace, totals: &PathTotals, rank: Option<Rank>
     rows
 }
 
-impl Request for FunctionProfile {
+impl Lookup for FunctionProfile {
     type Answer = Vec<FunctionTotals>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -119,7 +119,7 @@ impl Request for FunctionProfile {
     }
 }
 
-impl Request for Statistics {
+impl Lookup for Statistics {
     type Answer = Vec<FunctionTotals>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -139,7 +139,7 @@ impl Request for Statistics {
     }
 }
 
-impl Request for SiteProfile {
+impl Lookup for SiteProfile {
     type Answer = Vec<SiteTotals>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -161,7 +161,7 @@ impl Request for SiteProfile {
     }
 }
 
-impl Request for MessageProfile {
+impl Lookup for MessageProfile {
     type Answer = Vec<MessageTotals>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -170,7 +170,7 @@ impl Request for MessageProfile {
     }
 }
 
-impl Request for CollectiveProfile {
+impl Lookup for CollectiveProfile {
     type Answer = Vec<CollectiveTotals>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Trace};
+use super::{Lookup, Trace};
 use crate::model::SiteId;
 use crate::source::{NoSource, SourceFile, SourceMapping, StackFrame};
 
@@ -16,7 +16,7 @@ pub struct SourceOf {
     pub mappings: Vec<SourceMapping>,
 }
 
-impl Request for StackOf {
+impl Lookup for StackOf {
     type Answer = Vec<StackFrame>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
@@ -24,7 +24,7 @@ impl Request for StackOf {
     }
 }
 
-impl Request for SourceOf {
+impl Lookup for SourceOf {
     type Answer = Result<SourceFile, NoSource>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::profile::{by_function, path_totals};
-use super::{FunctionTotals, Request, Statistics, Trace};
+use super::{FunctionTotals, Lookup, Statistics, Trace};
 use crate::index::PathTotals;
 use crate::model::{FunctionId, Nanos, TimeClass, TimeSpan};
 
@@ -50,7 +50,7 @@ impl Summary {
     }
 }
 
-impl Request for SummaryRequest {
+impl Lookup for SummaryRequest {
     type Answer = Summary;
 
     fn answer(&self, trace: &Trace) -> Summary {

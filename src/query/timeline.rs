@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Trace};
+use super::{Lookup, Trace};
 use crate::index::{Grid, PathId, Paths};
 use crate::model::{Definitions, FunctionId, Nanos, ThreadId, TimeClass, TimeSpan};
 
@@ -45,7 +45,7 @@ pub struct Stripe {
     pub solid: bool,
 }
 
-impl Request for Timeline {
+impl Lookup for Timeline {
     type Answer = TimelinePicture;
 
     fn answer(&self, trace: &Trace) -> TimelinePicture {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Catalog;
 use crate::index::Index;
 pub use crate::index::{Alone, OpenError, Team};
-use crate::model::Progress;
+use crate::model::{Cancelled, Progress};
 use crate::read::{self, Reader};
 use crate::source::Sources;
 
@@ -19,8 +19,25 @@ pub struct DamagedIndex;
 pub trait Request: Clone + PartialEq + Send + 'static {
     type Answer: Send + 'static;
 
+    /// One that has to scan begins a stage of `progress`, and stops when that is cancelled.
+    #[doc(hidden)]
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled>;
+}
+
+/// A request that is always quick.
+pub trait Lookup: Clone + PartialEq + Send + 'static {
+    type Answer: Send + 'static;
+
     #[doc(hidden)]
     fn answer(&self, trace: &Trace) -> Self::Answer;
+}
+
+impl<L: Lookup> Request for L {
+    type Answer = L::Answer;
+
+    fn work_out(&self, trace: &Trace, _: &Progress) -> Result<L::Answer, Cancelled> {
+        Ok(self.answer(trace))
+    }
 }
 
 pub struct Trace {
@@ -70,6 +87,15 @@ impl Trace {
     }
 
     pub fn ask<R: Request>(&self, request: &R) -> Result<R::Answer, DamagedIndex> {
-        self.index.checked(|| request.answer(self)).map_err(|_| DamagedIndex)
+        Ok(self.ask_watched(request, &Progress::default())?.expect("nobody else can cancel"))
+    }
+
+    /// Like [`Self::ask`], for those who show a scan's progress or may cancel it.
+    pub fn ask_watched<R: Request>(
+        &self,
+        request: &R,
+        progress: &Progress,
+    ) -> Result<Result<R::Answer, Cancelled>, DamagedIndex> {
+        self.index.checked(|| request.work_out(self, progress)).map_err(|_| DamagedIndex)
     }
 }

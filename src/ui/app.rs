@@ -107,7 +107,9 @@ impl App {
 
     fn input(&self, ui: &Ui) -> Vec<Action> {
         let in_dialog = self.help || self.chooser.as_ref().is_some_and(Chooser::is_modal);
-        let keys_are_ours = !in_dialog && !egui::Popup::is_any_open(ui.ctx());
+        let in_dialog = in_dialog || ui.memory(|memory| memory.top_modal_layer().is_some());
+        let keys_are_ours =
+            !in_dialog && !egui::Popup::is_any_open(ui.ctx()) && !ui.ctx().text_edit_focused();
         ui.input(|input| {
             let pressed = Command::pressed(input).into_iter();
             let pressed = pressed.filter(|command| keys_are_ours || *command == Command::Quit);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use egui::{Key, KeyboardShortcut, Modifiers};
 
+use super::charts::ChartKind;
 use super::samples::Sample;
 use super::settings::ThemeChoice;
 
@@ -28,8 +29,10 @@ pub enum Command {
 pub enum ViewCommand {
     Summary,
     Timeline,
-    Profile,
+    /// Opens the chart, or closes it.
+    Chart(ChartKind),
     ShowSource,
+    HideSource,
     Deselect,
     Messages,
     Collectives,
@@ -96,7 +99,7 @@ const BARE: Modifiers = Modifiers::NONE;
 const CTRL: Modifiers = Modifiers::COMMAND;
 const CTRL_ALT: Modifiers = CTRL.plus(Modifiers::ALT);
 
-pub const MENUS: [Menu; 4] = [
+pub const MENUS: &[Menu] = &[
     Menu {
         title: "File",
         sections: &[
@@ -124,7 +127,6 @@ pub const MENUS: [Menu; 4] = [
             &[
                 view(ViewCommand::Summary, "Summary page", CTRL_ALT, Key::G),
                 view(ViewCommand::Timeline, "Event timeline", CTRL_ALT, Key::E),
-                view(ViewCommand::Profile, "Function profile", CTRL_ALT, Key::F),
             ],
             &[
                 view(ViewCommand::ShowSource, "Show source", BARE, Key::S),
@@ -146,6 +148,10 @@ pub const MENUS: [Menu; 4] = [
                 keyed(Command::Smaller, "Smaller text", CTRL, Key::Minus),
             ],
         ],
+    },
+    Menu {
+        title: "Charts",
+        sections: &[&[view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F)]],
     },
     Menu {
         title: "Navigate",

@@ -6,11 +6,11 @@ use egui::{Label, RichText, Ui};
 
 use super::command::{Action, Command, ViewCommand};
 use super::figures::{Clock, file_name, short_name};
+use super::focus::Focus;
 use super::open_trace::{Asked, readable};
 use super::selection::Reveal;
 use super::theme::{self, palette};
 use super::timeline::message_figures;
-use super::view::Focus;
 use super::widgets::{self, fact};
 use crate::model::{ByteSize, Count, Direction, Message, Moment, TransferKind, printable};
 use crate::query::{Call, CallDetails, CallOfMoment, CollectiveDetails, DetailsOf, StackOf};

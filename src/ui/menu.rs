@@ -6,7 +6,7 @@ use super::command::{Action, Command, MENUS, Menu, Status};
 use super::theme::{self, palette};
 use super::widgets;
 
-const MOUSE: [(&str, &str); 8] = [
+const MOUSE: &[(&str, &str)] = &[
     ("Select a call", "Click"),
     ("Zoom to a call", "Double click"),
     ("Zoom to a stretch", "Drag"),
@@ -18,7 +18,7 @@ const MOUSE: [(&str, &str); 8] = [
 ];
 
 pub fn menus(ui: &mut Ui, status: impl Fn(Command) -> Status, actions: &mut Vec<Action>) {
-    for menu in &MENUS {
+    for menu in MENUS {
         let button = Button::new(menu.title).frame_when_inactive(false);
         egui::containers::menu::MenuButton::from_button(button).ui(ui, |ui| {
             ui.set_min_width(270.0);
@@ -66,12 +66,19 @@ pub fn help(ui: &mut Ui) -> bool {
         let close = |ui: &mut Ui| widgets::close_button(ui, "Close help").clicked();
         let (_, closed) = egui::Sides::new().show(ui, |ui| ui.label(title), close);
         ui.spacing_mut().item_spacing = vec2(32.0, 4.0);
-        let [file, view, navigate, _] = &MENUS;
-        ui.columns_const(|[left, middle, right]| {
-            help_section(left, "Mouse", MOUSE.iter().map(|(what, how)| (*what, how.to_string())));
-            help_for_menu(left, file);
-            help_for_menu(middle, navigate);
-            help_for_menu(right, view);
+        let height = ui.ctx().content_rect().height() - 160.0;
+        egui::ScrollArea::vertical().max_height(height).show(ui, |ui| {
+            ui.columns_const(|[left, middle, right]| {
+                help_section(left, "Mouse", MOUSE.iter().map(|(what, how)| (*what, how.to_string())));
+                for menu in MENUS {
+                    match menu.title {
+                        "Help" => {}
+                        "File" => help_for_menu(left, menu),
+                        "Navigate" => help_for_menu(middle, menu),
+                        _ => help_for_menu(right, menu),
+                    }
+                }
+            });
         });
         ui.add_space(12.0);
         widgets::caption(ui, concat!("traceanalyzer ", env!("CARGO_PKG_VERSION")));

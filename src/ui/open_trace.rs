@@ -1,14 +1,15 @@
 //! The window's handle on a trace: its catalog and names at hand, and everything else by asking.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use egui::Color32;
 
-use super::theme::{Palette, Shade};
+use super::theme::{OwnColours, Palette, Shade};
 use super::worker::{Crashed, Job, Latest, Workers};
-use crate::model::{FunctionId, ThreadId, TimeClass, printable};
-use crate::query::{Catalog, Request, Trace};
+use crate::model::{Function, FunctionId, Progress, ThreadId, TimeClass, printable};
+use crate::query::{Catalog, Request, Scope, ShownFunction, Trace};
 use crate::source::demangle;
 
 pub type Asked<R> = Latest<R, <R as Request>::Answer>;
@@ -21,16 +22,20 @@ pub struct OpenTrace {
     pub has_gaps: bool,
     classes: [bool; TimeClass::ALL.len()],
     trace: Arc<Trace>,
-    functions: Arc<[(String, Shade)]>,
+    names: Arc<[String]>,
+    shades: Arc<[Shade]>,
+    own_colours: Arc<OwnColours>,
     fault: Arc<OnceLock<String>>,
 }
 
 impl OpenTrace {
     /// Demangles every name, so it belongs on a worker.
     pub fn new(trace: Trace, workers: Workers) -> Self {
+        let workers = workers.with_own_scans();
         let catalog = trace.catalog().clone();
-        let functions = catalog.definitions.functions.iter();
-        let functions = functions.map(|function| (readable(&function.name), Shade::of(function))).collect();
+        let functions = &catalog.definitions.functions;
+        let names = functions.iter().map(|function| readable(&function.name)).collect();
+        let shades = functions.iter().map(Shade::of).collect();
         let trace = Arc::new(trace);
         if trace.is_newly_indexed() {
             // Before the program is rebuilt, and without holding up the first picture.
@@ -45,7 +50,9 @@ impl OpenTrace {
             catalog,
             workers,
             trace,
-            functions,
+            names,
+            shades,
+            own_colours: Arc::default(),
             fault: Arc::default(),
         }
     }
@@ -55,21 +62,52 @@ impl OpenTrace {
     }
 
     pub fn name(&self, function: FunctionId) -> &str {
-        &self.functions[function.index()].0
+        &self.names[function.index()]
+    }
+
+    pub fn shown_name<'a>(&'a self, scope: &'a Scope, shown: ShownFunction) -> Cow<'a, str> {
+        match shown {
+            ShownFunction::One(function) => self.name(function).into(),
+            group => printable(scope.functions.name(group, &self.catalog.definitions)),
+        }
+    }
+
+    #[inline]
+    pub fn shown_colour(&self, scope: &Scope, shown: ShownFunction, palette: &Palette) -> Color32 {
+        match shown {
+            ShownFunction::One(function) => self.colour(function, palette),
+            ShownFunction::Group(position) => {
+                let group = &scope.functions.groups[position as usize];
+                let own = self.own_colours.get(&group.name).copied();
+                own.map_or_else(|| palette.class(group.class), |own| palette.shade(Shade::Own(own)))
+            }
+        }
+    }
+
+    /// A function takes the colour that the user gave it, or else the one that they gave its group.
+    pub fn recolour(&mut self, colours: &OwnColours, scope: &Scope) {
+        let shade = |(function, id): (&Function, u32)| {
+            let group = scope.functions.group(ShownFunction::One(FunctionId(id)));
+            let own = colours.get(self.name(FunctionId(id))).or_else(|| colours.get(&group?.name));
+            own.map_or_else(|| Shade::of(function), |&own| Shade::Own(own))
+        };
+        if !(colours.is_empty() && self.own_colours.is_empty()) {
+            self.shades = self.catalog.definitions.functions.iter().zip(0..).map(shade).collect();
+            self.own_colours = Arc::new(colours.clone());
+        }
+    }
+
+    pub fn own_colours(&self) -> &OwnColours {
+        &self.own_colours
     }
 
     pub fn colour(&self, function: FunctionId, palette: &Palette) -> Color32 {
-        palette.shade(self.functions[function.index()].1)
+        palette.shade(self.shades[function.index()])
     }
 
     /// `Rank 3`, or `Rank 3, thread 1`.
     pub fn thread_name(&self, thread: ThreadId) -> String {
-        let thread = &self.catalog.definitions[thread];
-        match (thread.is_main(), thread.name.as_str()) {
-            (true, _) => format!("Rank {}", thread.rank),
-            (false, "") => format!("Rank {}, thread {}", thread.rank, thread.number),
-            (false, name) => format!("Rank {}, {}", thread.rank, printable(name)),
-        }
+        self.catalog.definitions.thread_name(thread)
     }
 
     /// Why some request went unanswered.
@@ -81,9 +119,11 @@ impl OpenTrace {
         self.derive(slot, request, |trace, request| trace.wait_for(request))
     }
 
-    pub fn ask_once<R: Request>(&self, request: R) -> Job<Option<R::Answer>> {
-        let trace = self.clone();
-        self.workers.start(move || trace.wait_for(&request))
+    /// Dropping the search cancels it.
+    pub fn ask_once<R: Request>(&self, request: R) -> Search<R::Answer> {
+        let progress = self.workers.scans.add();
+        let trace = Waiting(self.clone(), progress.clone());
+        Search { job: self.workers.start(move || trace.wait_for(&request)), progress }
     }
 
     /// Like [`Self::ask`], for answers that need more work before they can be painted.
@@ -93,23 +133,32 @@ impl OpenTrace {
         question: &Q,
         work: fn(&Waiting, &Q) -> Option<A>,
     ) -> &'a Latest<Q, A> {
-        let trace = Waiting(self.clone());
-        slot.ask(&self.workers, question, move |question| work(&trace, question))
+        let trace = self.clone();
+        slot.ask(&self.workers, question, move |question, progress| work(&Waiting(trace, progress), question))
     }
+}
 
-    fn wait_for<R: Request>(&self, request: &R) -> Option<R::Answer> {
-        let fault = match catch_unwind(AssertUnwindSafe(|| self.trace.ask(request))) {
-            Ok(Ok(answer)) => return Some(answer),
-            Ok(Err(damaged)) => damaged.to_string(),
-            Err(_) => Crashed.to_string(),
-        };
-        self.fault.get_or_init(|| fault);
-        None
+/// A question that is asked once.
+pub struct Search<A> {
+    job: Job<Option<A>>,
+    progress: Arc<Progress>,
+}
+
+impl<A> Search<A> {
+    /// `Some(None)` if it failed or was cancelled.
+    pub fn finished(&self) -> Option<Option<A>> {
+        Some(self.job.finished()?.ok().flatten())
+    }
+}
+
+impl<A> Drop for Search<A> {
+    fn drop(&mut self) {
+        self.progress.cancel();
     }
 }
 
 /// The trace as a worker sees it. Only workers are handed one, so only they can wait for an answer.
-pub struct Waiting(OpenTrace);
+pub struct Waiting(OpenTrace, Arc<Progress>);
 
 impl Waiting {
     pub fn catalog(&self) -> &Catalog {
@@ -117,11 +166,33 @@ impl Waiting {
     }
 
     pub fn wait_for<R: Request>(&self, request: &R) -> Option<R::Answer> {
-        self.0.wait_for(request)
+        let fault = match catch_unwind(AssertUnwindSafe(|| self.0.trace.ask_watched(request, &self.1))) {
+            Ok(Ok(answer)) => return answer.ok(),
+            Ok(Err(damaged)) => damaged.to_string(),
+            Err(_) => Crashed.to_string(),
+        };
+        self.0.fault.get_or_init(|| fault);
+        None
     }
 
-    pub fn name(&self, function: FunctionId) -> &str {
-        self.0.name(function)
+    /// The same job's view of the trace that this one is compared with.
+    pub fn beside(&self, other: &OpenTrace) -> Self {
+        Self(other.clone(), self.1.clone())
+    }
+}
+
+impl std::ops::Deref for Waiting {
+    type Target = OpenTrace;
+
+    fn deref(&self) -> &OpenTrace {
+        &self.0
+    }
+}
+
+/// The same opening of a trace, in the same colours; so that a question can name a trace.
+impl PartialEq for OpenTrace {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.trace, &other.trace) && self.own_colours == other.own_colours
     }
 }
 

@@ -82,7 +82,7 @@ impl Picker {
 
     fn list(&mut self, ui: &mut Ui) -> Option<PathBuf> {
         let (question, traces) = ((self.folder.clone(), self.all_files), self.purpose == Purpose::Trace);
-        self.listing.ask(&self.workers, &question, move |(folder, all)| Some(list(folder, *all, traces)));
+        self.listing.ask(&self.workers, &question, move |(folder, all), _| Some(list(folder, *all, traces)));
         let (palette, height) = (palette(ui), (ui.ctx().content_rect().height() - 320.0).clamp(120.0, 380.0));
         let mut clicked = None;
         egui::Frame::new().stroke((1.0, palette.line)).corner_radius(8).inner_margin(6).show(ui, |ui| {

@@ -5,11 +5,11 @@ use egui_plot::{Bar, BarChart, Plot, PlotBounds};
 
 use super::command::Action;
 use super::figures::{file_name, percent};
+use super::focus::Focus;
 use super::open_trace::Asked;
 use super::selection::Reveal;
 use super::settings::Settings;
 use super::theme::{self, palette};
-use super::view::Focus;
 use super::{next_step, widgets};
 use crate::model::{ByteSize, Count, Nanos, TimeClass, printable};
 use crate::query::{Catalog, CostlyCall, Summary, SummaryRequest};

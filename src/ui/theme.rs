@@ -129,9 +129,16 @@ pub fn palette(ui: &egui::Ui) -> &'static Palette {
     if ui.visuals().dark_mode { &DARK } else { &LIGHT }
 }
 
-/// A function's colour, whatever the theme. It follows from the name, so it is the same in every trace.
+/// Red, green and blue, by the name of a function or a group.
+pub type OwnColours = std::collections::BTreeMap<String, [u8; 3]>;
+
+/// A function's colour, whatever the theme.
 #[derive(Clone, Copy)]
-pub struct Shade(TimeClass, u8);
+pub enum Shade {
+    /// It follows from the name, so it is the same in every trace.
+    Variant(TimeClass, u8),
+    Own([u8; 3]),
+}
 
 impl Shade {
     pub fn of(function: &Function) -> Self {
@@ -153,12 +160,16 @@ impl Shade {
             _ if name == "user_code" => 0,
             _ => crc32fast::hash(name.as_bytes()) as usize % LIGHT.user_code.len(),
         };
-        Self(function.class, variant as u8)
+        Self::Variant(function.class, variant as u8)
     }
 }
 
 impl Palette {
-    pub fn shade(&self, Shade(class, variant): Shade) -> Color32 {
+    pub fn shade(&self, shade: Shade) -> Color32 {
+        let (class, variant) = match shade {
+            Shade::Variant(class, variant) => (class, variant),
+            Shade::Own([red, green, blue]) => return Color32::from_rgb(red, green, blue),
+        };
         match class {
             TimeClass::Useful => self.user_code[usize::from(variant)],
             TimeClass::Mpi => self.mpi[usize::from(variant)],
@@ -169,7 +180,7 @@ impl Palette {
     }
 
     pub fn class(&self, class: TimeClass) -> Color32 {
-        self.shade(Shade(class, 0))
+        self.shade(Shade::Variant(class, 0))
     }
 }
 

@@ -1,30 +1,18 @@
 //! An open trace: its pages, and the time window and selection that its charts share.
 
-use egui::{Frame, Margin, Panel, Ui};
+use egui::{Frame, Panel, Ui};
 
+use super::charts::{ChartKind, OpenChart};
 use super::command::{Action, Command, Move, Status, ViewCommand};
-use super::details::DetailsPanel;
 use super::figures::{Clock, sentence};
 use super::menu::command_button;
 use super::open_trace::OpenTrace;
-use super::profile::ProfileTable;
-use super::rank_span::RankSpan;
-use super::selection::{Reveal, Selection};
 use super::settings::Settings;
-use super::source::SourcePanel;
+use super::side::Side;
 use super::summary::SummaryPage;
 use super::theme::palette;
-use super::time_window::TimeWindow;
-use super::timeline::EventTimeline;
 use super::widgets;
 use crate::model::Nanos;
-
-/// What every chart of a view reads, and may change.
-pub struct Focus {
-    pub trace: OpenTrace,
-    pub window: TimeWindow,
-    pub selection: Selection,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
@@ -32,62 +20,44 @@ enum Page {
     Timeline,
 }
 
-/// What shows beneath the timeline.
-#[derive(Clone, Copy, PartialEq)]
-enum Drawer {
-    Closed,
-    Profile,
-    Source,
-}
-
 pub struct View {
-    focus: Focus,
+    side: Side,
     page: Page,
-    drawer: Drawer,
     summary: SummaryPage,
-    timeline: EventTimeline,
-    profile: ProfileTable,
-    details: DetailsPanel,
-    source: SourcePanel,
+    /// The charts beneath the timeline, from the left.
+    profiles: Vec<OpenChart>,
+    /// The source lies over them.
+    shows_source: bool,
 }
 
 impl View {
     pub fn new(trace: OpenTrace, summary_first: bool) -> Self {
-        let mut window = TimeWindow::new(trace.catalog.span);
-        // Where the ranks fit, rows take over in the first frame.
-        window.merged = Some(RankSpan::all(trace.catalog.definitions.rank_count()));
         Self {
+            side: Side::new(trace),
             page: if summary_first { Page::Summary } else { Page::Timeline },
-            drawer: Drawer::Profile,
             summary: SummaryPage::default(),
-            timeline: EventTimeline::new(&trace.catalog),
-            profile: ProfileTable::default(),
-            details: DetailsPanel::default(),
-            source: SourcePanel::default(),
-            focus: Focus { window, selection: Selection::default(), trace },
+            profiles: vec![OpenChart::new(ChartKind::Functions)],
+            shows_source: false,
         }
     }
 
     pub fn status(&self, command: ViewCommand) -> Status {
         let charts = self.page == Page::Timeline;
-        let selected = charts && self.focus.selection.call.is_some();
-        let window = &self.focus.window;
-        let rows = charts && window.merged.is_none();
         let (enabled, on) = match command {
             ViewCommand::Summary => (true, !charts),
             ViewCommand::Timeline => (true, charts),
-            ViewCommand::Profile => (true, charts && self.drawer == Drawer::Profile),
-            ViewCommand::ShowSource => (selected, selected && self.drawer == Drawer::Source),
-            ViewCommand::Deselect | ViewCommand::ZoomToSelection => (selected, false),
-            ViewCommand::Messages => (rows, self.timeline.links.show_messages),
-            ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
-            ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
-            ViewCommand::AllRanks => {
-                let applies = charts && self.timeline.can_merge();
-                (applies, applies && window.shows_all_ranks())
+            ViewCommand::HideSource => (self.shows_source, false),
+            ViewCommand::Chart(kind) => {
+                let is_open = self.profiles.iter().chain(&self.side.strips).any(|open| open.kind == kind);
+                (true, charts && is_open && (kind.is_on_time_axis() || !self.shows_source))
             }
-            ViewCommand::Move(how) => (charts && window.can(how), false),
-            ViewCommand::Scroll(screens) => (charts && self.timeline.can_scroll(screens, window), false),
+            ViewCommand::ShowSource => {
+                (charts && self.side.focus.selection.site().is_some(), charts && self.shows_source)
+            }
+            _ => {
+                let status = self.side.status(command);
+                (charts && status.enabled, status.on)
+            }
         };
         Status { enabled, on }
     }
@@ -96,63 +66,52 @@ impl View {
         match command {
             ViewCommand::Summary => self.page = Page::Summary,
             ViewCommand::Timeline => self.page = Page::Timeline,
-            ViewCommand::Profile if self.status(command).on => self.drawer = Drawer::Closed,
-            ViewCommand::Profile => (self.page, self.drawer) = (Page::Timeline, Drawer::Profile),
+            ViewCommand::Chart(kind) => {
+                let was_on = self.status(command).on;
+                let charts = if kind.is_on_time_axis() { &mut self.side.strips } else { &mut self.profiles };
+                if was_on {
+                    charts.retain(|open| open.kind != kind);
+                } else if charts.iter().all(|open| open.kind != kind) {
+                    charts.push(OpenChart::new(kind));
+                }
+                self.page = Page::Timeline;
+                self.shows_source &= kind.is_on_time_axis();
+            }
+            ViewCommand::HideSource => self.shows_source = false,
             ViewCommand::ShowSource => {
-                self.drawer = Drawer::Source;
-                self.source.return_to_line();
+                self.shows_source = true;
+                self.side.source.return_to_line();
             }
-            ViewCommand::Deselect => self.focus.selection.clear(),
-            ViewCommand::Messages => self.timeline.links.show_messages ^= true,
-            ViewCommand::Collectives => self.timeline.links.show_collectives ^= true,
-            ViewCommand::UnfoldAll => self.timeline.rows.toggle_all(),
-            ViewCommand::AllRanks => self.timeline.toggle_all_ranks(&mut self.focus.window),
-            ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),
-            ViewCommand::Move(how) => self.focus.window.make(how),
-            ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
+            _ => self.side.run(command),
         }
-    }
-
-    fn reveal_selection(&mut self, reveal: Reveal) {
-        let (Some(call), window) = (self.focus.selection.call, &mut self.focus.window) else { return };
-        match reveal {
-            Reveal::Stay => return,
-            Reveal::Pan if window.span().clip(call.span).is_empty() => {
-                window.go_to(window.centred_on(call.span.start))
-            }
-            Reveal::Pan if window.merged.is_some() => window.remember(),
-            Reveal::Pan => {}
-            Reveal::Zoom => window.frame(call.span),
-        }
-        if window.merged.take().is_some() {
-            self.timeline.rows.reset_height();
-        }
-        self.page = Page::Timeline;
-        self.timeline.rows.reveal(call.thread);
     }
 
     pub fn show(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
-        if let Some((_, reveal)) = self.focus.selection.newly_found() {
-            self.reveal_selection(reveal);
+        if self.side.follow_selection() {
+            self.page = Page::Timeline;
         }
-        if self.drawer == Drawer::Source && self.focus.selection.call.is_none() {
-            self.drawer = Drawer::Profile;
-        }
-        let shown = |window: &TimeWindow| (window.span(), window.merged);
-        let before = shown(&self.focus.window);
+        self.shows_source &= self.side.focus.selection.site().is_some();
+        let shown =
+            |side: &Side| (side.focus.window.span(), side.focus.window.merged, side.focus.scope.clone());
+        let before = shown(&self.side);
 
         Panel::top("toolbar")
             .frame(widgets::bar_frame(palette(ui).surface))
             .show(ui, |ui| self.toolbar(ui, actions));
-        if self.focus.trace.fault().is_some_and(|fault| widgets::banner(ui, &sentence(fault), "Reload")) {
+        if self.side.focus.trace.fault().is_some_and(|fault| widgets::banner(ui, &sentence(fault), "Reload"))
+        {
             actions.push(Action::Run(Command::Reload));
         }
+        let scans = self.side.focus.trace.workers.scans.clone();
+        scans.show_cancelled(ui);
         match self.page {
-            Page::Summary => self.summary.show(ui, &mut self.focus, settings, actions),
+            Page::Summary => self.summary.show(ui, &mut self.side.focus, settings, actions),
             Page::Timeline => self.charts(ui, settings, actions),
         }
+        scans.show_progress(ui);
+        actions.append(&mut self.side.focus.actions);
         // Whatever was laid out before the window moved shows the old one.
-        if shown(&self.focus.window) != before {
+        if shown(&self.side) != before {
             ui.ctx().request_repaint();
         }
     }
@@ -181,10 +140,10 @@ impl View {
             }
             ui.add_space(8.0);
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                self.button(ui, "Profile", ViewCommand::Profile, actions);
+                self.button(ui, "Profile", ViewCommand::Chart(ChartKind::Functions), actions);
                 self.button(ui, "Collectives", ViewCommand::Collectives, actions);
                 self.button(ui, "Messages", ViewCommand::Messages, actions);
-                let span = self.focus.window.span();
+                let span = self.side.focus.window.span();
                 let clock = Clock::new(span, Nanos(span.length().0 / 1000));
                 let text = format!(
                     "Showing {}, from {} to {}",
@@ -202,34 +161,48 @@ impl View {
         // Panels keep the size that they are dragged to, but start afresh in a window of quite another size.
         let size_class = (room.y / 250.0) as u32;
         // A few ranks leave height over, which the drawer can use.
-        let spare = (room.y - self.timeline.full_height()).min(room.y * 0.55);
-        if let Some(call) = self.focus.selection.call {
+        let spare = (room.y - self.side.full_height()).min(room.y * 0.55);
+        if self.side.focus.selection.get().is_some() {
             Panel::right(("details", size_class))
                 .frame(surface)
                 .default_size((room.x * 0.22).clamp(290.0, 400.0))
                 .size_range(250.0..=(room.x * 0.45).max(250.0))
-                .show(ui, |ui| self.details.show(ui, call, &mut self.focus, actions));
+                .show(ui, |ui| self.side.show_details(ui));
         }
-        let drawer = |name: &'static str, height: f32| {
+        let drawer = |name: (&'static str, usize), height: f32| {
             Panel::bottom((name, size_class))
                 .resizable(true)
+                .frame(surface)
                 .default_size(height.max(spare))
-                .size_range(110.0..=(room.y * 0.7).max(110.0))
+                .size_range(110.0..=(room.y * 0.8).max(110.0))
         };
-        match (self.drawer, self.focus.selection.call) {
-            (Drawer::Source, Some(call)) => {
-                let mappings = &settings.source_mappings;
-                drawer("source", room.y * 0.42)
-                    .frame(surface)
-                    .show(ui, |ui| self.source.show(ui, call.site, &self.focus.trace, mappings, actions));
-            }
-            (Drawer::Profile, _) => {
-                drawer("profile", (room.y * 0.3).min(420.0))
-                    .frame(surface.inner_margin(Margin { left: 10, right: 10, top: 4, bottom: 0 }))
-                    .show(ui, |ui| self.profile.show(ui, &mut self.focus));
-            }
-            _ => {}
+        if self.shows_source {
+            let Side { focus, source, .. } = &mut self.side;
+            drawer(("source", 0), room.y * 0.42).show(ui, |ui| {
+                if let Some(site) = focus.selection.site() {
+                    source.show(ui, site, &focus.trace, &settings.source_mappings, actions);
+                }
+            });
+        } else if !self.profiles.is_empty() {
+            // A table of functions alone needs less than a matrix does.
+            let is_table = self.profiles.iter().all(|open| open.kind == ChartKind::Functions);
+            let height = if is_table { (room.y * 0.34).min(420.0) } else { (room.y * 0.46).min(560.0) };
+            drawer(("profiles", is_table.into()), height).show(ui, |ui| self.show_profiles(ui));
         }
-        egui::CentralPanel::no_frame().frame(surface).show(ui, |ui| self.timeline.show(ui, &mut self.focus));
+        self.side.show_time_axis(ui);
+    }
+
+    fn show_profiles(&mut self, ui: &mut Ui) {
+        let (count, room) = (self.profiles.len(), ui.available_width());
+        let focus = &mut self.side.focus;
+        let Some((last, others)) = self.profiles.split_last_mut() else { return };
+        for open in others {
+            Panel::left(("profile", open.kind as u8, count, (room / 200.0) as u32))
+                .frame(Frame::new())
+                .default_size(room / count as f32)
+                .size_range(120.0..=room * 0.8)
+                .show(ui, |ui| open.show(ui, focus, None));
+        }
+        egui::CentralPanel::no_frame().show(ui, |ui| last.show(ui, focus, None));
     }
 }

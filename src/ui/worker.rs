@@ -3,6 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use super::scans::Scans;
+use crate::model::Progress;
 
 /// The job panicked. The panic has been printed; the window lives on.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -13,17 +17,23 @@ pub struct Crashed;
 pub struct Workers {
     context: egui::Context,
     running: Arc<AtomicUsize>,
+    pub scans: Scans,
 }
 
 impl Workers {
     pub fn new(context: &egui::Context) -> Self {
-        Self { context: context.clone(), running: Arc::default() }
+        Self { context: context.clone(), running: Arc::default(), scans: Scans::default() }
+    }
+
+    /// The same workers, with scans that are shown and cancelled apart from all others.
+    pub fn with_own_scans(&self) -> Self {
+        Self { scans: Scans::default(), ..self.clone() }
     }
 
     /// Each job has a thread of its own, so a slow one never holds up a quick one.
     pub fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Job<T> {
         let (sender, receiver) = mpsc::channel();
-        let Self { context, running } = self.clone();
+        let Self { context, running, .. } = self.clone();
         running.fetch_add(1, SeqCst);
         std::thread::spawn(move || {
             if sender.send(catch_unwind(AssertUnwindSafe(work)).map_err(|_| Crashed)).is_ok() {
@@ -49,16 +59,31 @@ impl<T> Job<T> {
 }
 
 /// The answer to a question that keeps changing. One job runs at a time; when it ends, the newest question
-/// is the next, and those in between are never asked.
+/// is the next, and those in between are never asked. A scan for an outdated question is cut short.
 pub struct Latest<Q, A> {
     answered: Option<(Q, A)>,
     asked: Option<Q>,
-    job: Option<Job<Option<A>>>,
+    running: Option<Running<A>>,
+    /// The user cancelled the last job, in this round of [`Scans`].
+    cancelled_in: Option<u32>,
+}
+
+struct Running<A> {
+    job: Job<Option<A>>,
+    progress: Arc<Progress>,
+    started: Instant,
+    is_outdated: bool,
 }
 
 impl<Q, A> Default for Latest<Q, A> {
     fn default() -> Self {
-        Self { answered: None, asked: None, job: None }
+        Self { answered: None, asked: None, running: None, cancelled_in: None }
+    }
+}
+
+impl<A> Drop for Running<A> {
+    fn drop(&mut self) {
+        self.progress.cancel();
     }
 }
 
@@ -68,16 +93,33 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
         &mut self,
         workers: &Workers,
         question: &Q,
-        work: impl FnOnce(&Q) -> Option<A> + Send + 'static,
+        work: impl FnOnce(&Q, Arc<Progress>) -> Option<A> + Send + 'static,
     ) -> &Self {
-        if let Some(outcome) = self.job.as_ref().and_then(Job::finished) {
-            self.job = None;
-            self.answered = self.asked.clone().zip(outcome.ok().flatten());
+        /// Shorter scans are left to finish, so that a pan shows something on its way.
+        const PATIENCE: Duration = Duration::from_millis(100);
+        if let Some(running) = &mut self.running {
+            if let Some(outcome) = running.job.finished() {
+                let answer = outcome.ok().flatten();
+                if answer.is_none() && running.is_outdated {
+                    self.asked = None;
+                } else {
+                    let was_cancelled = answer.is_none() && running.progress.advance(0).is_err();
+                    self.cancelled_in = was_cancelled.then(|| workers.scans.round());
+                    self.answered = self.asked.clone().zip(answer);
+                }
+                self.running = None;
+            } else if self.asked.as_ref() != Some(question) && running.started.elapsed() > PATIENCE {
+                running.is_outdated = true;
+                running.progress.cancel();
+            }
         }
-        if self.job.is_none() && self.asked.as_ref() != Some(question) {
-            self.asked = Some(question.clone());
-            let question = question.clone();
-            self.job = Some(workers.start(move || work(&question)));
+        let is_resumed = self.cancelled_in.is_some_and(|round| round != workers.scans.round());
+        if self.running.is_none() && (self.asked.as_ref() != Some(question) || is_resumed) {
+            (self.asked, self.cancelled_in) = (Some(question.clone()), None);
+            let (question, progress) = (question.clone(), workers.scans.add());
+            let shared = progress.clone();
+            let job = workers.start(move || work(&question, shared));
+            self.running = Some(Running { job, progress, started: Instant::now(), is_outdated: false });
         }
         self
     }
@@ -101,14 +143,14 @@ mod tests {
         let workers = Workers::new(&egui::Context::default());
         let mut latest = Latest::<u32, u32>::default();
         let (release, gate) = mpsc::channel::<()>();
-        latest.ask(&workers, &1, move |_| gate.recv().ok().map(|()| 10));
-        latest.ask(&workers, &2, |_| unreachable!("2 is superseded before 1 is answered"));
+        latest.ask(&workers, &1, move |_, _| gate.recv().ok().map(|()| 10));
+        latest.ask(&workers, &2, |_, _| unreachable!("2 is superseded before 1 is answered"));
         assert_eq!(latest.last(), None);
 
         release.send(()).unwrap();
         let mut seen = Vec::new();
         while latest.answer_to(&3).is_none() {
-            seen.extend(latest.ask(&workers, &3, |_| Some(30)).last().map(|(_, answer)| *answer));
+            seen.extend(latest.ask(&workers, &3, |_, _| Some(30)).last().map(|(_, answer)| *answer));
             seen.dedup();
             std::thread::yield_now();
         }

@@ -2,6 +2,7 @@
 
 mod anonymous;
 mod convert;
+mod csv;
 mod draft;
 #[cfg(target_os = "linux")]
 mod join;
@@ -9,6 +10,7 @@ mod json;
 mod pack;
 mod sources;
 
+pub use self::csv::{Table, write_csv};
 pub use convert::{ConvertError, Converted, Converter, Destination};
 #[cfg(target_os = "linux")]
 pub use join::join_parts;

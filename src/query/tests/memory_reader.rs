@@ -10,6 +10,7 @@ use crate::read::{Part, ReadError, Reader, Sink, Stopped};
 
 /// Function `n` is an MPI function when `n` is even, from 2 on.
 pub const FUNCTIONS: u32 = 20;
+pub const GROUPS: [&str; 4] = ["MPI", "Application", "MPI", "OpenMP"];
 pub const SITES: u32 = 4;
 pub const THREADS_PER_RANK: u32 = 2;
 
@@ -56,15 +57,23 @@ impl Reader for MemoryReader {
         }
         for id in 2..FUNCTIONS {
             let classes = [TimeClass::Mpi, TimeClass::Useful, TimeClass::Mpi, TimeClass::OpenMp];
-            assert_eq!(registry.function(&format!("f{id}"), "", classes[id as usize % 4]), FunctionId(id));
+            let (group, class) = (GROUPS[id as usize % 4], classes[id as usize % 4]);
+            assert_eq!(registry.function(&format!("f{id}"), group, class), FunctionId(id));
         }
         for line in 1..SITES {
             registry.site(Site {
                 frames: vec![Frame::Line(SourceLine { line: Some(line), ..Default::default() })],
             });
         }
+        (0..self.ranks).for_each(|rank| registry.set_host(Rank(rank), &format!("node{}", rank % 3)));
         for number in 0..3 {
-            registry.communicator(number);
+            // The second counts its members backwards, and the third has every other rank.
+            let all = (0..self.ranks).map(Rank);
+            let members =
+                [all.clone().collect(), all.clone().rev().collect(), all.step_by(2).collect::<Vec<_>>()];
+            let (name, members) = (format!("comm{number}"), members[number as usize].clone());
+            let communicator = Communicator { name, members, first_group: None };
+            registry.define_communicator(registry.communicator(number), communicator);
             registry.counter(Counter { name: number.to_string(), unit: String::new() });
         }
         Ok(self.parts.iter().map(|batch| Box::new(batch.clone()) as Box<dyn Part>).collect())

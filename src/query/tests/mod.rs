@@ -8,6 +8,7 @@ mod links;
 mod memory_reader;
 mod pictures;
 mod profiles;
+mod scopes;
 mod team;
 
 use fastrand::Rng;

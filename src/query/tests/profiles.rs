@@ -122,7 +122,7 @@ fn the_summary_equals_a_scan_of_the_main_threads() {
             top_counted: Vec::new(),
             ranks: truth.ranks,
             recorded_ranks: main().map(|stretch| stretch.thread).collect::<BTreeSet<_>>().len() as u32,
-            nodes: 0,
+            nodes: truth.ranks.min(3),
             duration: truth
                 .stretches
                 .iter()

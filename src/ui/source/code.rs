@@ -38,7 +38,7 @@ impl CodeView {
         area.show_rows(ui, LINE, listing.lines.len(), |ui, rows| {
             let stretch = (rows.start.saturating_sub(20) / STRETCH * STRETCH)
                 ..(rows.end + 20).next_multiple_of(STRETCH);
-            let colour = |(listing, lines): &(Arc<Listing>, Range<usize>)| listing.tokens(lines.clone());
+            let colour = |(listing, lines): &(Arc<Listing>, Range<usize>), _| listing.tokens(lines.clone());
             let coloured = self.tokens.ask(workers, &(listing.clone(), stretch), colour).last();
             let coloured = coloured.filter(|((of, _), _)| of == listing);
             for row in rows {

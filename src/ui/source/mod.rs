@@ -129,7 +129,7 @@ fn header(ui: &mut Ui, title: &str, remark: &str, actions: &mut Vec<Action>) {
             };
             let sides = egui::Sides::new().shrink_left().truncate();
             if sides.show(ui, name, |ui| widgets::close_button(ui, "Close source")).1.clicked() {
-                actions.push(Action::Run(Command::View(ViewCommand::Profile)));
+                actions.push(Action::Run(Command::View(ViewCommand::HideSource)));
             }
         });
 }

@@ -5,6 +5,7 @@ mod band_rows;
 mod bands;
 mod calls;
 mod footer;
+mod gestures;
 mod gutter;
 mod links;
 mod overview;
@@ -12,32 +13,33 @@ mod problems;
 mod rank_zoom;
 mod recycled_mesh;
 mod rows;
-mod ruler;
+pub mod ruler;
 mod scale;
 mod tooltip;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use egui::{Align2, Painter, PointerButton, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Painter, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use self::band_rows::BandRows;
 use self::bands::MergedRanks;
 use self::calls::Picture;
 use self::footer::Drawn;
+pub use self::gestures::TimeGestures;
+use self::gestures::{Drag, WHEEL_PAUSE, drag_origin, wheel_factor};
 use self::links::Links;
 use self::overview::OverviewStrip;
 use self::problems::ProblemMarks;
 use self::recycled_mesh::RecycledMesh;
 use self::rows::Rows;
-use self::scale::Scale;
+pub use self::scale::Scale;
 pub use self::tooltip::message_figures;
+use super::focus::Focus;
 use super::open_trace::{Asked, OpenTrace};
 use super::rank_span::RankSpan;
 use super::selection::Reveal;
 use super::theme::{self, Palette, palette};
-use super::time_window::shifted;
-use super::view::Focus;
 use crate::model::{Direction, FunctionId, Message, Nanos, TimeSpan, printable};
 use crate::query::{CallAt, CallOfMoment, Catalog, Stripe, Timeline};
 
@@ -45,8 +47,6 @@ const OVERVIEW: f32 = 26.0;
 const RULER: f32 = 26.0;
 const FOOTER: f32 = 26.0;
 const SCROLL_BAR: f32 = 14.0;
-/// Turns of the wheel closer together than this, in seconds, are one step for Back.
-const WHEEL_PAUSE: f64 = 0.5;
 /// Over bands, a drag leaves time or ranks as they are until it has gone this far along them.
 const SHORTEST_SIDE: f32 = 14.0;
 
@@ -59,9 +59,7 @@ pub struct EventTimeline {
     merged: MergedRanks,
     problems: ProblemMarks,
     hovered: Asked<CallAt>,
-    /// While the rows are dragged sideways, where the window was.
-    panned_from: Option<TimeSpan>,
-    last_wheel: f64,
+    gestures: TimeGestures,
     /// Where the wheel last zoomed the ranks to, and when.
     rank_wheel: Option<(RankSpan, f64)>,
 }
@@ -99,8 +97,7 @@ impl EventTimeline {
             merged: MergedRanks::default(),
             problems: ProblemMarks::new(catalog),
             hovered: Asked::default(),
-            panned_from: None,
-            last_wheel: f64::NEG_INFINITY,
+            gestures: TimeGestures::default(),
             rank_wheel: None,
         }
     }
@@ -112,10 +109,10 @@ impl EventTimeline {
 
     pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
         let all = ui.available_rect_before_wrap();
-        let left = all.left() + gutter::width(&focus.trace).round();
-        let xs = left..=(all.right() - SCROLL_BAR).max(left + 40.0);
-        let overview = Rect::from_x_y_ranges(xs.clone(), all.top() + 8.0..=all.top() + 8.0 + OVERVIEW);
-        let ruler = Rect::from_x_y_ranges(xs.clone(), overview.bottom() + 2.0..=overview.bottom() + RULER);
+        let xs = time_axis(all, focus).screen;
+        let left = xs.min;
+        let overview = Rect::from_x_y_ranges(xs, all.top() + 8.0..=all.top() + 8.0 + OVERVIEW);
+        let ruler = Rect::from_x_y_ranges(xs, overview.bottom() + 2.0..=overview.bottom() + RULER);
         let plot =
             Rect::from_x_y_ranges(xs, ruler.bottom()..=(all.bottom() - FOOTER).max(ruler.bottom() + 1.0));
         let names = plot.with_min_x(all.left()).with_max_x(left);
@@ -130,7 +127,7 @@ impl EventTimeline {
         response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Event timeline"));
         self.wheel_over_names(ui, names, &mut focus.window);
         self.scroll_bar(ui, scroll_bar, &mut focus.window);
-        self.wheel(&response, focus);
+        self.gestures.wheel(&response, &mut focus.window);
         let bands = self.place_bands(plot, &mut focus.window);
         let selecting = self.drag(&response, bands.as_ref(), focus);
 
@@ -153,44 +150,18 @@ impl EventTimeline {
         footer::show(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &drawn);
     }
 
-    fn wheel(&mut self, response: &Response, focus: &mut Focus) {
-        let Some(pointer) = response.hover_pos() else { return };
-        let (wheel, factor, now) =
-            response.ctx.input(|input| (input.smooth_scroll_delta(), wheel_factor(input), input.time));
-        let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
-        let span = if wheel.x.abs() > wheel.y.abs() {
-            shifted(scale.span, scale.length(-wheel.x))
-        } else if factor != 1.0 {
-            focus.window.zoomed(factor, ((pointer.x - scale.screen.min) / scale.screen.span()).into())
-        } else {
-            return;
-        };
-        focus.window.glide_to(span, now - self.last_wheel > WHEEL_PAUSE);
-        self.last_wheel = now;
-    }
-
     fn drag(
         &mut self,
         response: &Response,
         bands: Option<&BandRows>,
         focus: &mut Focus,
     ) -> Option<Selecting> {
-        let (origin, pointer) = (drag_origin(response)?, response.interact_pointer_pos()?);
         let scale = Scale { span: focus.window.span(), screen: response.rect.x_range() };
-        if response.drag_started() {
-            let selects = response.dragged_by(PointerButton::Primary)
-                && !response.ctx.input(|input| input.modifiers.shift);
-            self.panned_from = (!selects).then_some(scale.span);
-        }
-        if let Some(from) = self.panned_from {
-            response.ctx.set_cursor_icon(egui::CursorIcon::Grabbing);
-            focus.window.glide_to(shifted(from, scale.length(origin.x - pointer.x)), response.drag_started());
-            self.scroll(
-                -response.drag_delta().y / (response.rect.height() - RULER).max(1.0),
-                &mut focus.window,
-            );
+        let Drag::Selects { origin, pointer } = self.gestures.drag(response, &mut focus.window)? else {
+            let screens = -response.drag_delta().y / (response.rect.height() - RULER).max(1.0);
+            self.scroll(screens, &mut focus.window);
             return None;
-        }
+        };
         let dragged = Rect::from_two_pos(origin, pointer);
         let ranks = bands
             .filter(|bands| bands.area.contains(origin) && dragged.height() >= SHORTEST_SIDE)
@@ -221,7 +192,7 @@ impl EventTimeline {
         let painter = ui.painter_at(bands.area);
         let canvas = Canvas { painter, scale, rows: &self.rows, trace: &focus.trace, palette: palette(ui) };
         self.merged.paint(&canvas, bands);
-        if let Some(call) = focus.selection.call {
+        if let Some(call) = focus.selection.call() {
             bands::outline_call(&canvas, bands, call);
         }
         let Some(pointer) = pointer_in(bands.area, response) else { return };
@@ -261,9 +232,9 @@ impl EventTimeline {
         let pointer = pointer_in(plot, response);
         let on_stripe = pointer.and_then(|pointer| stripe_under(&canvas, &picture, pointer));
         let labels = calls::paint(&canvas, &picture, &mut self.meshes);
-        let links = self.links.paint(&canvas, selection.call, pointer.filter(|_| on_stripe.is_none()));
+        let links = self.links.paint(&canvas, selection.call(), pointer.filter(|_| on_stripe.is_none()));
         canvas.painter.extend(labels);
-        if let Some(call) = selection.call {
+        if let Some(call) = selection.call() {
             calls::outline(&canvas, call);
         }
         let problem = self.problems.paint(&canvas, pointer);
@@ -291,9 +262,10 @@ impl EventTimeline {
     }
 }
 
-/// How many times as much the wheel, or a pinch, asks to see.
-fn wheel_factor(input: &egui::InputState) -> f64 {
-    f64::from((-input.smooth_scroll_delta().y * 0.006).exp() / input.zoom_delta())
+/// Where time runs in a chart that fills `area`. It is the same for all that lie one above the other.
+pub fn time_axis(area: Rect, focus: &Focus) -> Scale {
+    let left = area.left() + gutter::width(&focus.trace).round();
+    Scale { span: focus.window.span(), screen: (left..=(area.right() - SCROLL_BAR).max(left + 40.0)).into() }
 }
 
 fn pointer_in(plot: Rect, response: &Response) -> Option<Pos2> {
@@ -301,23 +273,13 @@ fn pointer_in(plot: Rect, response: &Response) -> Option<Pos2> {
     pointer.filter(|pointer| plot.contains(*pointer) && !response.dragged())
 }
 
-fn describe(response: &Response, content: impl FnOnce(&mut Ui)) {
+/// A tooltip at the pointer.
+pub fn describe(response: &Response, content: impl FnOnce(&mut Ui)) {
     egui::Tooltip::for_widget(response).at_pointer().gap(16.0).show(|ui| {
         ui.spacing_mut().item_spacing.y = 2.0;
         ui.set_max_width(ui.spacing().tooltip_width);
         content(ui);
     });
-}
-
-/// Where the present drag began. egui forgets that on the very frame that the drag ends.
-fn drag_origin(response: &Response) -> Option<Pos2> {
-    if let Some(origin) = response.ctx.input(|input| input.pointer.press_origin()) {
-        response.ctx.data_mut(|data| data.insert_temp(response.id, origin));
-    }
-    response
-        .ctx
-        .data(|data| data.get_temp(response.id))
-        .filter(|_| response.dragged() || response.drag_stopped())
 }
 
 fn stripe_under(canvas: &Canvas, picture: &Picture, pointer: Pos2) -> Option<Target> {
@@ -337,8 +299,8 @@ fn select(target: Target, zoom: bool, focus: &mut Focus) {
     let Focus { trace, selection, .. } = focus;
     match target {
         // The first click opened the details and so moved the rows; the second may be on another call.
-        _ if zoom && selection.call.is_some() => {
-            if let Some(call) = selection.call {
+        _ if zoom && selection.call().is_some() => {
+            if let Some(call) = selection.call() {
                 focus.window.frame(call.span);
             }
         }

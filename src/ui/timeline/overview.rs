@@ -7,10 +7,10 @@ use egui::{CursorIcon, Mesh, Rangef, Rect, Role, Sense, StrokeKind, Ui, WidgetIn
 use super::scale::Scale;
 use crate::model::{Rank, TimeClass, TimeSpan};
 use crate::query::{BAND_COLUMNS, Bands, BandsPicture};
+use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 use crate::ui::theme::palette;
 use crate::ui::time_window::shifted;
-use crate::ui::view::Focus;
 
 #[derive(Default)]
 pub struct OverviewStrip {

@@ -4,15 +4,16 @@ use std::cmp::Ordering;
 
 use egui::{Align, Rect, RichText, Sense, Ui, vec2};
 
-use super::figures::percent;
-use super::open_trace::Waiting;
-use super::selection::Reveal;
-use super::theme::{self, palette};
-use super::view::Focus;
-use super::widgets;
-use super::worker::Latest;
+use super::{Chart, Versus};
 use crate::model::{Count, FunctionId, Nanos};
 use crate::query::{CostlyCall, FunctionProfile, FunctionTotals};
+use crate::ui::figures::percent;
+use crate::ui::focus::Focus;
+use crate::ui::open_trace::Waiting;
+use crate::ui::selection::Reveal;
+use crate::ui::theme::{self, palette};
+use crate::ui::widgets;
+use crate::ui::worker::Latest;
 
 const ROW: f32 = 24.0;
 
@@ -100,8 +101,21 @@ impl Cells {
     }
 }
 
-impl ProfileTable {
-    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+impl Chart for ProfileTable {
+    fn options(&self) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    fn table(&self, focus: &Focus, _: Option<Versus>) -> Option<crate::write::Table> {
+        let row = |totals: &FunctionTotals| {
+            let (name, own, total) = (focus.trace.name(totals.function), totals.self_time, totals.total_time);
+            vec![name.into(), own.seconds().into(), total.seconds().into(), totals.calls.into()]
+        };
+        let rows = self.table.last()?.1.rows.iter().map(row);
+        Some(crate::write::Table::new(&["function", "self_s", "total_s", "calls"], rows))
+    }
+
+    fn show(&mut self, ui: &mut Ui, focus: &mut Focus, _: Option<Versus>) {
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.take_available_space();
         if focus.trace.has_gaps {
@@ -129,7 +143,9 @@ impl ProfileTable {
             }
         });
     }
+}
 
+impl ProfileTable {
     fn header(&mut self, ui: &mut Ui) {
         let (_, rect) = ui.allocate_space(vec2(ui.available_width(), 28.0));
         let (palette, cells) = (palette(ui), Cells::of(rect));
@@ -165,7 +181,7 @@ fn line(ui: &mut Ui, table: &Table, row: usize, focus: &mut Focus) {
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW), Sense::click());
     let (palette, cells, name) = (palette(ui), Cells::of(rect), focus.trace.name(totals.function));
     response.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Row, true, format!("Profile of {name}")));
-    if focus.selection.call.is_some_and(|call| call.function == totals.function) {
+    if focus.selection.call().is_some_and(|call| call.function == totals.function) {
         ui.painter().rect_filled(rect, 5, palette.accent_wash.gamma_multiply(0.7));
     } else if response.hovered() || response.has_focus() {
         ui.painter().rect_filled(rect, 5, palette.hover);

@@ -1,0 +1,88 @@
+//! What all charts of a view share besides their time window: groups, filter and tag.
+
+mod expression;
+mod frames;
+mod functions;
+mod predicates;
+mod processes;
+mod sieve;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::expression::{ExpressionError, Numbers, quoted};
+pub use self::frames::SkippedFrames;
+pub use self::functions::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunction, ShownFunctions};
+use self::predicates::{Names, UnknownNames};
+pub use self::processes::{
+    OwnProcessGroup, ProcessGroup, ProcessGroupId, ProcessGrouping, ProcessGroups, ProcessLevel,
+};
+pub use self::sieve::Sieve;
+pub(super) use self::sieve::function_at_end;
+use super::Catalog;
+
+/// A scope as the user states it. The default shows each rank and each function, and everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Choices {
+    pub processes: ProcessGrouping,
+    pub functions: FunctionGrouping,
+    /// An expression. What it rejects is treated as never recorded.
+    pub filter: String,
+    /// An expression for what is to stand out.
+    pub tag: String,
+    /// Stands in for `tag` while it is not empty: what a clicked cell holds.
+    pub highlight: String,
+    pub skipped: SkippedFrames,
+}
+
+/// [`Choices`] applied to one trace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scope {
+    pub choices: Choices,
+    pub processes: ProcessGroups,
+    pub functions: ShownFunctions,
+    pub filter: Sieve,
+    pub tag: Option<Sieve>,
+}
+
+impl PartialEq for Scope {
+    fn eq(&self, other: &Self) -> bool {
+        self.choices == other.choices
+    }
+}
+
+impl Eq for Scope {}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ScopeError {
+    #[error("in the filter: {0}")]
+    Filter(ExpressionError),
+    #[error("in the tag: {0}")]
+    Tag(ExpressionError),
+}
+
+impl Scope {
+    pub fn plain(catalog: &Catalog) -> Arc<Self> {
+        Self::new(catalog, Choices::default()).expect("there is no expression to be wrong")
+    }
+
+    pub fn new(catalog: &Catalog, choices: Choices) -> Result<Arc<Self>, ScopeError> {
+        Self::apply(catalog, choices, UnknownNames::AreErrors)
+    }
+
+    /// For choices that were made for another trace. A name that this one lacks matches nothing.
+    pub fn borrowed(catalog: &Catalog, choices: Choices) -> Result<Arc<Self>, ScopeError> {
+        Self::apply(catalog, choices, UnknownNames::MatchNothing)
+    }
+
+    fn apply(catalog: &Catalog, choices: Choices, unknown: UnknownNames) -> Result<Arc<Self>, ScopeError> {
+        let functions = ShownFunctions::new(&catalog.definitions, &choices.functions);
+        let names = Names { catalog, functions: &functions, processes: &choices.processes, unknown };
+        let filter = Sieve::for_filter(&choices.filter, &names).map_err(ScopeError::Filter)?;
+        let tag = Sieve::for_tag(&choices.tag, &names).map_err(ScopeError::Tag)?;
+        let tag = Sieve::for_tag(&choices.highlight, &names).map_err(ScopeError::Tag)?.or(tag);
+        let processes = ProcessGroups::new(catalog, &choices.processes);
+        Ok(Arc::new(Self { choices, processes, functions, filter, tag }))
+    }
+}

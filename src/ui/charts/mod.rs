@@ -1,0 +1,55 @@
+//! The charts that can be opened beside the event timeline.
+
+mod frame;
+mod functions;
+
+use egui::Ui;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::frame::OpenChart;
+use super::focus::Focus;
+use crate::query::Comparison;
+use crate::write::Table;
+
+/// Run B, while the view compares. A profile's own `Focus` is run A.
+#[derive(Clone, Copy)]
+pub struct Versus<'a> {
+    pub other: &'a Focus,
+    pub shown: Comparison,
+}
+
+pub trait Chart {
+    /// What stands in the chart's header, after its title.
+    fn controls(&mut self, _ui: &mut Ui, _focus: &mut Focus) {}
+
+    /// Charts on the time axis never get a `Versus`: each run has its own.
+    fn show(&mut self, ui: &mut Ui, focus: &mut Focus, versus: Option<Versus>);
+
+    /// What [`ChartKind::make`] restores it from: an object that holds nothing particular to one trace.
+    fn options(&self) -> Value;
+
+    /// The figures that it shows; `None` until it has them.
+    fn table(&self, focus: &Focus, versus: Option<Versus>) -> Option<Table>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChartKind {
+    Functions,
+}
+
+impl ChartKind {
+    pub fn is_on_time_axis(self) -> bool {
+        match self {
+            Self::Functions => false,
+        }
+    }
+
+    /// `options` is an object, in which any key may be missing.
+    fn make(self, _options: Value) -> serde_json::Result<Box<dyn Chart>> {
+        Ok(match self {
+            Self::Functions => Box::new(functions::ProfileTable::default()),
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! What every chart of a view reads, and may change.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use egui::{Color32, Ui};
+
+use super::command::{Action, Command, ViewCommand};
+use super::open_trace::OpenTrace;
+use super::rank_span::RankSpan;
+use super::selection::Selection;
+use super::theme::Palette;
+use super::time_window::TimeWindow;
+use crate::model::{SiteId, printable};
+use crate::query::{Choices, ProcessGroupId, Scope, ShownFunction};
+
+pub struct Focus {
+    pub trace: OpenTrace,
+    pub window: TimeWindow,
+    pub scope: Arc<Scope>,
+    pub selection: Selection,
+    /// For the application, which takes them after each frame.
+    pub actions: Vec<Action>,
+}
+
+impl Focus {
+    pub fn new(trace: OpenTrace) -> Self {
+        let mut window = TimeWindow::new(trace.catalog.span);
+        // Where the ranks fit, rows take over in the first frame.
+        window.merged = Some(RankSpan::all(trace.catalog.definitions.rank_count()));
+        let scope = Scope::plain(&trace.catalog);
+        Self { window, scope, selection: Selection::default(), actions: Vec::new(), trace }
+    }
+
+    pub fn name(&self, shown: ShownFunction) -> Cow<'_, str> {
+        self.trace.shown_name(&self.scope, shown)
+    }
+
+    pub fn colour(&self, shown: ShownFunction, palette: &Palette) -> Color32 {
+        self.trace.shown_colour(&self.scope, shown, palette)
+    }
+
+    /// Changes the scope. Expressions must be well formed: those that the user types are checked first.
+    pub fn choose(&mut self, change: impl FnOnce(&mut Choices)) {
+        let mut choices = self.scope.choices.clone();
+        change(&mut choices);
+        if choices == self.scope.choices {
+            return;
+        }
+        let regrouped = choices.functions.own != self.scope.choices.functions.own;
+        self.scope = Scope::borrowed(&self.trace.catalog, choices).expect("the expressions are well formed");
+        if regrouped {
+            self.trace.recolour(&self.trace.own_colours().clone(), &self.scope);
+        }
+    }
+
+    pub fn run(&mut self, command: ViewCommand) {
+        self.actions.push(Action::Run(Command::View(command)));
+    }
+
+    pub fn show_source(&mut self, site: SiteId) {
+        self.selection.pin(site);
+        self.run(ViewCommand::ShowSource);
+    }
+
+    /// The entry of a context menu that ungroups or regroups `shown`.
+    pub fn function_menu(&mut self, ui: &mut Ui, shown: ShownFunction) {
+        let Some(group) = self.scope.functions.group(shown) else { return };
+        let (name, collapsed) = (group.name.clone(), group.collapsed);
+        if ui.button(regroup_label(collapsed, &name)).clicked() {
+            self.choose(|choices| toggle(&mut choices.functions.collapsed, name));
+        }
+    }
+
+    /// The same for a node or an own group of ranks.
+    pub fn process_menu(&mut self, ui: &mut Ui, group: ProcessGroupId) {
+        let Some(name) = self.scope.processes[group].family.clone() else { return };
+        if ui.button(regroup_label(!self.scope.choices.processes.ungrouped.contains(&name), &name)).clicked()
+        {
+            self.choose(|choices| toggle(&mut choices.processes.ungrouped, name));
+        }
+    }
+}
+
+fn regroup_label(is_grouped: bool, name: &str) -> String {
+    format!("{} {}", if is_grouped { "Ungroup" } else { "Regroup" }, printable(name))
+}
+
+pub fn toggle(names: &mut std::collections::BTreeSet<String>, name: String) {
+    if !names.remove(&name) {
+        names.insert(name);
+    }
+}

@@ -1,0 +1,132 @@
+//! One run's share of a view: its charts on the time axis, and the panels for its selection.
+
+use egui::{Frame, Panel, Ui};
+
+use super::charts::OpenChart;
+use super::command::{Status, ViewCommand};
+use super::details::DetailsPanel;
+use super::focus::Focus;
+use super::open_trace::OpenTrace;
+use super::selection::Reveal;
+use super::source::SourcePanel;
+use super::theme::palette;
+use super::timeline::EventTimeline;
+
+const STRIP_HEIGHT: f32 = 170.0;
+
+pub struct Side {
+    pub focus: Focus,
+    pub timeline: EventTimeline,
+    /// The other charts on the time axis, from the top.
+    pub strips: Vec<OpenChart>,
+    pub details: DetailsPanel,
+    pub source: SourcePanel,
+}
+
+impl Side {
+    pub fn new(trace: OpenTrace) -> Self {
+        Self {
+            timeline: EventTimeline::new(&trace.catalog),
+            strips: Vec::new(),
+            details: DetailsPanel::default(),
+            source: SourcePanel::default(),
+            focus: Focus::new(trace),
+        }
+    }
+
+    /// For the commands that the view leaves to its active side, while the charts show.
+    pub fn status(&self, command: ViewCommand) -> Status {
+        let (window, selection) = (&self.focus.window, &self.focus.selection);
+        let rows = window.merged.is_none();
+        let (enabled, on) = match command {
+            ViewCommand::Deselect => {
+                (selection.get().is_some() || selection.site().is_some() || self.is_highlighted(), false)
+            }
+            ViewCommand::ZoomToSelection => (selection.call().is_some(), false),
+            ViewCommand::Messages => (rows, self.timeline.links.show_messages),
+            ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
+            ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
+            ViewCommand::AllRanks => {
+                let applies = self.timeline.can_merge();
+                (applies, applies && window.shows_all_ranks())
+            }
+            ViewCommand::Move(how) => (window.can(how), false),
+            ViewCommand::Scroll(screens) => (self.timeline.can_scroll(screens, window), false),
+            _ => (false, false),
+        };
+        Status { enabled, on }
+    }
+
+    pub fn run(&mut self, command: ViewCommand) {
+        match command {
+            ViewCommand::Deselect => {
+                self.focus.selection.clear();
+                self.focus.choose(|choices| choices.highlight.clear());
+            }
+            ViewCommand::Messages => self.timeline.links.show_messages ^= true,
+            ViewCommand::Collectives => self.timeline.links.show_collectives ^= true,
+            ViewCommand::UnfoldAll => self.timeline.rows.toggle_all(),
+            ViewCommand::AllRanks => self.timeline.toggle_all_ranks(&mut self.focus.window),
+            ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),
+            ViewCommand::Move(how) => self.focus.window.make(how),
+            ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
+            _ => {}
+        }
+    }
+
+    fn is_highlighted(&self) -> bool {
+        !self.focus.scope.choices.highlight.is_empty()
+    }
+
+    /// Takes in a finished search. Returns whether the timeline moved to what it found.
+    pub fn follow_selection(&mut self) -> bool {
+        let reveal = self.focus.selection.newly_found().map_or(Reveal::Stay, |(_, reveal)| reveal);
+        self.reveal_selection(reveal);
+        reveal != Reveal::Stay
+    }
+
+    fn reveal_selection(&mut self, reveal: Reveal) {
+        let (Some(call), window) = (self.focus.selection.call(), &mut self.focus.window) else { return };
+        match reveal {
+            Reveal::Stay => return,
+            Reveal::Pan if window.span().clip(call.span).is_empty() => {
+                window.go_to(window.centred_on(call.span.start))
+            }
+            Reveal::Pan if window.merged.is_some() => window.remember(),
+            Reveal::Pan => {}
+            Reveal::Zoom => window.frame(call.span),
+        }
+        if window.merged.take().is_some() {
+            self.timeline.rows.reset_height();
+        }
+        self.timeline.rows.reveal(call.thread);
+    }
+
+    /// The most that the charts on the time axis have a use for.
+    pub fn full_height(&self) -> f32 {
+        self.timeline.full_height() + STRIP_HEIGHT * self.strips.len() as f32
+    }
+
+    pub fn show_details(&mut self, ui: &mut Ui) {
+        if let Some(call) = self.focus.selection.call() {
+            let mut actions = Vec::new();
+            self.details.show(ui, call, &mut self.focus, &mut actions);
+            self.focus.actions.extend(actions);
+        }
+    }
+
+    pub fn show_time_axis(&mut self, ui: &mut Ui) {
+        let (room, surface) = (ui.available_height(), Frame::new().fill(palette(ui).surface));
+        let share = room / (self.strips.len() as f32 + 1.4);
+        let (count, size_class) = (self.strips.len(), (room / 120.0) as u32);
+        for strip in self.strips.iter_mut().rev() {
+            Panel::bottom(ui.make_persistent_id((strip.kind as u8, count, size_class)))
+                .resizable(true)
+                .frame(surface)
+                .default_size(share.min(STRIP_HEIGHT))
+                .size_range(share.min(90.0)..=room * 0.7)
+                .show(ui, |ui| strip.show(ui, &mut self.focus, None));
+        }
+        egui::CentralPanel::no_frame().frame(surface).show(ui, |ui| self.timeline.show(ui, &mut self.focus));
+    }
+}
