@@ -14,6 +14,7 @@ mod summary;
 mod tests;
 mod timeline;
 mod trace;
+mod traffic;
 mod walk;
 
 pub use bands::*;
@@ -28,3 +29,4 @@ pub use stacks::*;
 pub use summary::*;
 pub use timeline::*;
 pub use trace::*;
+pub use traffic::*;

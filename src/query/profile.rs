@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lookup, Trace};
 use crate::index::{CallPath, PathId, PathTotals};
-pub use crate::index::{CollectiveTotals, MessageTotals};
 use crate::model::{FunctionId, Nanos, Rank, SiteId, ThreadId, TimeClass, TimeSpan};
 
 /// The flat profile of all threads. Times are clipped to the window, and a call counts where it begins.
@@ -49,18 +48,6 @@ pub struct SiteTotals {
     pub site: SiteId,
     pub calls: u64,
     pub self_time: Nanos,
-}
-
-/// The messages sent in the window, by sender and receiver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct MessageProfile {
-    pub window: TimeSpan,
-}
-
-/// The collective operations that their first member entered in the window, by rank and function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CollectiveProfile {
-    pub window: TimeSpan,
 }
 
 pub(super) fn path_totals(trace: &Trace, threads: &[ThreadId], window: TimeSpan) -> PathTotals {
@@ -157,27 +144,6 @@ impl Lookup for SiteProfile {
         }
         let mut rows: Vec<_> = rows.into_values().collect();
         rows.sort_unstable_by_key(|row| (Reverse(row.self_time), row.function, row.site));
-        rows
-    }
-}
-
-impl Lookup for MessageProfile {
-    type Answer = Vec<MessageTotals>;
-
-    fn answer(&self, trace: &Trace) -> Self::Answer {
-        let senders = (0..trace.catalog.definitions.rank_count()).into_par_iter().map(Rank);
-        senders.flat_map_iter(|sender| trace.index.sent_by(sender).totals(self.window)).collect()
-    }
-}
-
-impl Lookup for CollectiveProfile {
-    type Answer = Vec<CollectiveTotals>;
-
-    fn answer(&self, trace: &Trace) -> Self::Answer {
-        let mut rows = trace.index.collectives().totals(self.window);
-        rows.sort_unstable_by_key(|row| {
-            (row.rank, &trace.catalog.definitions[row.function].name, row.function)
-        });
         rows
     }
 }

@@ -10,6 +10,7 @@ mod pictures;
 mod profiles;
 mod scopes;
 mod team;
+mod traffic;
 
 use fastrand::Rng;
 
