@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use egui::{Event, Key, Modifiers, RawInput, Rect, pos2};
 use fastrand::Rng;
-use traceanalyzer::model::{Nanos, Rank, TimeSpan};
-use traceanalyzer::query::{Bands, FunctionProfile, MessageProfile, Request};
+use traceanalyzer::model::{Nanos, TimeSpan};
+use traceanalyzer::query::{Bands, FunctionProfile, MessageProfile, Request, Scope};
 use traceanalyzer::ui::{App, Desktop, install_theme};
 
 use crate::figures::Times;
@@ -46,7 +46,8 @@ pub fn matrices(trace: &TraceFiles) -> Times {
 pub fn all_ranks(trace: &TraceFiles) -> Times {
     let trace = trace.open();
     let (window, ranks) = (trace.catalog().span, trace.catalog().definitions.rank_count());
-    let request = Bands { window, columns: 960, ranks: Rank(0)..Rank(ranks), ranks_per_band: ranks / 256 };
+    let scope = Scope::plain(trace.catalog());
+    let request = Bands { scope, window, columns: 960, groups: 0..ranks, groups_per_band: ranks / 256 };
     warm(&[(); 21], |()| drop(trace.ask(&request).unwrap()))
 }
 

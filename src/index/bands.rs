@@ -3,14 +3,13 @@
 //! Without these, a picture of 16,384 ranks would visit every rank in every column.
 
 use std::io;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::manifest::ShardId;
 use super::store::{Shard, ShardWriter, TableRef, TableWriter};
-use super::{Grid, ThreadCalls};
-use crate::model::{Definitions, TimeClass, TimeSpan};
+use super::{Grid, Paths, ThreadCalls};
+use crate::model::{Definitions, Nanos, TimeClass, TimeSpan};
 
 pub const BLOCK_RANKS: u32 = if cfg!(test) { 4 } else { 8 };
 /// With fewer ranks, visiting each of them is quick enough.
@@ -65,30 +64,49 @@ impl MpiShares {
     }
 }
 
-impl ThreadCalls<'_> {
-    /// Calls `paint` with ranges of `grid`'s columns, and the MPI time and the recorded time in each of them.
-    fn for_each_mpi_time(
-        self,
-        grid: &Grid,
-        definitions: &Definitions,
-        mut paint: impl FnMut(Range<usize>, [i64; 2]),
-    ) {
-        self.for_each_column(grid, |bins, shares| {
-            let mut times = [0; 2];
-            for share in shares {
-                let class = definitions[self.paths[share.path].function].class;
-                times[0] += i64::from(class == TimeClass::Mpi) * share.time.0;
-                times[1] += i64::from(class != TimeClass::NotRecorded) * share.time.0;
-            }
-            paint((bins.start - grid.bins.start) as usize..(bins.end - grid.bins.start) as usize, times);
-        });
+/// By path, whether its time is MPI's and whether it was recorded.
+pub struct PathClasses {
+    mpi: Vec<bool>,
+    recorded: Vec<bool>,
+}
+
+impl PathClasses {
+    pub fn new(paths: &Paths, definitions: &Definitions) -> Self {
+        let classes = paths.ids().map(|path| definitions[paths[path].function].class);
+        let (mpi, recorded) =
+            classes.map(|class| (class == TimeClass::Mpi, class != TimeClass::NotRecorded)).unzip();
+        Self { mpi, recorded }
+    }
+}
+
+/// One thread's MPI time and recorded time in each bin of a grid. It keeps its memory for the next thread.
+#[derive(Default)]
+pub struct MpiTimes {
+    mpi: Vec<i64>,
+    recorded: Vec<i64>,
+}
+
+impl MpiTimes {
+    pub fn measure(&mut self, calls: ThreadCalls, grid: &Grid, classes: &PathClasses) {
+        calls.time_in_bins(grid, &classes.mpi, &mut self.mpi);
+        if calls.thread.not_recorded > Nanos::ZERO {
+            return calls.time_in_bins(grid, &classes.recorded, &mut self.recorded);
+        }
+        self.recorded.clear();
+        let (whole, span) = (grid.whole(), calls.thread.span);
+        if span.clip(whole) == whole {
+            self.recorded.resize(grid.columns(), grid.width().0);
+        } else {
+            self.recorded.extend(grid.bins.clone().map(|bin| span.clip(grid.span(bin..bin + 1)).length().0));
+        }
     }
 
-    pub fn add_mpi_shares(self, grid: &Grid, definitions: &Definitions, columns: &mut [MpiShares]) {
-        self.for_each_mpi_time(grid, definitions, |range, times| {
-            let shares = MpiShares::of_rank(times);
-            columns[range].iter_mut().for_each(|column| column.add(shares));
-        });
+    fn each(&self) -> impl Iterator<Item = [i64; 2]> {
+        self.mpi.iter().zip(&self.recorded).map(|(&mpi, &recorded)| [mpi, recorded])
+    }
+
+    pub fn add_to(&self, columns: &mut [MpiShares]) {
+        columns.iter_mut().zip(self.each()).for_each(|(column, times)| column.add(MpiShares::of_rank(times)));
     }
 }
 
@@ -104,7 +122,7 @@ impl BlockRef {
     pub(super) fn build(
         threads: &[ThreadCalls],
         run: TimeSpan,
-        definitions: &Definitions,
+        classes: &PathClasses,
         (id, shard): (ShardId, &ShardWriter),
     ) -> io::Result<Self> {
         let events: u64 = threads.iter().map(|thread| thread.steps().count()).sum();
@@ -117,11 +135,11 @@ impl BlockRef {
         let grids = std::iter::successors(Some(finest.clone()), coarser);
         let mut levels: Vec<_> = grids.map(|grid| (vec![MpiShares::NONE; grid.columns()], grid)).collect();
 
-        let mut times = Vec::new();
+        let (mut measured, mut times) = (MpiTimes::default(), Vec::new());
         for thread in threads {
             times.clear();
-            times.resize(finest.columns(), [0; 2]);
-            thread.for_each_mpi_time(&finest, definitions, |range, each| times[range].fill(each));
+            measured.measure(*thread, &finest, classes);
+            times.extend(measured.each());
             for (columns, grid) in &mut levels {
                 let odd_start = (grid.bins.start % 2) as usize;
                 for (number, column) in columns.iter_mut().enumerate() {

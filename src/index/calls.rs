@@ -104,6 +104,16 @@ impl StepCursor<'_> {
         Step::from_row(self.rows.row(row), self.path_ids)
     }
 
+    /// Like [`Cursor::take_batch`]; [`Self::step_of`] tells what a row of the batch means.
+    pub(super) fn take_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; 2]>) {
+        self.rows.take_batch(rows, batch);
+    }
+
+    #[inline]
+    pub(super) fn step_of(&self, row: [u64; 2]) -> Step {
+        Step::from_row(row, self.path_ids)
+    }
+
     pub fn seek(&mut self, rows: Range<u64>, time: Time) -> u64 {
         self.rows.seek(rows, time.0.max(0) as u64)
     }

@@ -43,6 +43,10 @@ impl Paths {
         PathId(self.0.len() as u32 - 1)
     }
 
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = PathId> + use<> {
+        (0..self.0.len() as u32).map(PathId)
+    }
+
     /// Every path but the root, in the order of their ids.
     pub(super) fn calls(&self) -> &[CallPath] {
         &self.0[1..]

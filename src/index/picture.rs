@@ -1,4 +1,4 @@
-//! One thread's time by path in power-of-two bins, for drawing: a pixel column is one bin.
+//! One thread's time by path in power-of-two bins, for drawing: a pixel column is one or two bins.
 //!
 //! A bin is stored when it holds many events; any other is scanned. It keeps sums rather than a winner, since
 //! one long `MPI_Send` must not hide a thousand short `MPI_Test` calls. A bin with more than eight paths folds
@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::calls::{StepCursor, Steps, ThreadCalls};
-use super::store::{ShardWriter, TableRef, TableWriter};
+use super::store::{Cursor, ShardWriter, TableRef, TableWriter};
 use super::{PathId, Paths};
 use crate::model::{Definitions, Nanos, Time, TimeClass, TimeSpan};
 
@@ -20,17 +20,17 @@ use crate::model::{Definitions, Nanos, Time, TimeClass, TimeSpan};
 const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 32 };
 const MOST_SHARES: usize = 8;
 
-/// Bin, the first row after the bin, path, time.
-const SHARE_COLUMNS: usize = 4;
+/// Bin, the first row after the bin, path, time, whether the bin is folded.
+const SHARE_COLUMNS: usize = 5;
 
 /// A table with a row for each level, which points at that level's shares. Bins of level `n` are 2ⁿ ns wide.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PictureRef(TableRef<2>);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Share {
-    pub path: PathId,
-    pub time: Nanos,
+struct Share {
+    path: PathId,
+    time: Nanos,
 }
 
 /// Neighbouring bins of one level.
@@ -47,11 +47,15 @@ impl Grid {
         if window.is_empty() {
             return Self { level: 0, bins: 0..0 };
         }
-        let (first, last) = (window.start.0 as u64, window.end.0 as u64 - 1);
-        let mut grids = (0..u64::BITS).map(|level| Self { level, bins: first >> level..(last >> level) + 1 });
+        let mut grids = (0..u64::BITS).map(|level| Self::at_level(window, level));
         grids
             .find(|grid| grid.bins.end - grid.bins.start <= u64::from(columns.max(2)))
             .expect("one bin holds all")
+    }
+
+    /// `window` is not empty, and lies within the limits of time.
+    pub(super) fn at_level(window: TimeSpan, level: u32) -> Self {
+        Self { level, bins: window.start.0 as u64 >> level..((window.end.0 as u64 - 1) >> level) + 1 }
     }
 
     /// The grid of bins twice as wide.
@@ -71,8 +75,8 @@ impl Grid {
         TimeSpan::new(Time((bins.start << self.level) as i64), Time((bins.end << self.level) as i64))
     }
 
-    fn bin_of(&self, time: Time) -> u64 {
-        time.0 as u64 >> self.level
+    pub fn whole(&self) -> TimeSpan {
+        self.span(self.bins.clone())
     }
 }
 
@@ -86,9 +90,9 @@ fn add_share(shares: &mut Vec<Share>, from: usize, path: PathId, time: Nanos) {
     }
 }
 
-/// Appends the shares of `span`, in which `row` is the first event. Returns the first row after the span.
+/// Appends the shares of `span`, in which `row` is the first event.
 #[inline]
-fn scan(cursor: &mut StepCursor, rows: u64, mut row: u64, span: TimeSpan, shares: &mut Vec<Share>) -> u64 {
+fn scan(cursor: &mut StepCursor, rows: u64, mut row: u64, span: TimeSpan, shares: &mut Vec<Share>) {
     let from = shares.len();
     let mut current = row.checked_sub(1).map(|before| (cursor.step(before).path, span.start));
     while row < rows {
@@ -102,7 +106,6 @@ fn scan(cursor: &mut StepCursor, rows: u64, mut row: u64, span: TimeSpan, shares
         current = Some((step.path, step.time));
         row += 1;
     }
-    row
 }
 
 impl PictureRef {
@@ -135,26 +138,31 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_bin(&mut self, level: u32, bin: u64, rows: Range<u64>) -> io::Result<()> {
+    /// Returns whether some path's time was folded into another's, here or in a finer bin.
+    fn add_bin(&mut self, level: u32, bin: u64, rows: Range<u64>) -> io::Result<bool> {
         let span = TimeSpan::new(Time((bin << level) as i64), Time(((bin + 1) << level) as i64));
         let (from, stored) = (self.shares.len(), rows.end - rows.start >= STORED_FROM_ROWS);
+        let mut folded = false;
         if stored && level > 0 {
             let middle = self.cursor.seek(rows.clone(), span.start + Nanos(1 << (level - 1)));
-            self.add_bin(level - 1, 2 * bin, rows.start..middle)?;
-            self.add_bin(level - 1, 2 * bin + 1, middle..rows.end)?;
+            folded |= self.add_bin(level - 1, 2 * bin, rows.start..middle)?;
+            folded |= self.add_bin(level - 1, 2 * bin + 1, middle..rows.end)?;
             self.fold(from, |kept, other| kept == other);
         } else {
             scan(&mut self.cursor, self.rows, rows.start, span, &mut self.shares);
         }
         if !stored {
-            return Ok(());
+            return Ok(false);
         }
         if self.shares.len() - from > MOST_SHARES {
             self.thin(from);
+            folded = true;
         }
         let table = &mut self.levels[level as usize];
-        (self.shares[from..].iter())
-            .try_for_each(|share| table.push([bin, rows.end, share.path.0.into(), share.time.0 as u64]))
+        for share in &self.shares[from..] {
+            table.push([bin, rows.end, share.path.0.into(), share.time.0 as u64, folded.into()])?;
+        }
+        Ok(folded)
     }
 
     /// Adds each share from `from` on to the first one that it is `alike`.
@@ -191,35 +199,56 @@ impl Builder<'_> {
     }
 }
 
-impl ThreadCalls<'_> {
-    /// Calls `paint` with ascending ranges of `grid`'s bins, and the shares that each bin of the range has.
-    pub fn for_each_column(self, grid: &Grid, mut paint: impl FnMut(Range<u64>, &[Share])) {
-        let levels = self.thread.picture.0.open(self.shard);
-        // Above the top level, the first bin holds the whole thread just as the top's does.
-        let level = u64::from(grid.level).min(levels.rows() - 1);
-        let stored = TableRef::<SHARE_COLUMNS>::from_columns(levels.cursor().row(level)).open(self.shard);
-        let mut bin = grid.bins.start.max(grid.bin_of(self.thread.span.start));
-        let end = grid.bins.end.min(grid.bin_of(self.thread.span.end) + 1);
-        let mut stored = stored.scan(stored.seek(bin)..stored.rows()).peekable();
+#[derive(Clone, Copy)]
+pub(super) struct StoredBin {
+    pub number: u64,
+    /// The thread's first row after the bin.
+    pub next_row: u64,
+    pub folded: bool,
+}
 
-        let steps = self.steps();
-        let mut cursor = steps.cursor();
-        let mut row = steps.seek(grid.span(bin..bin).start);
-        let mut shares = Vec::new();
-        while bin < end && row < steps.count() {
-            shares.clear();
-            while let Some([_, after, path, time]) = stored.next_if(|share| share[0] == bin) {
-                shares.push(Share { path: PathId(path as u32), time: Nanos(time as i64) });
-                row = after;
-            }
-            let mut next = bin + 1;
-            if shares.is_empty() {
-                // Bins without an event all look the same.
-                next = grid.bin_of(cursor.step(row).time).clamp(next, end);
-                row = scan(&mut cursor, steps.count(), row, grid.span(bin..bin + 1), &mut shares);
-            }
-            paint(bin..next, &shares);
-            bin = next;
+/// Reads the stored bins of one level, from left to right.
+pub(super) struct StoredShares<'a> {
+    cursor: Cursor<'a, SHARE_COLUMNS>,
+    batch: Vec<[u64; SHARE_COLUMNS]>,
+    next: usize,
+    unread: Range<u64>,
+}
+
+impl<'a> StoredShares<'a> {
+    pub fn from(calls: ThreadCalls<'a>, level: u32, first_bin: u64) -> Self {
+        let levels = calls.thread.picture.0.open(calls.shard);
+        // Above the top level, the first bin holds the whole thread just as the top's does.
+        let level = u64::from(level).min(levels.rows() - 1);
+        let table = TableRef::from_columns(levels.cursor().row(level)).open(calls.shard);
+        let unread = table.seek(first_bin)..table.rows();
+        Self { cursor: table.cursor(), batch: Vec::new(), next: 0, unread }
+    }
+
+    #[inline]
+    fn peek(&mut self) -> Option<&[u64; SHARE_COLUMNS]> {
+        if self.next == self.batch.len() && !self.unread.is_empty() {
+            self.cursor.take_batch(&mut self.unread, &mut self.batch);
+            self.next = 0;
+        }
+        self.batch.get(self.next)
+    }
+
+    /// The next bin, if it lies before bin `end`.
+    #[inline]
+    pub fn next_bin(&mut self, end: u64) -> Option<StoredBin> {
+        let &[number, next_row, _, _, folded] = self.peek()?;
+        (number < end).then_some(StoredBin { number, next_row, folded: folded != 0 })
+    }
+
+    /// Moves past `bin`, handing over its shares.
+    #[inline]
+    pub fn take(&mut self, bin: StoredBin, mut add: impl FnMut(PathId, Nanos)) {
+        while let Some(&[number, _, path, time, _]) = self.peek()
+            && number == bin.number
+        {
+            add(PathId(path as u32), Nanos(time as i64));
+            self.next += 1;
         }
     }
 }

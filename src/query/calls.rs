@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::timeline::LaneView;
+use super::lanes::LaneView;
 use super::{Lane, Lookup, Trace};
 use crate::index::{PathId, PathTotals, ThreadCalls};
 use crate::model::{Direction, FunctionId, Moment, Nanos, SiteId, ThreadId, Time, TimeClass, TimeSpan};
@@ -77,27 +77,38 @@ pub(super) fn rows_in(calls: ThreadCalls, window: TimeSpan) -> Range<u64> {
     steps.seek(window.start + Nanos(1)).saturating_sub(1)..steps.seek(window.end).min(steps.count() - 1)
 }
 
+/// Of the rows with time in `span` that are `wanted`, given their paths, the one nearest to `time`.
+pub(super) fn nearest_row(
+    calls: ThreadCalls,
+    time: Time,
+    span: TimeSpan,
+    wanted: impl Fn(u64, PathId) -> bool,
+) -> Option<u64> {
+    let (rows, mut cursor) = (rows_in(calls, span), calls.steps().cursor());
+    let middle = rows_in(calls, TimeSpan::new(time, time + Nanos(1))).start.max(rows.start).min(rows.end);
+    let mut distance = |row: u64| {
+        let (step, end) = (cursor.step(row), cursor.step(row + 1).time);
+        (step.time < end && wanted(row, step.path))
+            .then(|| ((step.time - time).max(time - end + Nanos(1)).max(Nanos::ZERO), row))
+    };
+    let later = (middle..rows.end).find_map(&mut distance);
+    (rows.start..middle).rev().find_map(distance).into_iter().chain(later).min().map(|(_, row)| row)
+}
+
 impl Lookup for CallAt {
     type Answer = Option<Call>;
 
     fn answer(&self, trace: &Trace) -> Option<Call> {
-        let calls = trace.index.calls(self.lane.thread)?;
-        let (mut view, mut cursor) = (LaneView::new(trace, self.lane), calls.steps().cursor());
-        let under_pointer = rows_in(calls, TimeSpan::new(self.time, self.time + Nanos(1)));
+        let (calls, paths) = (trace.index.calls(self.lane.thread)?, &trace.index.contents.paths);
+        let view = LaneView::new(trace, None, self.lane);
         let nearest = self.within.and_then(|(span, function)| {
-            let rows = rows_in(calls, span);
-            let middle = under_pointer.start.max(rows.start).min(rows.end);
-            let mut distance = |row: u64| {
-                let (step, end) = (cursor.step(row), cursor.step(row + 1).time);
-                let wanted = step.time < end && view.function(step.path) == Some(function);
-                wanted
-                    .then(|| ((step.time - self.time).max(self.time - end + Nanos(1)).max(Nanos::ZERO), row))
-            };
-            let later = (middle..rows.end).find_map(&mut distance);
-            (rows.start..middle).rev().find_map(distance).into_iter().chain(later).min()
+            let shows_it =
+                |row, path| view.shown_at(calls, row, path).is_some_and(|it| paths[it].function == function);
+            nearest_row(calls, self.time, span, shows_it)
         });
-        let row = nearest.map(|(_, row)| row).or(under_pointer.last())?;
-        Some(call_at_row(trace, self.lane.thread, calls, row, view.shown(cursor.step(row).path)?))
+        let row = nearest.or(rows_in(calls, TimeSpan::new(self.time, self.time + Nanos(1))).last())?;
+        let path = view.shown_at(calls, row, calls.steps().cursor().step(row).path)?;
+        Some(call_at_row(trace, self.lane.thread, calls, row, path))
     }
 }
 

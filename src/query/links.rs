@@ -1,22 +1,39 @@
 //! The messages and collectives to draw across the rows of the timeline.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Lookup, Trace};
-use crate::index::MessageList;
-use crate::model::{Message, Participation, Rank, TimeSpan};
+use super::thinning::{Candidates, Thinned, thin};
+use super::{ProcessGroupId, Request, Scope, Sieve, Trace};
+use crate::index::{MessageList, OperationList};
+use crate::model::{Cancelled, Message, Moment, Participation, Progress, Rank, TimeSpan};
 
-/// At most `limit` items, which stay the same ones as the window pans.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Thinned<T> {
-    pub items: Vec<T>,
-    /// About one item in this many is listed; 1 when all are.
-    pub one_in: u64,
+/// Where links are wanted, and how many. Only those that the filter keeps are given.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LinksIn {
+    pub scope: Arc<Scope>,
+    pub window: TimeSpan,
+    /// Positions among the scope's process groups.
+    pub groups: Range<u32>,
+    pub limit: u32,
+    /// Only the tagged ones, so that none of those is thinned out for the sake of the others.
+    pub tagged: bool,
 }
 
-/// Messages under way in the window, from or to one of `ranks`.
+/// Messages under way in the window, from or to one of the groups. Those within a group of several ranks are left
+/// out, as are those with an end in no group.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScopedArrows(pub LinksIn);
+
+/// Collective operations under way in the window. Each item lists its members in the groups, in the order of those.
+/// An operation is tagged if any of these members is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScopedCollectives(pub LinksIn);
+
+/// [`ScopedArrows`] under the plain scope.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arrows {
     pub window: TimeSpan,
@@ -24,7 +41,7 @@ pub struct Arrows {
     pub limit: u32,
 }
 
-/// Collective operations under way in the window. Each item lists, by rank, its members among `ranks`.
+/// [`ScopedCollectives`] under the plain scope.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Collectives {
     pub window: TimeSpan,
@@ -32,55 +49,146 @@ pub struct Collectives {
     pub limit: u32,
 }
 
-impl Lookup for Arrows {
+impl Request for Arrows {
     type Answer = Thinned<Message>;
 
-    fn answer(&self, trace: &Trace) -> Self::Answer {
-        let mut lists = Vec::new();
-        for sender in (0..trace.catalog.definitions.rank_count()).map(Rank) {
-            let sent = trace.index.sent_by(sender);
-            if self.ranks.contains(&sender) || sent.may_reach(&self.ranks) {
-                lists.extend(sent.near(self.window).map(|(list, numbers)| (sender, list, numbers)));
-            }
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
+        ScopedArrows(LinksIn::plain(trace, self.window, &self.ranks, self.limit)).work_out(trace, progress)
+    }
+}
+
+impl Request for Collectives {
+    type Answer = Thinned<Vec<Participation>>;
+
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
+        ScopedCollectives(LinksIn::plain(trace, self.window, &self.ranks, self.limit))
+            .work_out(trace, progress)
+    }
+}
+
+impl LinksIn {
+    fn plain(trace: &Trace, window: TimeSpan, ranks: &Range<Rank>, limit: u32) -> Self {
+        let (scope, groups) = (Scope::plain(&trace.catalog), ranks.start.0..ranks.end.0);
+        Self { scope, window, groups, limit, tagged: false }
+    }
+
+    /// What an item has to pass. `None` if nothing can.
+    fn sieves(&self) -> Option<Vec<&Sieve>> {
+        let tag = if self.tagged { Some(self.scope.tag.as_ref()?) } else { None };
+        Some(tag.into_iter().chain([&self.scope.filter]).collect())
+    }
+
+    /// By rank whether it is in one of the groups, and a range that holds all that are.
+    fn ranks(&self, trace: &Trace) -> (Vec<bool>, Range<Rank>) {
+        let groups = self.scope.processes.groups.iter().take(self.groups.end as usize);
+        let mut shown = vec![false; trace.catalog.ranks.len()];
+        let (mut first, mut end) = (shown.len() as u32, 0);
+        for rank in groups.skip(self.groups.start as usize).flat_map(|group| &group.ranks) {
+            shown[rank.index()] = true;
+            (first, end) = (first.min(rank.0), end.max(rank.0 + 1));
         }
-        let candidates = lists.iter().map(|(.., numbers)| numbers.end - numbers.start).sum();
-        thin(candidates, self.limit, |level| {
-            let of_list = |(sender, list, numbers): &(Rank, MessageList, Range<u64>)| {
-                let mut cursor = list.cursor();
-                let wanted = |number: u64| {
-                    let shown = self.ranks.contains(sender) || self.ranks.contains(&cursor.receiver(number));
-                    shown
-                        .then(|| cursor.message(number))
-                        .filter(|message| touches(flight(message), self.window))
-                };
-                sample(numbers.clone(), level, sender.0).filter_map(wanted).collect::<Vec<_>>()
-            };
-            lists.iter().flat_map(of_list).collect()
+        (shown, Rank(first.min(end))..Rank(end))
+    }
+
+    fn crosses(&self, message: &Message) -> bool {
+        let processes = &self.scope.processes;
+        let group = |end: Option<Moment>, rank| {
+            end.map_or_else(|| processes.of_rank(rank), |moment| processes.of_thread(moment.thread))
+        };
+        let from = group(message.departure(), message.envelope.sender);
+        from.zip(group(message.arrival(), message.envelope.receiver)).is_some_and(|(from, to)| {
+            (self.groups.contains(&from.0) || self.groups.contains(&to.0))
+                && (from != to || processes[from].ranks.len() == 1)
         })
     }
 }
 
-impl Lookup for Collectives {
+impl Request for ScopedArrows {
+    type Answer = Thinned<Message>;
+
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
+        let Self(links) = self;
+        let Some(sieves) = links.sieves() else { return Ok(Thinned::default()) };
+        let may_pass = |sender, receiver| {
+            sieves.iter().all(|sieve| sieve.message_verdict(sender, receiver) != Some(false))
+        };
+        let (shown, hull) = links.ranks(trace);
+        let senders: Vec<_> = (0..trace.catalog.definitions.rank_count())
+            .map(Rank)
+            .filter(|&rank| shown[rank.index()] || trace.index.sent_by(rank).may_reach(&hull))
+            .filter(|&rank| links.scope.processes.of_rank(rank).is_some() && may_pass(Some(rank), None))
+            .collect();
+        let lists_of = |&sender: &Rank| {
+            let near = trace.index.sent_by(sender).near(links.window);
+            near.map(move |(list, numbers)| Candidates { list: (sender, list), numbers, salt: sender.0 })
+        };
+        let lists: Vec<_> = senders.par_iter().with_min_len(64).flat_map_iter(lists_of).collect();
+
+        let wanted = |&(sender, list): &(Rank, MessageList), numbers: &mut dyn Iterator<Item = u64>| {
+            let mut cursor = list.cursor();
+            let message = |number| {
+                let receiver = cursor.receiver(number);
+                let near = shown[sender.index()] || shown.get(receiver.index()) == Some(&true);
+                (near && may_pass(Some(sender), Some(receiver))).then(|| cursor.message(number))
+            };
+            let is_wanted = |message: &Message| {
+                touches(flight(message), links.window)
+                    && links.crosses(message)
+                    && sieves.iter().all(|sieve| sieve.keeps_message(trace, message))
+            };
+            numbers.filter_map(message).filter(is_wanted).collect()
+        };
+        let selective = sieves.iter().any(|sieve| sieve.message_verdict(None, None).is_none());
+        thin(&lists, links.limit, selective.then_some(("Finding messages", progress)), wanted)
+    }
+}
+
+impl Request for ScopedCollectives {
     type Answer = Thinned<Vec<Participation>>;
 
-    fn answer(&self, trace: &Trace) -> Self::Answer {
-        let lists: Vec<_> = trace.index.collectives().near(self.window).collect();
-        let candidates = lists.iter().map(|(_, numbers)| numbers.end - numbers.start).sum();
-        let chosen = thin(candidates, self.limit, |level| {
-            let sampled = lists.iter().flat_map(|(list, numbers)| {
-                sample(numbers.clone(), level, 0).map(|number| list.operation(number))
-            });
-            sampled
-                .filter(|one| touches(one.span, self.window) && one.members(&self.ranks).next().is_some())
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
+        let Self(links) = self;
+        let verdicts =
+            links.sieves().map(|sieves| sieves.into_iter().map(|it| it.collective_verdict(None, None)));
+        let verdicts: Vec<_> = verdicts.map_or(vec![Some(false)], Iterator::collect);
+        if verdicts.contains(&Some(false)) {
+            return Ok(Thinned::default());
+        }
+        let near = trace.index.collectives().near(links.window);
+        let lists: Vec<_> = near.map(|(list, numbers)| Candidates { list, numbers, salt: 0 }).collect();
+        let (Scope { processes, filter, tag, .. }, (_, hull)) = (&*links.scope, links.ranks(trace));
+        let group = |member: &Participation| processes.of_thread(member.operation.posted.thread);
+        let is_shown = |member: &Participation| {
+            group(member).is_some_and(|ProcessGroupId(group)| links.groups.contains(&group))
+                && filter.keeps_participation(member)
+        };
+        let tag = tag.as_ref().filter(|_| links.tagged);
+        let wanted = |list: &OperationList, numbers: &mut dyn Iterator<Item = u64>| {
+            let operations = numbers.map(|number| list.operation(number));
+            operations
+                .filter(|operation| {
+                    let is_tagged = |member| tag.is_none_or(|tag| tag.keeps_participation(&member));
+                    touches(operation.span, links.window)
+                        && operation.members(&hull).filter(is_shown).any(is_tagged)
+                })
+                .map(|operation| {
+                    let mut members: Vec<_> = operation.members(&hull).filter(is_shown).collect();
+                    members.sort_by_key(group);
+                    members
+                })
                 .collect()
-        });
-        let items = chosen.items.iter().map(|operation| operation.members(&self.ranks).collect()).collect();
-        Thinned { items, one_in: chosen.one_in }
+        };
+        thin(
+            &lists,
+            links.limit,
+            verdicts.contains(&None).then_some(("Finding collectives", progress)),
+            wanted,
+        )
     }
 }
 
 /// From the earlier to the later of the message's recorded ends.
-pub(super) fn flight(message: &Message) -> TimeSpan {
+pub fn flight(message: &Message) -> TimeSpan {
     let ends = message.departure().into_iter().chain(message.arrival());
     ends.map(|moment| TimeSpan::new(moment.time, moment.time)).reduce(TimeSpan::hull).unwrap_or_default()
 }
@@ -88,41 +196,4 @@ pub(super) fn flight(message: &Message) -> TimeSpan {
 /// Unlike a window, `span` includes its end.
 pub(super) fn touches(span: TimeSpan, window: TimeSpan) -> bool {
     span.start < window.end && window.start <= span.end
-}
-
-/// The finest sample of at most `limit` items. `gather(level)` gives the wanted ones among every 2^level candidates.
-fn thin<T>(candidates: u64, limit: u32, gather: impl Fn(u32) -> Vec<T>) -> Thinned<T> {
-    /// Looking at this many takes a few milliseconds.
-    const MOST_EXAMINED: u64 = 1 << 15;
-    const COARSEST: u32 = 48;
-    let fits = |items: &Vec<T>| items.len() <= limit as usize;
-    let mut level = candidates.div_ceil(limit.max(1).into()).next_power_of_two().ilog2();
-    let mut items = gather(level);
-    while !fits(&items) && level < COARSEST {
-        level += 1;
-        items = gather(level);
-    }
-    // Many candidates may belong to other ranks or lie outside the window, which leaves room for more.
-    while level > 0 && candidates >> (level - 1) <= MOST_EXAMINED {
-        let Some(finer) = Some(gather(level - 1)).filter(fits) else { break };
-        (items, level) = (finer, level - 1);
-    }
-    items.truncate(limit as usize);
-    Thinned { items, one_in: 1 << level }
-}
-
-/// One number from each aligned group of 2^level, as far as it lies in `numbers`. Each group picks the choice of
-/// one of its halves, so zooming in only ever adds to the sample; and picks it by a hash, so that a program that
-/// sends to its neighbours in turn does not show only one of them.
-fn sample(numbers: Range<u64>, level: u32, salt: u32) -> impl Iterator<Item = u64> {
-    let pick = move |group: u64| {
-        (0..level).rev().fold(group, |group, level| {
-            let mixed =
-                (group ^ u64::from(level) << 58 ^ u64::from(salt) << 36).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            2 * group + ((mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 63)
-        })
-    };
-    (numbers.start >> level..numbers.end.div_ceil(1 << level))
-        .map(pick)
-        .filter(move |number| numbers.contains(number))
 }

@@ -1,32 +1,41 @@
 //! The questions that the window and the command line ask of a trace. Requests and answers are plain data.
 
+mod aiming;
 mod bands;
 mod calls;
 mod catalog;
 mod comparison;
 mod details;
+mod lanes;
 mod links;
+mod mixer;
 mod profile;
 mod scope;
 mod stacks;
+mod stripes;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod timeline;
 mod trace;
 mod traffic;
 mod walk;
 
+pub use aiming::*;
 pub use bands::*;
 pub use calls::*;
 pub use catalog::*;
 pub use comparison::*;
 pub use details::*;
+pub use lanes::Lane;
 pub use links::*;
 pub use profile::*;
 pub use scope::*;
 pub use stacks::*;
+pub use stripes::*;
 pub use summary::*;
+pub use thinning::Thinned;
 pub use timeline::*;
 pub use trace::*;
 pub use traffic::*;

@@ -1,138 +1,132 @@
 //! What to paint in the rows of the event timeline.
 
-use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Lookup, Trace};
-use crate::index::{Grid, PathId, Paths};
-use crate::model::{Definitions, FunctionId, Nanos, ThreadId, TimeClass, TimeSpan};
+use super::lanes::LaneCutter;
+use super::mixer::{Mix, Paint};
+use super::{Catalog, Lane, ProcessGroup, ProcessGroupId, Request, Scope, Stripe, Trace};
+pub use crate::index::Columns;
+use crate::model::{Cancelled, Progress, ThreadId, TimeSpan};
 
-/// One row of the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Lane {
-    pub thread: ThreadId,
-    /// The calls at this depth, 0 being the outermost; or with `None` whichever function is innermost.
-    pub depth: Option<u32>,
+pub enum TimelineRow {
+    Lane(Lane),
+    /// The time of the group's [leading threads](ProcessGroup::leading_threads), summed.
+    Group(ProcessGroupId),
 }
 
-/// The window is cut into at most `columns` columns on a power-of-two grid, so colours hold still in a pan.
+impl TimelineRow {
+    pub fn lanes(self, scope: &Scope, catalog: &Catalog) -> Vec<Lane> {
+        match self {
+            Self::Lane(lane) => vec![lane],
+            Self::Group(group) => scope.processes[group]
+                .leading_threads(catalog)
+                .map(|thread| Lane { thread, depth: None })
+                .collect(),
+        }
+    }
+}
+
+impl ProcessGroup {
+    /// One for each of its ranks: the main thread, unless the group is some other thread alone.
+    pub fn leading_threads(&self, catalog: &Catalog) -> impl Iterator<Item = ThreadId> {
+        let alone = self.threads.len() == 1;
+        self.ranks
+            .iter()
+            .map(move |rank| if alone { self.threads[0] } else { catalog.ranks[rank.index()][0] })
+    }
+}
+
+/// The window is cut into `columns` columns, which hold still in a pan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timeline {
+    pub scope: Arc<Scope>,
     pub window: TimeSpan,
     pub columns: u32,
-    pub lanes: Vec<Lane>,
+    /// This many more columns on either side.
+    pub margin: u32,
+    pub rows: Vec<TimelineRow>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimelinePicture {
-    pub column_width: Nanos,
-    /// For each requested lane, its stripes in time order. Where there is none, there is no call.
-    pub lanes: Vec<Vec<Stripe>>,
+    pub columns: Columns,
+    /// For each requested row, its stripes in time order. Where there is none, there is no call.
+    pub rows: Vec<Vec<Stripe>>,
 }
 
-/// Neighbouring columns that look the same.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stripe {
-    pub span: TimeSpan,
-    /// The function with the most time, among those of the class with the most time.
-    pub function: FunctionId,
-    /// The MPI function with the most time and MPI's share of the stripe, in steps of 1/16.
-    pub mpi: Option<(FunctionId, f32)>,
-    /// `function` fills the stripe alone. Otherwise the stripe merges calls too short to draw.
-    pub solid: bool,
-}
-
-impl Lookup for Timeline {
+impl Request for Timeline {
     type Answer = TimelinePicture;
 
-    fn answer(&self, trace: &Trace) -> TimelinePicture {
-        let grid = Grid::covering(self.window, self.columns);
-        let lanes = self.lanes.par_iter().map(|&lane| stripes(trace, lane, &grid)).collect();
-        TimelinePicture { column_width: grid.width(), lanes }
-    }
-}
-
-/// Which call of a path a lane shows. It remembers, because walking up a deep stack for each column is slow.
-pub(super) struct LaneView<'a> {
-    paths: &'a Paths,
-    depth: Option<u32>,
-    known: FxHashMap<PathId, Option<PathId>>,
-}
-
-impl<'a> LaneView<'a> {
-    pub fn new(trace: &'a Trace, lane: Lane) -> Self {
-        Self { paths: &trace.index.contents.paths, depth: lane.depth, known: FxHashMap::default() }
-    }
-
-    #[inline]
-    pub fn shown(&mut self, path: PathId) -> Option<PathId> {
-        match self.depth {
-            None => Some(path),
-            Some(depth) => *self.known.entry(path).or_insert_with(|| self.paths.at_depth(path, depth)),
-        }
-    }
-
-    #[inline]
-    pub fn function(&mut self, path: PathId) -> Option<FunctionId> {
-        self.shown(path).map(|shown| self.paths[shown].function)
-    }
-}
-
-fn stripes(trace: &Trace, lane: Lane, grid: &Grid) -> Vec<Stripe> {
-    let mut stripes: Vec<Stripe> = Vec::new();
-    let Some(calls) = trace.index.calls(lane.thread) else { return stripes };
-    let mut view = LaneView::new(trace, lane);
-    let mut times: Vec<(FunctionId, Nanos)> = Vec::new();
-    calls.for_each_column(grid, |bins, shares| {
-        times.clear();
-        for share in shares {
-            let Some(function) = view.function(share.path) else { continue };
-            match times.iter_mut().find(|(known, _)| *known == function) {
-                Some((_, time)) => *time += share.time,
-                None => times.push((function, share.time)),
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<TimelinePicture, Cancelled> {
+        let columns = Columns::across(self.window, self.columns, self.margin);
+        let lanes_of = |row: &TimelineRow| row.lanes(&self.scope, &trace.catalog);
+        let threads = self.rows.iter().flat_map(lanes_of).map(|lane| lane.thread);
+        let cutter = LaneCutter::new((trace, &self.scope), &columns, true, threads, progress);
+        let stripes_of = |row: &TimelineRow| {
+            let mut stripes = Vec::with_capacity(columns.count());
+            match *row {
+                TimelineRow::Lane(lane) => {
+                    cutter.cut(lane, |columns, mix| Stripe::append(&mut stripes, columns, mix))?
+                }
+                TimelineRow::Group(_) => {
+                    let lanes = lanes_of(row);
+                    for (column, sum) in summed(&cutter, &columns, &lanes)?.iter().enumerate() {
+                        let room = columns.length(column).0.saturating_mul(lanes.len() as i64);
+                        let mix = Mix { times: &sum.times, room, tagged: sum.tagged };
+                        Stripe::append(&mut stripes, column..column + 1, mix);
+                    }
+                }
             }
-        }
-        let Some(stripe) = Stripe::of(grid.span(bins), grid.width(), &times, &trace.catalog.definitions)
-        else {
-            return;
+            Ok(stripes)
         };
-        match stripes.last_mut() {
-            Some(last)
-                if last.span.end == stripe.span.start && stripe == Stripe { span: stripe.span, ..*last } =>
-            {
-                last.span.end = stripe.span.end;
-            }
-            _ => stripes.push(stripe),
-        }
-    });
-    stripes
+        let rows = self.rows.par_iter().with_max_len(1).map(stripes_of).collect::<Result<_, _>>()?;
+        Ok(TimelinePicture { columns, rows })
+    }
 }
 
-impl Stripe {
-    /// The look of columns that each hold `times`.
-    pub(super) fn of(
-        span: TimeSpan,
-        column_width: Nanos,
-        times: &[(FunctionId, Nanos)],
-        definitions: &Definitions,
-    ) -> Option<Self> {
-        // For each class its time, and its leading function.
-        let mut classes =
-            [(Nanos::ZERO, (Nanos::ZERO, Reverse(FunctionId::USER_CODE))); TimeClass::ALL.len()];
-        for &(function, time) in times {
-            let (total, leader) = &mut classes[definitions[function].class as usize];
-            *total += time;
-            *leader = (time, Reverse(function)).max(*leader);
+/// One column of several threads.
+#[derive(Clone, Default)]
+struct Sum {
+    times: Vec<(Paint, i64)>,
+    tagged: bool,
+}
+
+impl Sum {
+    fn add(&mut self, times: impl Iterator<Item = (Paint, i64)>, tagged: bool) {
+        self.tagged |= tagged;
+        for (paint, time) in times {
+            match self.times.binary_search_by_key(&paint, |&(known, _)| known) {
+                Ok(position) => self.times[position].1 = self.times[position].1.saturating_add(time),
+                Err(position) => self.times.insert(position, (paint, time)),
+            }
         }
-        let &(_, (leading_time, Reverse(function))) =
-            classes.iter().max().filter(|(total, _)| total.0 > 0)?;
-        let (mpi_time, (_, Reverse(mpi_function))) = classes[TimeClass::Mpi as usize];
-        let all: Nanos = classes.iter().map(|&(total, _)| total).sum();
-        let sixteenths = (16.0 * mpi_time.share_of(all) + 0.5) as u8;
-        let mpi = (sixteenths > 0).then(|| (mpi_function, f32::from(sixteenths) / 16.0));
-        Some(Self { span, function, mpi, solid: leading_time == column_width })
     }
+}
+
+fn summed(cutter: &LaneCutter, columns: &Columns, lanes: &[Lane]) -> Result<Vec<Sum>, Cancelled> {
+    let of_some = |lanes: &[Lane]| {
+        let mut sums = vec![Sum::default(); columns.count()];
+        let mut add = |range: Range<usize>, mix: Mix| {
+            let times = mix.times.iter().filter(|(_, time)| *time > 0);
+            for column in range {
+                // Columns that one paint fills come together, though their lengths differ.
+                let own = |time| if time == mix.room { columns.length(column).0 } else { time };
+                sums[column].add(times.clone().map(|&(paint, time)| (paint, own(time))), mix.tagged);
+            }
+        };
+        lanes.iter().try_for_each(|&lane| cutter.cut(lane, &mut add))?;
+        Ok(sums)
+    };
+    lanes.par_chunks(32).map(of_some).try_reduce(Vec::new, |some, mut sums| {
+        if sums.is_empty() {
+            return Ok(some);
+        }
+        sums.iter_mut().zip(some).for_each(|(sum, more)| sum.add(more.times.into_iter(), more.tagged));
+        Ok(sums)
+    })
 }

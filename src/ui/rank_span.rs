@@ -20,6 +20,11 @@ impl RankSpan {
         self.length == self.total
     }
 
+    /// Whether both are among the same number of ranks.
+    pub fn is_within(self, all: Self) -> bool {
+        self.total == all.total
+    }
+
     pub fn ranks(self) -> Range<u32> {
         self.start as u32..(self.start + self.length).ceil().min(self.total) as u32
     }

@@ -39,9 +39,13 @@ impl Side {
         let (window, selection) = (&self.focus.window, &self.focus.selection);
         let rows = window.merged.is_none();
         let (enabled, on) = match command {
-            ViewCommand::Deselect => {
-                (selection.get().is_some() || selection.site().is_some() || self.is_highlighted(), false)
-            }
+            ViewCommand::Deselect => (
+                selection.get().is_some()
+                    || selection.site().is_some()
+                    || self.is_highlighted()
+                    || self.timeline.measure.is_shown(),
+                false,
+            ),
             ViewCommand::ZoomToSelection => (selection.call().is_some(), false),
             ViewCommand::Messages => (rows, self.timeline.links.show_messages),
             ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
@@ -61,6 +65,7 @@ impl Side {
         match command {
             ViewCommand::Deselect => {
                 self.focus.selection.clear();
+                self.timeline.measure.clear();
                 self.focus.choose(|choices| choices.highlight.clear());
             }
             ViewCommand::Messages => self.timeline.links.show_messages ^= true,

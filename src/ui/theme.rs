@@ -17,6 +17,7 @@ pub fn bold(size: f32) -> FontId {
     FontId::new(size, FontFamily::Name("bold".into()))
 }
 
+#[derive(PartialEq)]
 pub struct Palette {
     /// Behind cards and bars.
     pub backdrop: Color32,

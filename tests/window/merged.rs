@@ -1,8 +1,11 @@
 //! More ranks than fit as rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use egui::{Key, PointerButton, Pos2, Role, Shape, vec2};
+use egui::emath::RectTransform;
+use egui::epaint::Vertex;
+use egui::{Color32, ColorImage, Id, Key, Mesh, PointerButton, Pos2, Rect, Role, Shape, vec2};
 use egui_kittest::kittest::Queryable;
 
 use crate::common::Scratch;
@@ -36,16 +39,26 @@ impl Window {
     }
 
     /// The colour of the topmost rectangle of any mesh there.
-    fn colour_at(&self, point: Pos2) -> egui::Color32 {
-        let meshes = self.harness.output().shapes.iter().filter_map(|clipped| match &clipped.shape {
-            Shape::Mesh(mesh) => Some(mesh),
+    pub fn colour_at(&self, point: Pos2) -> Color32 {
+        let in_rectangle = |mesh: &Mesh, corners: &[Vertex]| {
+            let hull =
+                |of: fn(&Vertex) -> Pos2| Rect::from_points(&corners.iter().map(of).collect::<Vec<_>>());
+            let (area, part) = (hull(|corner| corner.pos), hull(|corner| corner.uv));
+            let image =
+                self.harness.ctx.data(|data| data.get_temp::<Arc<ColorImage>>(Id::unique(mesh.texture_id)));
+            area.contains(point).then(|| {
+                let Some(image) = image else { return corners[0].color };
+                let at = RectTransform::from_to(area, part) * point;
+                image[((at.x * image.width() as f32) as usize, (at.y * image.height() as f32) as usize)]
+            })
+        };
+        let colours = self.harness.output().shapes.iter().rev().filter_map(|clipped| match &clipped.shape {
+            Shape::Mesh(mesh) => {
+                mesh.vertices.chunks(4).rev().find_map(|corners| in_rectangle(mesh, corners))
+            }
             _ => None,
         });
-        let covers = |corners: &&[egui::epaint::Vertex]| {
-            egui::Rect::from_points(&corners.iter().map(|corner| corner.pos).collect::<Vec<_>>())
-                .contains(point)
-        };
-        meshes.flat_map(|mesh| mesh.vertices.chunks(4)).rfind(covers).unwrap()[0].color
+        colours.into_iter().next().unwrap_or(Color32::TRANSPARENT)
     }
 
     #[track_caller]

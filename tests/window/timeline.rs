@@ -124,8 +124,10 @@ fn a_thinned_picture_says_so_and_its_merged_calls_can_be_selected() {
     let low_in_the_bar = window.on_row(0, 0.5) + vec2(0.0, 20.0);
     window.hover(low_in_the_bar);
     window.expect("merged here, about 25% MPI");
+    let [above, below] = [-20.0, 0.0].map(|up| window.colour_at(low_in_the_bar + vec2(0.0, up)));
+    assert!(above.b() > above.r() && below.r() > below.b(), "{above:?} over {below:?}");
     window.click_at(low_in_the_bar);
-    window.expect("Details on Function MPI_Send");
+    window.expect("MPI_Send");
     window.key(Key::Z);
     assert!(!window.shows("zoom in for all"));
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Shards;
-use crate::index::bands::{BLOCK_RANKS, BLOCKS_FROM_RANKS, BlockRef};
+use crate::index::bands::{BLOCK_RANKS, BLOCKS_FROM_RANKS, BlockRef, PathClasses};
 use crate::index::calls::{ThreadCalls, ThreadRef};
 use crate::index::messages::{ByReceiver, SenderRef};
 use crate::index::picture::PictureRef;
@@ -82,10 +82,11 @@ impl Summing<'_> {
         elsewhere.iter().filter_map(|&id| block_of(id)).for_each(|block| blocks[block].clear());
 
         self.progress.begin("Summing ranks", 0.95..1.0, blocks.len() as u64);
+        let classes = PathClasses::new(self.paths, self.definitions);
         let build = |(number, threads): (usize, &Vec<ThreadCalls>)| {
             self.progress.advance(1)?;
             let shard = self.shards.of(Rank(number as u32 * BLOCK_RANKS));
-            Ok((number, BlockRef::build(threads, run, self.definitions, shard)?))
+            Ok((number, BlockRef::build(threads, run, &classes, shard)?))
         };
         blocks.par_iter().enumerate().filter(|(_, threads)| !threads.is_empty()).map(build).collect()
     }

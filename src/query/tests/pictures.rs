@@ -1,109 +1,275 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
 
 use super::for_random_traces;
-use super::generate::{Stretch, Truth};
+use super::generate::{Stretch, TrueCall, Truth, rank_of};
 use crate::model::*;
+use crate::query::mixer::{Mix, Paint};
 use crate::query::*;
 
-fn times_in(
-    truth: &Truth,
-    stretches: &[&Stretch],
-    column: TimeSpan,
-    depth: Option<u32>,
-) -> Vec<(FunctionId, Nanos)> {
-    let mut times = BTreeMap::<FunctionId, Nanos>::new();
-    for stretch in stretches.iter().filter(|stretch| !stretch.span.clip(column).is_empty()) {
-        if let Some(function) = truth.function(stretch, depth) {
-            *times.entry(function).or_default() += stretch.span.clip(column).length();
+/// A stretch of a lane, with the call that it shows: `Some(None)` for user code outside any.
+struct Shown<'a> {
+    span: TimeSpan,
+    call: Option<Option<&'a TrueCall>>,
+    tagged: bool,
+}
+
+impl Shown<'_> {
+    fn function(&self) -> Option<FunctionId> {
+        self.call.map(|call| call.map_or(FunctionId::USER_CODE, |call| call.function))
+    }
+}
+
+impl Truth {
+    fn lane(&self, lane: Lane, scope: &Scope) -> Vec<Shown<'_>> {
+        let own: Vec<_> = self.stretches.iter().filter(|stretch| stretch.thread == lane.thread).collect();
+        let shown = |stretch: &&Stretch| {
+            let kept = self.kept(stretch, &scope.filter);
+            let call = match lane.depth {
+                None => kept.last().copied(),
+                Some(depth) => kept.into_iter().filter(Option::is_some).nth(depth as usize),
+            };
+            let tagged = call.zip(scope.tag.as_ref()).is_some_and(|(call, tag)| {
+                let (function, start) = call
+                    .map_or((FunctionId::USER_CODE, own[0].span.start), |it| (it.function, it.span.start));
+                tag.keeps_call(function, rank_of(lane.thread), start)
+            });
+            Shown { span: stretch.span, call, tagged }
+        };
+        own.iter().map(shown).collect()
+    }
+
+    /// Plain a third of the time, since that takes ways of its own.
+    fn any_scope(&self, trace: &Trace, random: &mut Rng) -> Arc<Scope> {
+        if random.u8(0..3) == 0 { Scope::plain(trace.catalog()) } else { self.some_scope(trace, random) }
+    }
+
+    fn some_lane(&self, random: &mut Rng) -> Lane {
+        let thread = random.choice(&self.stretches).unwrap().thread;
+        Lane { thread, depth: (random.u8(0..3) == 0).then(|| random.u32(0..3)) }
+    }
+
+    fn some_row(&self, scope: &Scope, random: &mut Rng) -> TimelineRow {
+        match random.u8(0..4) {
+            0 => TimelineRow::Group(ProcessGroupId(random.u32(0..scope.processes.groups.len() as u32))),
+            _ => TimelineRow::Lane(self.some_lane(random)),
         }
     }
-    times.into_iter().collect()
+}
+
+/// Each function's time in `column`, and whether any is tagged.
+fn times_in(lanes: &[Vec<Shown>], column: TimeSpan) -> (Vec<(FunctionId, i64)>, bool) {
+    let (mut times, mut tagged) = (Vec::new(), false);
+    for lane in lanes {
+        let later = &lane[lane.partition_point(|shown| shown.span.end <= column.start)..];
+        for shown in later.iter().take_while(|it| it.span.start < column.end).filter(|it| !it.span.is_empty())
+        {
+            times.extend(shown.function().map(|function| (function, shown.span.clip(column).length().0)));
+            tagged |= shown.tagged;
+        }
+    }
+    (times, tagged)
+}
+
+fn true_look(
+    lanes: &[Vec<Shown>],
+    column: TimeSpan,
+    scope: &Scope,
+    definitions: &Definitions,
+) -> Option<Look> {
+    let (times, tagged) = times_in(lanes, column);
+    let mut classes = BTreeMap::<TimeClass, BTreeMap<ShownFunction, i64>>::new();
+    for (shown, time) in times.iter().map(|&(function, time)| (scope.functions.of(function), time)) {
+        *classes.entry(scope.functions.class(shown, definitions)).or_default().entry(shown).or_default() +=
+            time;
+    }
+    let total = |class: &BTreeMap<_, i64>| class.values().sum::<i64>();
+    // Of equals, the first leads.
+    let leader = |class: &BTreeMap<ShownFunction, i64>| {
+        class.iter().rev().max_by_key(|(_, time)| **time).map(|(&shown, &time)| (shown, time)).unwrap()
+    };
+    let (function, longest) = leader(classes.values().rev().max_by_key(|class| total(class))?);
+    let (mpi, all) = (classes.get(&TimeClass::Mpi), classes.values().map(total).sum::<i64>());
+    let mpi_sixteenths = (16.0 * mpi.map_or(0, total) as f32 / all as f32).round() as u8;
+    let mpi = mpi.filter(|_| mpi_sixteenths > 0).map_or(function, |class| leader(class).0);
+    Some(Look {
+        function,
+        mpi,
+        mpi_sixteenths,
+        solid: longest == column.length().0 * lanes.len() as i64,
+        tagged,
+    })
 }
 
 #[test]
 fn each_column_of_the_timeline_equals_a_scan() {
     for_random_traces(|trace, truth, random| {
-        let definitions = &trace.catalog().definitions;
-        for _ in 0..20 {
-            let thread = random.choice(&truth.stretches).unwrap().thread;
-            let stretches: Vec<_> =
-                truth.stretches.iter().filter(|stretch| stretch.thread == thread).collect();
-            // Depth is exact only while bins keep every path.
-            let depth = (truth.few_paths && random.bool()).then(|| random.u32(0..3));
-            let (window, columns) = (truth.some_window(random), random.u32(2..80));
-            let picture =
-                trace.ask(&Timeline { window, columns, lanes: vec![Lane { thread, depth }] }).unwrap();
-            let (width, stripes) = (picture.column_width, &picture.lanes[0]);
-            assert!(stripes.windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
+        let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
+        for _ in 0..30 {
+            let scope = truth.any_scope(trace, random);
+            let (row, window) = (truth.some_row(&scope, random), truth.some_window(random));
+            let lanes = row.lanes(&scope, catalog);
+            let (columns, margin) = (random.u32(1..80), random.u32(0..3));
+            let request = Timeline { scope: scope.clone(), window, columns, margin, rows: vec![row] };
+            let picture = trace.ask(&request).unwrap();
+            let stripes = &picture.rows[0];
+            assert!(stripes.windows(2).all(|pair| pair[0].end <= pair[1].start));
 
-            let starts = (window.start.0.max(0) / width.0 * width.0..window.end.0).step_by(width.0 as usize);
-            assert!(starts.clone().count() <= columns as usize);
-            for span in starts.map(|start| TimeSpan::new(Time(start), Time(start) + width)) {
+            // Unless the scope picks among the functions, bins with many paths keep only each class's time exact.
+            let is_exact = |lane: &Lane| {
+                let picks = |it: &Sieve| it.call_verdict(None, Some(rank_of(lane.thread)), None).is_none();
+                truth.few_paths
+                    || truth.few_functions && lane.depth.is_none()
+                    || picks(&scope.filter)
+                    || scope.tag.as_ref().is_some_and(picks)
+            };
+            let (exact, shown) =
+                (lanes.iter().all(is_exact), lanes.iter().map(|&lane| truth.lane(lane, &scope)));
+            let shown: Vec<_> = shown.collect();
+            for column in 0..picture.columns.count() {
                 let expected =
-                    Stripe::of(span, width, &times_in(truth, &stretches, span, depth), definitions);
-                let found = stripes.iter().find(|stripe| stripe.span.contains(span.start));
-                let found = found.map(|&stripe| Stripe { span, ..stripe });
-                if truth.few_functions {
-                    assert_eq!(found, expected, "{window:?}, {depth:?}");
+                    true_look(&shown, picture.columns.span(column..column + 1), &scope, definitions);
+                let found = stripes.iter().find(|it| it.columns().contains(&column)).map(|it| it.look);
+                let roughly = |look: Look| {
+                    let group = Some(look.function).filter(|it| matches!(it, ShownFunction::Group(_)));
+                    (
+                        group,
+                        scope.functions.class(look.function, definitions),
+                        look.mpi_sixteenths,
+                        look.tagged,
+                    )
+                };
+                if exact {
+                    assert_eq!(found, expected, "{window:?}, {row:?}, {:?}", scope.choices);
+                } else if lanes[0].depth.is_none() {
+                    assert_eq!(found.map(roughly), expected.map(roughly), "{:?}", scope.choices);
                 }
-                let by_class =
-                    |stripe: Stripe| (definitions[stripe.function].class, stripe.mpi.map(|mpi| mpi.1));
-                assert_eq!(found.map(by_class), expected.map(by_class));
             }
         }
     });
 }
 
 #[test]
+fn there_is_a_column_for_each_pixel_and_a_pan_changes_none() {
+    let mut random = Rng::with_seed(3);
+    for _ in 0..300 {
+        let (start, length) =
+            (random.i64(0..1 << 53) >> random.u32(0..53), 1 + (random.i64(0..1 << 53) >> random.u32(0..53)));
+        let (count, margin) = (random.u32(1..300), random.u32(0..3));
+        let window = |start| TimeSpan::new(Time(start), Time(start + length));
+        let columns = Columns::across(window(start), count, margin);
+        assert_eq!(columns.whole().clip(window(start)), window(start));
+        let wanted = length.min(count.into()) as usize;
+        assert!((wanted..=wanted + 1 + 2 * margin as usize).contains(&columns.count()));
+
+        let inner = |columns: &Columns| -> Vec<_> {
+            (1..columns.count() - 1).map(|it| columns.span(it..it + 1)).collect()
+        };
+        for (number, span) in (1..).zip(inner(&columns)) {
+            let offset = (span.start.0 - start) as f64 + columns.lead;
+            assert!(!span.is_empty() && (offset / columns.pitch - f64::from(number)).abs() < 0.501);
+        }
+        let (before, after) =
+            (inner(&columns), inner(&Columns::across(window(start + length / 3), count, margin)));
+        let shared = after.iter().take_while(|span| before.last().is_some_and(|last| span.start < last.end));
+        assert!(shared.into_iter().all(|span| before.contains(span)));
+    }
+}
+
+#[test]
 fn many_short_calls_outweigh_one_long_one() {
+    let one = |function| ShownFunction::One(FunctionId(function));
     let (mpi, user) = (TimeClass::Mpi, TimeClass::Useful);
-    let function = |class| Function { name: String::new(), group: String::new(), class };
-    let definitions =
-        Definitions { functions: [user, user, mpi, mpi].map(function).into(), ..Default::default() };
-    let times =
-        [(0, 40), (1, 10), (2, 45), (3, 33)].map(|(function, time)| (FunctionId(function), Nanos(time)));
-    let stripe = Stripe::of(TimeSpan::default(), Nanos(128), &times, &definitions).unwrap();
-    assert_eq!(
-        (stripe.function, stripe.mpi, stripe.solid),
-        (FunctionId(2), Some((FunctionId(2), 10.0 / 16.0)), false)
-    );
-    let stripe = Stripe::of(TimeSpan::default(), Nanos(128), &times[..3], &definitions).unwrap();
-    assert_eq!((stripe.function, stripe.mpi), (FunctionId(0), Some((FunctionId(2), 0.5))));
+    let times = [(user, 0, 40), (user, 1, 10), (mpi, 2, 45), (mpi, 3, 33)];
+    let times = times.map(|(class, function, time)| (Paint { class, shown: one(function) }, time));
+    let look = |times| {
+        let mut stripes = Vec::new();
+        Stripe::append(&mut stripes, 0..1, Mix { times, room: 128, tagged: false });
+        (stripes[0].look.function, stripes[0].look.mpi, stripes[0].look.mpi_sixteenths)
+    };
+    assert_eq!([look(&times), look(&times[..3])], [(one(2), one(2), 10), (one(0), one(2), 8)]);
+}
+
+#[test]
+fn the_call_aimed_at_and_the_nearest_edge_equal_a_scan() {
+    for_random_traces(|trace, truth, random| {
+        for _ in 0..8 {
+            let scope = truth.any_scope(trace, random);
+            let row = truth.some_row(&scope, random);
+            let lanes = row.lanes(&scope, trace.catalog());
+            let shown: Vec<_> = lanes.iter().map(|&lane| truth.lane(lane, &scope)).collect();
+            for _ in 0..10 {
+                let (time, reach) = (truth.some_time(random), Nanos(random.i64(1..9000)));
+                let within = TimeSpan::new(time - reach, time + reach);
+                let function = scope.functions.of(FunctionId(random.u32(0..5)));
+                let expected = shown.iter().find_map(|lane| {
+                    let fits = |it: &&Shown| it.function().map(|it| scope.functions.of(it)) == Some(function);
+                    let near = lane.iter().filter(|it| !it.span.clip(within).is_empty()).filter(fits);
+                    near.min_by_key(|it| (time - time.clamp(it.span.start, it.span.end - Nanos(1))).0.abs())
+                });
+                let found =
+                    trace.ask(&AimedCall { scope: scope.clone(), row, time, within, function }).unwrap();
+                assert_eq!(
+                    found.map(|call| (call.function, call.span)),
+                    expected.map(|it| (
+                        it.function().unwrap(),
+                        it.call.flatten().map_or(it.span, |call| call.span)
+                    ))
+                );
+
+                let identity = |it: &Shown| it.call.map(|call| call.map(std::ptr::from_ref));
+                let starts = shown[0].iter().map(|it| (it.span.start, identity(it)));
+                let (mut before, end) = (None, shown[0].last().map(|last| (last.span.end, None)));
+                let edges = starts.chain(end).filter(|&(_, now)| std::mem::replace(&mut before, now) != now);
+                let distance = |edge: &Time| (*edge - time).0.abs();
+                let expected =
+                    edges.map(|(edge, _)| edge).min_by_key(distance).filter(|it| distance(it) <= reach.0);
+                let request = NearestEdge { scope: scope.clone(), lane: lanes[0], time, reach };
+                assert_eq!(trace.ask(&request).unwrap(), expected);
+            }
+        }
+    });
 }
 
 #[test]
 fn bands_of_ranks_equal_a_scan() {
     for_random_traces(|trace, truth, random| {
         let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
-        let of_rank =
-            |threads: &Vec<ThreadId>| truth.stretches.iter().filter(|s| s.thread == threads[0]).collect();
-        let stretches: Vec<Vec<&Stretch>> = catalog.ranks.iter().map(of_rank).collect();
-        for round in 0..8 {
-            let (window, ranks) = match round % 2 {
-                0 => (catalog.span, Rank(0)..Rank(truth.ranks)),
-                _ => (truth.some_window(random), truth.some_ranks(random)),
+        for round in 0..12 {
+            let scope = if round < 6 { Scope::plain(catalog) } else { truth.some_scope(trace, random) };
+            let all = &scope.processes.groups;
+            let first = random.u32(0..all.len() as u32);
+            let (window, groups) = match round % 2 {
+                0 => (catalog.span, 0..all.len() as u32),
+                _ => (truth.some_window(random), first..random.u32(first + 1..=all.len() as u32)),
             };
-            let ranks_per_band = [1, 4, 7, 64][random.usize(0..4)];
-            let request = Bands { window, columns: random.u32(2..40), ranks: ranks.clone(), ranks_per_band };
-            let picture = trace.ask(&request).unwrap();
-            let members = stretches[ranks.start.index()..ranks.end.index()].chunks(ranks_per_band as usize);
+            let (columns, groups_per_band) = (random.u32(2..40), [1, 4, 7, 64][random.usize(0..4)]);
+            let members = all[groups.start as usize..groups.end as usize].chunks(groups_per_band as usize);
+            let picture =
+                trace.ask(&Bands { scope: scope.clone(), window, columns, groups, groups_per_band }).unwrap();
             assert_eq!(picture.bands.len(), members.len());
             for (band, members) in picture.bands.iter().zip(members) {
-                let width = Nanos(picture.span.length().0 / band.len().max(1) as i64);
-                for (column, &found) in (0..).zip(band) {
+                let threads = members.iter().flat_map(|group| group.leading_threads(catalog));
+                let lanes: Vec<_> =
+                    threads.map(|thread| truth.lane(Lane { thread, depth: None }, &scope)).collect();
+                let width = Nanos(picture.span.length().0 / band.shares.len().max(1) as i64);
+                for (column, (&shares, &tagged)) in (0..).zip(band.shares.iter().zip(&band.tagged)) {
                     let start = picture.span.start + Nanos(column * width.0);
-                    let mut expected = MpiShares::NONE;
-                    for stretches in members {
-                        let times = times_in(truth, stretches, TimeSpan::new(start, start + width), None);
+                    let mut expected = (MpiShares::NONE, false);
+                    for lane in lanes.chunks(1) {
+                        let (times, tagged) = times_in(lane, TimeSpan::new(start, start + width));
                         let mpi = times
                             .iter()
                             .filter(|(function, _)| definitions[*function].class == TimeClass::Mpi);
-                        expected.add(MpiShares::of_rank([
-                            mpi.map(|t| t.1.0).sum(),
-                            times.iter().map(|t| t.1.0).sum(),
+                        expected.0.add(MpiShares::of_rank([
+                            mpi.map(|it| it.1).sum(),
+                            times.iter().map(|it| it.1).sum(),
                         ]));
+                        expected.1 |= tagged;
                     }
-                    assert_eq!(found, expected, "{request:?}");
+                    assert_eq!((shares, tagged), expected, "{window:?}, {:?}", scope.choices);
                 }
             }
         }

@@ -1,15 +1,19 @@
-//! Paints merged ranks, as one mesh: MPI's share in each band, and the ranks that are unlike their band.
+//! Paints merged ranks, as one image: MPI's share in each band, and the ranks that are unlike their band.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use egui::{Color32, Rangef, Rect, StrokeKind};
+use egui::{Color32, ColorImage, Mesh, Rangef, Rect, StrokeKind};
 
+use super::Canvas;
 use super::band_rows::BandRows;
 use super::calls::{self, NO_DATA, NOT_RECORDED};
-use super::{Canvas, RecycledMesh};
-use crate::model::{Nanos, Rank, Time, TimeClass, TimeSpan};
-use crate::query::{BAND_COLUMNS, Bands, Call, Catalog, MpiShares, ThreadExtent};
+use super::inks::Fading;
+use super::picture::Placed;
+use crate::model::{Nanos, Time, TimeClass, TimeSpan};
+use crate::query::{BAND_COLUMNS, Bands, Catalog, MpiShares, ProcessGroup, ThreadExtent};
 use crate::ui::open_trace::Waiting;
+use crate::ui::raster::Raster;
 use crate::ui::theme::Palette;
 use crate::ui::worker::Latest;
 
@@ -17,12 +21,10 @@ use crate::ui::worker::Latest;
 const NARROWEST_COLUMN: f32 = 2.2;
 /// With fewer columns the index would have to visit every rank.
 const FEWEST_COLUMNS: u32 = BAND_COLUMNS / 4;
-/// Shares are drawn in this many steps, so that neighbouring columns can join.
-const SHADES: f32 = 32.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Look {
-    /// MPI's mean share, from 0 to [`SHADES`].
+    /// MPI's mean share, in 255ths.
     Mean(u8),
     OutlierOutsideMpi,
     OutlierInMpi,
@@ -38,7 +40,7 @@ impl Look {
         Some(match shares.outlier() {
             Some(share) if share < mean => Self::OutlierOutsideMpi,
             Some(_) => Self::OutlierInMpi,
-            None => Self::Mean((mean * SHADES).round() as u8),
+            None => Self::Mean((mean * 255.0 + 0.5) as u8),
         })
     }
 
@@ -46,133 +48,144 @@ impl Look {
         matches!(self, Self::OutlierOutsideMpi | Self::OutlierInMpi)
     }
 
-    /// `None` leaves the hatching beneath uncovered.
-    fn colour(self, palette: &Palette) -> Option<Color32> {
-        Some(match self {
-            Self::Mean(shade) => palette
-                .class(TimeClass::Useful)
-                .lerp_to_gamma(palette.class(TimeClass::Mpi), f32::from(shade) / SHADES),
-            Self::OutlierOutsideMpi => palette.outlier_outside_mpi,
-            Self::OutlierInMpi => palette.outlier_in_mpi,
+    fn colour(self, palette: &Palette, fade: impl Fn(Color32) -> Color32) -> Color32 {
+        match self {
+            Self::Mean(share) => {
+                let [none, all] = [TimeClass::Useful, TimeClass::Mpi].map(|class| palette.class(class));
+                fade(none.lerp_to_gamma(all, f32::from(share) / 255.0))
+            }
+            Self::OutlierOutsideMpi => fade(palette.outlier_outside_mpi),
+            Self::OutlierInMpi => fade(palette.outlier_in_mpi),
             Self::NoData => palette.inset,
             Self::Blank => palette.surface,
-            Self::NotRecorded => return None,
-        })
+            // That leaves the hatching beneath uncovered.
+            Self::NotRecorded => Color32::TRANSPARENT,
+        }
     }
 }
 
 struct Band {
-    ranks: Range<u32>,
-    columns: Vec<MpiShares>,
-    /// Neighbouring columns that look the same.
-    stretches: Vec<(TimeSpan, Look)>,
+    groups: Range<u32>,
+    columns: Vec<(MpiShares, Look)>,
     has_outlier: bool,
     /// What to write on it, if nothing of it is recorded.
     label: Option<&'static str>,
 }
 
 impl Band {
-    fn new(catalog: &Catalog, ranks: Range<u32>, span: TimeSpan, columns: Vec<MpiShares>) -> Self {
-        let extents =
-            || ranks.clone().filter_map(|rank| catalog.threads[catalog.ranks[rank as usize][0].index()]);
+    fn new(
+        catalog: &Catalog,
+        first: u32,
+        groups: &[ProcessGroup],
+        span: TimeSpan,
+        shares: &[MpiShares],
+    ) -> Self {
+        let threads = || groups.iter().flat_map(|group| group.leading_threads(catalog));
+        let extents = || threads().filter_map(|thread| catalog.threads[thread.index()]);
         let has_data = extents().next().is_some();
         let has_gap = |extent: &ThreadExtent| extent.not_recorded > Nanos::ZERO;
         let with_gaps = extents().filter(has_gap).map(|extent| extent.span).reduce(TimeSpan::hull);
-        let width = span.length().0 / columns.len().max(1) as i64;
-
-        let mut stretches: Vec<(TimeSpan, Look)> = Vec::new();
-        for (number, &shares) in (0..).zip(&columns) {
+        let width = span.length().0 / shares.len().max(1) as i64;
+        let unrecorded = |number: i64| {
             let start = span.start + Nanos(number * width);
-            let column = TimeSpan::new(start, start + Nanos(width));
-            let look = Look::of(shares).unwrap_or_else(|| match with_gaps {
-                Some(ran) if !ran.clip(column).is_empty() => Look::NotRecorded,
+            match with_gaps {
+                Some(ran) if !ran.clip(TimeSpan::new(start, start + Nanos(width))).is_empty() => {
+                    Look::NotRecorded
+                }
                 _ if has_data => Look::Blank,
                 _ => Look::NoData,
-            });
-            match stretches.last_mut() {
-                Some((last, same)) if *same == look => last.end = column.end,
-                _ => stretches.push((column, look)),
             }
+        };
+        let column = |(&shares, number)| (shares, Look::of(shares).unwrap_or_else(|| unrecorded(number)));
+        let columns: Vec<_> = shares.iter().zip(0..).map(column).collect();
+        let left_out = groups.iter().flat_map(|group| &group.ranks).all(|&rank| catalog.was_left_out(rank));
+        Self {
+            groups: first..first + groups.len() as u32,
+            has_outlier: columns.iter().any(|(_, look)| look.is_outlier()),
+            columns,
+            label: if has_data { left_out.then_some(NOT_RECORDED) } else { Some(NO_DATA) },
         }
-        let left_out = ranks.clone().all(|rank| catalog.was_left_out(Rank(rank)));
-        let label = if has_data { left_out.then_some(NOT_RECORDED) } else { Some(NO_DATA) };
-        let has_outlier = stretches.iter().any(|(_, look)| look.is_outlier());
-        Self { ranks, columns, stretches, has_outlier, label }
     }
 }
+
+type Question = (Bands, &'static Palette);
 
 struct Picture {
     span: TimeSpan,
     bands: Vec<Band>,
+    /// A line for each band.
+    image: Arc<ColorImage>,
 }
 
 impl Picture {
-    fn prepare(trace: &Waiting, request: &Bands) -> Option<Self> {
+    fn prepare(trace: &Waiting, (request, palette): &Question) -> Option<Self> {
         let answer = trace.wait_for(request)?;
-        let starts = (request.ranks.start.0..).step_by(request.ranks_per_band as usize);
-        let band = |(columns, start): (_, u32)| {
-            let end = (start + request.ranks_per_band).min(request.ranks.end.0);
-            Band::new(trace.catalog(), start..end, answer.span, columns)
-        };
-        Some(Self { span: answer.span, bands: answer.bands.into_iter().zip(starts).map(band).collect() })
+        let (all, per_band) = (&request.scope.processes.groups, request.groups_per_band as usize);
+        let groups = all.get(request.groups.start as usize..request.groups.end as usize)?.chunks(per_band);
+        let (mut bands, mut pixels, fading) = (Vec::new(), Vec::new(), Fading::of(&request.scope, palette));
+        for ((columns, groups), first) in
+            answer.bands.iter().zip(groups).zip(request.groups.clone().step_by(per_band))
+        {
+            let band = Band::new(trace.catalog(), first, groups, answer.span, &columns.shares);
+            let looks = band.columns.iter().zip(&columns.tagged);
+            pixels.extend(
+                looks.map(|((_, look), &tagged)| look.colour(palette, |it| fading.apply(it, tagged))),
+            );
+            bands.push(band);
+        }
+        let size =
+            [bands.first().map(|band| band.columns.len()).filter(|&columns| columns > 0)?, bands.len()];
+        Some(Self { span: answer.span, bands, image: Arc::new(ColorImage::new(size, pixels)) })
     }
 }
 
 #[derive(Default)]
 pub struct MergedRanks {
-    picture: Latest<Bands, Picture>,
-    mesh: RecycledMesh,
+    picture: Latest<Question, Picture>,
+    raster: Raster,
 }
 
 impl MergedRanks {
     /// Paints the last answer, stretched to the present window and ranks.
     pub(super) fn paint(&mut self, canvas: &Canvas, rows: &BandRows) {
         let request = Bands {
+            scope: canvas.scope.clone(),
             window: canvas.scale.span,
             columns: ((rows.area.width() / NARROWEST_COLUMN) as u32).clamp(FEWEST_COLUMNS, BAND_COLUMNS),
-            ranks: Rank(rows.ranks.start)..Rank(rows.ranks.end),
-            ranks_per_band: rows.per_band,
+            groups: rows.ranks.clone(),
+            groups_per_band: rows.per_band,
         };
-        let latest = canvas.trace.derive(&mut self.picture, &request, Picture::prepare);
-        let Some((asked, picture)) = latest.last() else { return };
-        let ys = |first: &Band, last: &Band| {
-            Rangef::new(rows.y(first.ranks.start), rows.y(last.ranks.start + asked.ranks_per_band))
+        let latest = canvas.trace.derive(&mut self.picture, &(request, canvas.palette), Picture::prepare);
+        let Some(((asked, _), picture)) = latest.last() else { return };
+        let ys = |bands: &[Band]| {
+            let [first, last] = [0, bands.len() - 1].map(|band| bands[band].groups.start);
+            Rangef::new(rows.y(first), rows.y(last + asked.groups_per_band))
         };
-        let (Some(first), Some(last)) = (picture.bands.first(), picture.bands.last()) else { return };
-
-        let mesh = self.mesh.emptied(picture.bands.iter().map(|band| band.stretches.len()).sum());
         if canvas.trace.has_gaps {
-            let all = Rect::from_x_y_ranges(canvas.scale.xs(picture.span), ys(first, last));
+            let (all, mut mesh) =
+                (Rect::from_x_y_ranges(canvas.scale.xs(picture.span), ys(&picture.bands)), Mesh::default());
             mesh.add_colored_rect(all, canvas.palette.inset);
-            calls::hatch(mesh, all, canvas.palette);
+            calls::hatch(&mut mesh, all, canvas.palette);
+            canvas.painter.add(mesh);
         }
-        for band in &picture.bands {
-            let ys = ys(band, band);
-            for &(span, look) in &band.stretches {
-                if let Some(colour) = look.colour(canvas.palette) {
-                    mesh.add_colored_rect(Rect::from_x_y_ranges(canvas.scale.xs(span), ys), colour);
-                }
-            }
-        }
-        canvas.painter.add(self.mesh.shape());
+        let [left, right] = [picture.span.start, picture.span.end].map(|time| canvas.scale.exact_x(time));
+        let columns = picture.image.width();
+        let placed = Placed { left, width: (right - left) / columns as f64, screen: canvas.scale.screen };
+        let texture = self.raster.texture(canvas.painter.ctx(), &picture.image);
+        canvas.painter.add(placed.image(texture, 0..columns, ys(&picture.bands)));
 
         for run in picture.bands.chunk_by(|above, below| above.label == below.label) {
-            let Some(text) = run[0].label else { continue };
-            let rect = Rect::from_x_y_ranges(canvas.scale.screen, ys(&run[0], &run[run.len() - 1]));
-            canvas.painter.extend(calls::label(
-                canvas,
-                rect,
-                text,
-                canvas.palette.weak,
-                canvas.palette.inset,
-            ));
+            let (Some(text), palette) = (run[0].label, canvas.palette) else { continue };
+            let rect = Rect::from_x_y_ranges(canvas.scale.screen, ys(run));
+            canvas.painter.extend(calls::label(canvas, rect, text, palette.weak, palette.inset));
         }
+        calls::dim_if_outdated(canvas, &asked.scope);
     }
 
     /// The ranks of each band that has an outlier in view.
     pub fn outliers(&self) -> impl Iterator<Item = Range<u32>> {
         let bands = self.picture.last().into_iter().flat_map(|(_, picture)| &picture.bands);
-        bands.filter(|band| band.has_outlier).map(|band| band.ranks.clone())
+        bands.filter(|band| band.has_outlier).map(|band| band.groups.clone())
     }
 
     /// The band at `y`, or one next to it with an outlier: a band is too thin to hit with ease.
@@ -184,12 +197,11 @@ impl MergedRanks {
     }
 
     /// Nothing until the answer for just this band has come.
-    pub fn cell(&self, ranks: &Range<u32>, time: Time) -> Option<(MpiShares, Look)> {
-        let (_, picture) = self.picture.last()?;
-        let band = picture.bands.iter().find(|band| band.ranks == *ranks)?;
-        let &(_, look) = band.stretches.iter().find(|(span, _)| span.contains(time))?;
+    pub fn cell(&self, groups: &Range<u32>, time: Time) -> Option<(MpiShares, Look)> {
+        let (_, picture) = self.picture.last().filter(|(_, picture)| picture.span.contains(time))?;
+        let band = picture.bands.iter().find(|band| band.groups == *groups)?;
         let width = picture.span.length().0 / band.columns.len() as i64;
-        Some((band.columns[((time - picture.span.start).0 / width) as usize], look))
+        Some(band.columns[((time - picture.span.start).0 / width) as usize])
     }
 }
 
@@ -199,7 +211,10 @@ pub fn outline_band(canvas: &Canvas, ys: Rangef) {
     canvas.painter.rect_stroke(rect, 0, (1.0, canvas.palette.surface), StrokeKind::Outside);
 }
 
-pub fn outline_call(canvas: &Canvas, rows: &BandRows, call: Call) {
-    let rank = canvas.trace.catalog.definitions[call.thread].rank.0;
-    calls::frame(canvas, call, rows.ys(rank..rank + 1));
+pub fn outline_selection(canvas: &Canvas, rows: &BandRows) {
+    if let Some((thread, span)) = calls::selected_stretch(canvas.selection)
+        && let Some(group) = canvas.scope.processes.of_thread(thread)
+    {
+        calls::frame(canvas, span, rows.ys(group.0..group.0 + 1));
+    }
 }

@@ -1,12 +1,17 @@
 //! Paints the calls of the visible rows, and what is written and marked on them.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use egui::{Color32, Mesh, Rangef, Rect, Shape, StrokeKind, pos2, vec2};
 
-use super::{Canvas, RecycledMesh};
-use crate::model::{FunctionId, Nanos, TimeClass};
-use crate::query::{Call, Lane, Stripe, Timeline, TimelinePicture};
+use super::Canvas;
+use super::inks::{Inks, Pen};
+use super::picture::{Picture, Placed, TILE_COLUMNS};
+use crate::model::{FunctionId, ThreadId, TimeSpan};
+use crate::query::{Scope, ShownFunction, Stripe, TimelineRow};
+use crate::ui::raster::Raster;
+use crate::ui::selection::{Selected, Selection};
 use crate::ui::theme::{self, Palette, ink_on};
 use crate::ui::widgets::elided;
 
@@ -15,112 +20,77 @@ pub const NO_DATA: &str = "no data on these ranks’ calls";
 const LOWEST_LABELLED_BAR: f32 = 12.0;
 const NARROWEST_LABELLED_CALL: f32 = 36.0;
 
-/// The last answer, which may be for another window and other rows. It is stretched to the present ones.
-#[derive(Default)]
-pub struct Picture<'a> {
-    lanes: HashMap<Lane, &'a [Stripe]>,
-    pub column_width: Nanos,
-}
-
-impl<'a> Picture<'a> {
-    pub fn new((request, answer): (&Timeline, &'a TimelinePicture)) -> Self {
-        let lanes = request.lanes.iter().copied().zip(answer.lanes.iter().map(Vec::as_slice)).collect();
-        Self { lanes, column_width: answer.column_width }
-    }
-
-    fn visible(&self, canvas: &Canvas, row: usize) -> &'a [Stripe] {
-        let stripes = self.lanes.get(&canvas.rows.lane(row)).copied().unwrap_or_default();
-        let stripes =
-            &stripes[stripes.partition_point(|stripe| stripe.span.end <= canvas.scale.span.start)..];
-        &stripes[..stripes.partition_point(|stripe| stripe.span.start < canvas.scale.span.end)]
-    }
-
-    /// The wide calls either side, if this stripe is just the one column between them.
-    fn neighbours(&self, stripes: &[Stripe], number: usize) -> Option<[Stripe; 2]> {
-        let &[before, stripe, after] = stripes.get(number.checked_sub(1)?..number + 2)? else { return None };
-        let between =
-            !stripe.solid && stripe.span.length() == self.column_width && before.solid && after.solid;
-        between.then_some([before, after])
-    }
-
-    pub fn stripe_at(&self, canvas: &Canvas, row: usize, x: f32) -> Option<Stripe> {
-        let time = canvas.scale.time(x);
-        let stripes = self.visible(canvas, row);
-        let next = stripes.get(stripes.partition_point(|stripe| stripe.span.end <= time));
-        next.filter(|stripe| stripe.span.contains(time)).copied()
-    }
-}
+/// The textures of the rows in view, by row and tile.
+pub type Rasters = HashMap<(TimelineRow, usize), Raster>;
 
 /// Paints the bars, and returns their labels, which go on top of the arrows.
-///
-/// Stripes of one colour share a rectangle on the `ground`, and MPI's shares go `on_top`. In a dense picture
-/// that is half as many rectangles as two for each stripe.
-pub fn paint(canvas: &Canvas, picture: &Picture, meshes: &mut [RecycledMesh; 2]) -> Vec<Shape> {
-    let stripe_count = canvas.rows.visible().map(|row| picture.visible(canvas, row).len()).sum();
-    let [ground, on_top] = meshes.each_mut().map(|mesh| mesh.emptied(stripe_count));
-    let mut labels = Vec::new();
+pub(super) fn paint(canvas: &Canvas, picture: Option<&Picture>, rasters: &mut Rasters) -> Vec<Shape> {
+    let (mut mesh, mut labels) = (Mesh::default(), no_data_labels(canvas));
+    let mut unused = std::mem::take(rasters);
     for row in canvas.rows.visible() {
-        let bar = Rect::from_x_y_ranges(canvas.scale.screen, canvas.rows.bar(row));
-        if !has_data(canvas, row) {
-            ground.add_colored_rect(bar, canvas.palette.inset);
+        let (ys, shows) = (canvas.rows.bar(row), canvas.rows.list[row]);
+        if !canvas.rows.list.has_data(row) {
+            mesh.add_colored_rect(Rect::from_x_y_ranges(canvas.scale.screen, ys), canvas.palette.inset);
         }
-        let stripes = picture.visible(canvas, row);
-        let mut run = (bar.with_max_x(bar.left()), Color32::TRANSPARENT);
-        for (number, stripe) in stripes.iter().enumerate() {
-            let rect = Rect::from_x_y_ranges(canvas.scale.xs(stripe.span), bar.y_range());
-            let colour = canvas.trace.colour(stripe.function, canvas.palette);
-            let neighbours = picture.neighbours(stripes, number);
-            // Where MPI and user code meet, a share would only fray the edge.
-            let is_edge =
-                neighbours.is_some_and(|[before, after]| before.mpi.is_some() != after.mpi.is_some());
-            let beneath = match stripe.mpi.filter(|_| !stripe.solid && !is_edge) {
-                Some((mpi, share)) => {
-                    let (_, below) = rect.split_top_bottom_at_fraction(1.0 - share);
-                    on_top.add_colored_rect(below, canvas.trace.colour(mpi, canvas.palette));
-                    let mpi_leads = canvas.trace.catalog.definitions[stripe.function].class == TimeClass::Mpi;
-                    if mpi_leads { canvas.palette.class(TimeClass::Useful) } else { colour }
-                }
-                None => colour,
-            };
-            if run.1 == beneath && run.0.right() == rect.left() {
-                run.0.max.x = rect.right();
-            } else {
-                ground.add_colored_rect(run.0, run.1);
-                run = (rect, beneath);
-            }
-            if neighbours.is_some_and(|wide| wide.iter().all(|call| call.function == stripe.function)) {
-                // Two calls of one function would otherwise read as one.
-                on_top.add_colored_rect(rect, canvas.palette.surface.gamma_multiply(0.45));
-            }
-            if stripe.function == FunctionId::NOT_RECORDED {
-                hatch(on_top, rect, canvas.palette);
-                labels.extend(label(canvas, rect, NOT_RECORDED, canvas.palette.weak, colour));
-            } else if can_hold_label(rect)
-                && (stripe.solid || stripe.mpi.is_none_or(|(_, share)| share >= 1.0))
-            {
+        let Some((picture, own)) = picture.and_then(|it| Some((it, it.rows.get(&shows)?))) else { continue };
+        let (placed, pen) = (picture.place(canvas), Pen::new(canvas.trace, &picture.scope, canvas.palette));
+        if own.tiles.is_empty() {
+            rectangles(&mut mesh, &pen, &own.stripes, placed, ys);
+        }
+        for (number, tile) in own.tiles.iter().enumerate() {
+            let raster = unused.remove(&(shows, number)).unwrap_or_default();
+            let texture =
+                rasters.entry((shows, number)).or_insert(raster).texture(canvas.painter.ctx(), tile);
+            let first = number * TILE_COLUMNS;
+            canvas.painter.add(placed.image(texture, first..first + tile.width(), ys));
+        }
+        for stripe in &own.marked[placed.visible(&own.marked)] {
+            let (rect, look) = (Rect::from_x_y_ranges(placed.xs(stripe.columns()), ys), stripe.look);
+            let fill = pen.fill(look);
+            if look.function == ShownFunction::One(FunctionId::NOT_RECORDED) {
+                hatch(&mut mesh, rect, canvas.palette);
+                labels.extend(label(canvas, rect, NOT_RECORDED, canvas.palette.weak, fill));
+            } else if can_hold_label(rect) && (look.solid || look.mpi_sixteenths.is_multiple_of(16)) {
+                let is_faded = picture.scope.tag.is_some() && !look.tagged;
+                let ink = if is_faded { canvas.palette.weak } else { ink_on(fill) };
                 labels.extend(label(
                     canvas,
                     rect,
-                    canvas.trace.name(stripe.function),
-                    ink_on(colour),
-                    colour,
+                    &canvas.trace.shown_name(&picture.scope, look.function),
+                    ink,
+                    fill,
                 ));
             }
         }
-        ground.add_colored_rect(run.0, run.1);
     }
-    canvas.painter.extend(meshes.iter().map(RecycledMesh::shape));
-    labels.extend(no_data_labels(canvas));
+    canvas.painter.add(mesh);
     labels
 }
 
-fn has_data(canvas: &Canvas, row: usize) -> bool {
-    canvas.trace.catalog.threads[canvas.rows.lane(row).thread.index()].is_some()
+fn rectangles(mesh: &mut Mesh, pen: &Pen, stripes: &[Stripe], placed: Placed, ys: Rangef) {
+    for number in placed.visible(stripes) {
+        let Inks { upper, lower, lower_sixteenths } = pen.inks(stripes, number);
+        let rect = Rect::from_x_y_ranges(placed.xs(stripes[number].columns()), ys);
+        let (above, below) = rect.split_top_bottom_at_fraction(1.0 - f32::from(lower_sixteenths) / 16.0);
+        if lower_sixteenths < 16 {
+            mesh.add_colored_rect(above, upper);
+        }
+        if lower_sixteenths > 0 {
+            mesh.add_colored_rect(below, lower);
+        }
+    }
+}
+
+/// Veils a picture that was made for another scope, while the one for this scope is under way.
+pub(super) fn dim_if_outdated(canvas: &Canvas, painted: &Arc<Scope>) {
+    if painted != canvas.scope {
+        canvas.painter.rect_filled(canvas.painter.clip_rect(), 0, canvas.palette.surface.gamma_multiply(0.4));
+    }
 }
 
 /// One label for each run of empty rows, since a single row may be too thin to hold it.
 fn no_data_labels(canvas: &Canvas) -> Vec<Shape> {
-    let empty: Vec<_> = canvas.rows.visible().filter(|&row| !has_data(canvas, row)).collect();
+    let empty: Vec<_> = canvas.rows.visible().filter(|&row| !canvas.rows.list.has_data(row)).collect();
     let label_run = |run: &[usize]| {
         let ys = canvas.rows.bar(run[0]).min..=canvas.rows.bar(run[run.len() - 1]).max;
         let text = if run.len() > 1 { NO_DATA } else { "no data" };
@@ -171,16 +141,32 @@ pub fn label(canvas: &Canvas, rect: Rect, name: &str, ink: Color32, fill: Color3
     Some(Shape::Vec(vec![patch, Shape::galley(place.min, text, ink)]))
 }
 
-pub fn outline(canvas: &Canvas, call: Call) {
-    let shows_it =
-        |lane: Lane| lane.thread == call.thread && (lane.depth.is_none() || lane.depth == call.depth);
-    for row in canvas.rows.visible().filter(|&row| shows_it(canvas.rows.lane(row))) {
-        frame(canvas, call, canvas.rows.bar(row));
+/// The selected call or pixel, with one of its threads.
+pub fn selected_stretch(selection: &Selection) -> Option<(ThreadId, TimeSpan)> {
+    match selection.get()? {
+        Selected::Call(call) => Some((call.thread, call.span)),
+        Selected::Merged { threads, span } => Some((*threads.first()?, *span)),
+        Selected::Message(_) | Selected::Collective { .. } => None,
     }
 }
 
-pub fn frame(canvas: &Canvas, call: Call, ys: Rangef) {
-    let xs = canvas.scale.xs(call.span);
+pub fn outline_selection(canvas: &Canvas) {
+    let Some((thread, span)) = selected_stretch(canvas.selection) else { return };
+    let list = &canvas.rows.list;
+    // A filter takes calls out of the depths, which a call's own depth knows nothing of.
+    let keeps_all = canvas.scope.filter.call_verdict(None, None, None) == Some(true);
+    let depth = canvas.selection.call().and_then(|call| call.depth).filter(|_| keeps_all);
+    let shows_it = |row| match list.lane(row) {
+        Some(lane) => lane.thread == thread && (lane.depth.is_none() || lane.depth == depth),
+        None => list.row_of(thread) == Some(row),
+    };
+    for row in canvas.rows.visible().filter(|&row| shows_it(row)) {
+        frame(canvas, span, canvas.rows.bar(row));
+    }
+}
+
+pub fn frame(canvas: &Canvas, span: TimeSpan, ys: Rangef) {
+    let xs = canvas.scale.xs(span);
     let xs = xs.expand((2.0 - xs.span()).max(0.0) / 2.0);
     if xs.intersects(canvas.scale.screen) {
         let rect = Rect::from_x_y_ranges(xs, ys);

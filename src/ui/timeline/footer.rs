@@ -9,11 +9,11 @@ use crate::ui::widgets;
 
 pub enum Drawn {
     /// With what was left out, such as `1 in 8 messages`.
-    Rows {
-        thinned: Vec<String>,
-    },
+    Rows { thinned: Vec<String> },
     Bands {
         per_band: u32,
+        /// What is merged: `rank`.
+        noun: &'static str,
     },
 }
 
@@ -31,16 +31,16 @@ pub fn show(ui: &mut Ui, area: Rect, trace: &OpenTrace, drawn: &Drawn) {
         }
         match drawn {
             Drawn::Rows { thinned } if thinned.is_empty() => {
-                widgets::caption(ui, "Drag or scroll to zoom, click a call for details")
+                widgets::caption(ui, "Drag or scroll to zoom, Alt+drag to measure, click for details")
             }
             Drawn::Rows { thinned } => {
                 ui.small(format!("Drawing about {}; zoom in for all", thinned.join(" and ")))
             }
-            Drawn::Bands { per_band: 1 } => {
-                ui.small("Each band is one rank; click one for calls and messages")
+            Drawn::Bands { per_band: 1, noun } => {
+                ui.small(format!("Each band is one {noun}; click one for calls and messages"))
             }
-            Drawn::Bands { per_band } => {
-                ui.small(format!("Each band merges {per_band} ranks; click one, or drag, to zoom in"))
+            Drawn::Bands { per_band, noun } => {
+                ui.small(format!("Each band merges {per_band} {noun}s; click one, or drag, to zoom in"))
             }
         };
     });
@@ -67,7 +67,7 @@ fn legend(ui: &mut Ui, trace: &OpenTrace, drawn: &Drawn) -> Rect {
                 }
             }
         }
-        Drawn::Bands { per_band } => {
+        Drawn::Bands { per_band, .. } => {
             entry(palette.class(TimeClass::Useful), "Outside MPI");
             entry(palette.class(TimeClass::Mpi), "MPI");
             if per_band > 1 {

@@ -35,6 +35,13 @@ impl TimeGestures {
         }
     }
 
+    /// Whether the mouse is moving the window, in steps small enough for a picture's margin to cover.
+    pub(super) fn is_gliding(&self, response: &Response) -> bool {
+        let now = response.ctx.input(|input| input.time);
+        response.dragged() && self.panned_from.is_some()
+            || self.last_wheel.is_some_and(|last| now - last <= WHEEL_PAUSE)
+    }
+
     pub(super) fn wheel(&mut self, response: &Response, window: &mut TimeWindow) {
         let Some(pointer) = response.hover_pos() else { return };
         let (wheel, factor, now) =

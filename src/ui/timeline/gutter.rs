@@ -5,42 +5,50 @@ use std::ops::Range;
 use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use super::band_rows::BandRows;
+use super::row_list::RowList;
 use super::rows::Rows;
 use crate::model::{Count, printable};
-use crate::query::Lane;
-use crate::ui::open_trace::OpenTrace;
+use crate::query::{ProcessLevel, TimelineRow};
+use crate::ui::focus::{Focus, toggle};
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets::elided;
 
 const NAME_HEIGHT: f32 = 14.0;
 
-pub fn width(trace: &OpenTrace) -> f32 {
-    72.0 + 7.5 * trace.catalog.ranks.len().to_string().len().max(2) as f32
+pub fn width(focus: &Focus) -> f32 {
+    let for_ranks = 72.0 + 7.5 * focus.trace.catalog.ranks.len().to_string().len().max(2) as f32;
+    if focus.scope.choices.processes.level == ProcessLevel::Ranks {
+        return for_ranks;
+    }
+    let longest = focus.scope.processes.groups.iter().map(|group| group.name.len()).max().unwrap_or(0);
+    (32.0 + 7.0 * longest as f32).min(190.0).max(for_ranks)
 }
 
-pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
+pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, focus: &mut Focus) {
     let (palette, painter) = (palette(ui), ui.painter_at(area.expand2(vec2(0.0, 3.0))));
     let every = [1, 2, 5].into_iter().find(|&every| rows.height() * every as f32 >= NAME_HEIGHT).unwrap_or(5);
-    let mut toggled = None;
+    let (list, mut clicked) = (&rows.list, None);
     for row in rows.visible() {
-        let lane = rows.lane(row);
         let rect = Rect::from_x_y_ranges(area.x_range(), rows.ys(row));
-        let foldable = lane.depth.is_none() && rows.can_unfold(lane.thread);
-        if lane.depth.is_none() {
-            let sense = if foldable { Sense::click() } else { Sense::hover() };
-            let response = ui.interact(rect.intersect(area), ui.make_persistent_id(lane), sense);
-            response.widget_info(|| {
-                WidgetInfo::labeled(Role::DisclosureTriangle, foldable, rows.name(lane.thread, trace))
-            });
-            if foldable && (response.hovered() || response.has_focus()) {
-                painter.rect_filled(
-                    Rect::from_x_y_ranges(area.x_range().shrink(4.0), rows.bar(row)),
-                    4,
-                    palette.inset,
-                );
+        let (foldable, is_depth) =
+            (list.foldable(row), list.lane(row).is_some_and(|lane| lane.depth.is_some()));
+        let opens = foldable.is_some() || matches!(list[row], TimelineRow::Group(_));
+        if !is_depth {
+            let has_family = list.group(row).family.is_some();
+            let sense = if opens || has_family { Sense::click() } else { Sense::hover() };
+            let response = ui.interact(rect.intersect(area), ui.make_persistent_id(list[row]), sense);
+            response.widget_info(|| WidgetInfo::labeled(Role::DisclosureTriangle, opens, list.name(row)));
+            if opens && (response.hovered() || response.has_focus()) {
+                let highlight = Rect::from_x_y_ranges(area.x_range().shrink(4.0), rows.bar(row));
+                painter.rect_filled(highlight, 4, palette.inset);
             }
-            toggled = toggled.or(response.clicked().then_some(lane.thread));
-            response.on_hover_ui(|ui| describe(ui, lane, rows, trace));
+            clicked = clicked.or((opens && response.clicked()).then_some(row));
+            if let Some(group) =
+                focus.scope.processes.of_thread(list.first_thread(row)).filter(|_| has_family)
+            {
+                response.context_menu(|ui| focus.process_menu(ui, group));
+            }
+            response.on_hover_ui(|ui| describe(ui, list, row));
         }
         // A name that the edge would cut is left out.
         if row % every != 0
@@ -48,74 +56,73 @@ pub fn names(ui: &mut Ui, area: Rect, rows: &mut Rows, trace: &OpenTrace) {
         {
             continue;
         }
-        let (text, indent) = name(lane, rows, trace);
-        let colour = if lane.depth.is_some() || rows.left_out(lane.thread).is_some() {
-            palette.weak
-        } else {
-            palette.text
-        };
-        let font = if rows.height() >= 22.0 && indent == 0.0 {
-            egui::FontId::proportional(12.5)
-        } else {
-            theme::SMALL
-        };
+        let (text, indent) = list.caption(row);
+        let colour = if is_depth || list.left_out(row).is_some() { palette.weak } else { palette.text };
+        let is_large = rows.height() >= 22.0 && indent == 0.0;
+        let font = if is_large { egui::FontId::proportional(12.5) } else { theme::SMALL };
         let left = pos2(rect.left() + 25.0 + indent, rows.bar(row).center());
         let text = elided(&painter, &text, font, colour, rect.right() - left.x - 2.0);
         painter.galley(left - vec2(0.0, text.size().y / 2.0), text, colour);
-        if foldable {
+        if opens {
             let arms = [vec2(-1.5, -3.5), vec2(2.0, 0.0), vec2(-1.5, 3.5)];
-            let turn = |arm: egui::Vec2| if rows.is_unfolded(lane.thread) { arm.yx() } else { arm };
+            let is_open = foldable.is_some_and(|thread| rows.is_unfolded(thread));
+            let turn = |arm: egui::Vec2| if is_open { arm.yx() } else { arm };
             painter.line(arms.map(|arm| left - vec2(11.0, 0.0) + turn(arm)).to_vec(), (1.3, palette.weak));
         }
     }
-    if let Some(thread) = toggled {
-        rows.toggle(thread);
-        ui.ctx().request_repaint();
+    let Some(row) = clicked else { return };
+    match (list.foldable(row), list.group(row).family.clone()) {
+        (Some(thread), _) => rows.toggle(thread),
+        (None, Some(family)) => focus.choose(|choices| toggle(&mut choices.processes.ungrouped, family)),
+        (None, None) => {}
     }
+    ui.ctx().request_repaint();
 }
 
-/// A row's name and how far it is indented.
-fn name(lane: Lane, rows: &Rows, trace: &OpenTrace) -> (String, f32) {
-    if let Some([first, last]) = rows.left_out(lane.thread).filter(|[first, last]| first != last) {
-        return (format!("{first}–{last}"), 0.0);
-    }
-    let thread = &trace.catalog.definitions[lane.thread];
-    match lane.depth {
-        Some(depth) => (format!("depth {}", depth + 1), 6.0),
-        None if thread.is_main() => (format!("Rank {}", thread.rank), 0.0),
-        None if thread.name.is_empty() => (format!("thread {}", thread.number), 3.0),
-        None => (printable(&thread.name).into_owned(), 3.0),
-    }
-}
-
-fn describe(ui: &mut Ui, lane: Lane, rows: &Rows, trace: &OpenTrace) {
-    if rows.left_out(lane.thread).is_some() {
-        ui.label(rows.name(lane.thread, trace));
+fn describe(ui: &mut Ui, list: &RowList, row: usize) {
+    if list.left_out(row).is_some() {
+        ui.label(list.name(row));
         ui.weak("Recording was off for the whole run");
         return;
     }
-    let rank = trace.catalog.definitions[lane.thread].rank;
-    let host = trace.catalog.definitions.hosts[rank.0 as usize].as_deref();
+    let &[rank] = &list.group(row).ranks[..] else {
+        ui.label(list.name(row));
+        ui.weak(Count(list.group(row).ranks.len() as u64).of("rank"));
+        return;
+    };
+    let host = list.catalog.definitions.hosts[rank.index()].as_deref();
     let host = host.map(|host| format!(" on {}", printable(host))).unwrap_or_default();
-    ui.label(trace.thread_name(lane.thread) + &host);
-    ui.weak(Count(trace.catalog.ranks[rank.0 as usize].len() as u64).of("thread"));
+    ui.label(list.catalog.definitions.thread_name(list.first_thread(row)) + &host);
+    ui.weak(Count(list.catalog.ranks[rank.index()].len() as u64).of("thread"));
 }
 
 /// Numbers the bands, and points at those in `outliers`.
-pub fn numbers(ui: &Ui, area: Rect, rows: &BandRows, outliers: impl Iterator<Item = Range<u32>>) {
+pub fn numbers(
+    ui: &Ui,
+    area: Rect,
+    rows: &BandRows,
+    list: &RowList,
+    outliers: impl Iterator<Item = Range<u32>>,
+) {
     let (palette, Range { start, end }) = (palette(ui), rows.ranks.clone());
     let painter = ui.painter_at(area.expand2(vec2(0.0, NAME_HEIGHT / 2.0)));
     let response = ui.interact(area, ui.make_persistent_id("rank numbers"), Sense::hover());
     response.widget_info(|| {
-        WidgetInfo::labeled(Role::Label, true, format!("Bands of ranks {start}–{}", end - 1))
+        WidgetInfo::labeled(Role::Label, true, format!("Bands of {}s {start}–{}", list.noun(), end - 1))
     });
     response.on_hover_text_at_pointer("Turn the wheel here to zoom in on ranks");
 
     let every = rows.per_band * ((2.0 * NAME_HEIGHT / rows.height()).ceil() as u32).next_power_of_two();
     for (number, rank) in (start.next_multiple_of(every)..end).step_by(every as usize).enumerate() {
         let y = rows.y(rank) + 0.5;
-        let text = if number == 0 { format!("Rank {rank}") } else { rank.to_string() };
-        painter.text(pos2(area.right() - 12.0, y), Align2::RIGHT_CENTER, text, theme::SMALL, palette.weak);
+        let text = if number > 0 && list.are_ranks() {
+            rank.to_string()
+        } else {
+            list.name_of_groups(rank..rank + 1)
+        };
+        let text = elided(&painter, &text, theme::SMALL, palette.weak, area.width() - 16.0);
+        let place = Align2::RIGHT_CENTER.anchor_size(pos2(area.right() - 12.0, y), text.size());
+        painter.galley(place.min, text, palette.weak);
         painter.hline(area.right() - 5.0..=area.right(), y, (1.0, palette.weak));
     }
     for ranks in outliers.filter(|ranks| rows.ranks.contains(&ranks.start)) {

@@ -1,20 +1,28 @@
 //! The event timeline: a row of calls for each rank, with messages and collectives across them.
 //! Where the ranks are too many for that, bands that each merge several.
 
+mod arrows;
 mod band_rows;
 mod bands;
 mod calls;
+mod collectives;
 mod footer;
 mod gestures;
 mod gutter;
+mod inks;
+mod lines;
 mod links;
+mod measure;
 mod overview;
+mod picture;
+mod pointer;
 mod problems;
 mod rank_zoom;
-mod recycled_mesh;
+mod row_list;
 mod rows;
 pub mod ruler;
 mod scale;
+mod target;
 mod tooltip;
 
 use std::ops::Range;
@@ -24,24 +32,26 @@ use egui::{Align2, Painter, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, p
 
 use self::band_rows::BandRows;
 use self::bands::MergedRanks;
-use self::calls::Picture;
 use self::footer::Drawn;
 pub use self::gestures::TimeGestures;
 use self::gestures::{Drag, WHEEL_PAUSE, drag_origin, wheel_factor};
 use self::links::Links;
+use self::measure::Measure;
 use self::overview::OverviewStrip;
+use self::picture::Pictures;
+use self::pointer::Pointer;
 use self::problems::ProblemMarks;
-use self::recycled_mesh::RecycledMesh;
 use self::rows::Rows;
 pub use self::scale::Scale;
+use self::target::{Spot, Target};
 pub use self::tooltip::message_figures;
 use super::focus::Focus;
-use super::open_trace::{Asked, OpenTrace};
+use super::open_trace::OpenTrace;
 use super::rank_span::RankSpan;
-use super::selection::Reveal;
+use super::selection::Selection;
 use super::theme::{self, Palette, palette};
-use crate::model::{Direction, FunctionId, Message, Nanos, TimeSpan, printable};
-use crate::query::{CallAt, CallOfMoment, Catalog, Stripe, Timeline};
+use crate::model::{TimeSpan, printable};
+use crate::query::{Catalog, Scope};
 
 const OVERVIEW: f32 = 26.0;
 const RULER: f32 = 26.0;
@@ -53,12 +63,13 @@ const SHORTEST_SIDE: f32 = 14.0;
 pub struct EventTimeline {
     pub rows: Rows,
     pub links: Links,
+    pub measure: Measure,
     overview: OverviewStrip,
-    picture: Asked<Timeline>,
-    meshes: [RecycledMesh; 2],
+    pictures: Pictures,
+    rasters: calls::Rasters,
     merged: MergedRanks,
     problems: ProblemMarks,
-    hovered: Asked<CallAt>,
+    pointer: Pointer,
     gestures: TimeGestures,
     /// Where the wheel last zoomed the ranks to, and when.
     rank_wheel: Option<(RankSpan, f64)>,
@@ -76,27 +87,30 @@ struct Canvas<'a> {
     scale: Scale,
     rows: &'a Rows,
     trace: &'a OpenTrace,
+    scope: &'a Arc<Scope>,
+    selection: &'a Selection,
     palette: &'static Palette,
 }
 
-/// What the pointer is on.
-enum Target {
-    Stripe(Stripe, FunctionId, CallAt),
-    Message(Message),
-    Nothing,
+impl<'a> Canvas<'a> {
+    fn new(ui: &Ui, area: Rect, scale: Scale, rows: &'a Rows, focus: &'a Focus) -> Self {
+        let Focus { trace, scope, selection, .. } = focus;
+        Self { painter: ui.painter_at(area), scale, rows, trace, scope, selection, palette: palette(ui) }
+    }
 }
 
 impl EventTimeline {
     pub fn new(catalog: &Arc<Catalog>) -> Self {
         Self {
-            rows: Rows::new(catalog),
+            rows: Rows::new(catalog, &Scope::plain(catalog)),
             links: Links::new(),
             overview: OverviewStrip::default(),
-            picture: Asked::default(),
-            meshes: Default::default(),
+            measure: Measure::default(),
+            pictures: Pictures::default(),
+            rasters: calls::Rasters::new(),
             merged: MergedRanks::default(),
             problems: ProblemMarks::new(catalog),
-            hovered: Asked::default(),
+            pointer: Pointer::default(),
             gestures: TimeGestures::default(),
             rank_wheel: None,
         }
@@ -108,6 +122,7 @@ impl EventTimeline {
     }
 
     pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+        self.follow_groups(focus);
         let all = ui.available_rect_before_wrap();
         let xs = time_axis(all, focus).screen;
         let left = xs.min;
@@ -137,16 +152,17 @@ impl EventTimeline {
         let bands = self.place_bands(plot, &mut focus.window);
         let drawn = if let Some(bands) = &bands {
             self.paint_bands(ui, bands, scale, &response, focus);
-            gutter::numbers(ui, names, bands, self.merged.outliers());
-            Drawn::Bands { per_band: bands.per_band }
+            gutter::numbers(ui, names, bands, &self.rows.list, self.merged.outliers());
+            Drawn::Bands { per_band: bands.per_band, noun: self.rows.list.noun() }
         } else {
             let thinned = self.paint_rows(ui, plot, scale, &response, focus);
-            gutter::names(ui, names, &mut self.rows, &focus.trace);
+            gutter::names(ui, names, &mut self.rows, focus);
             Drawn::Rows { thinned }
         };
         if let Some(selecting) = selecting {
             paint_selecting(ui, plot.union(ruler), scale, selecting, bands.as_ref());
         }
+        self.measure.show(ui, plot.union(ruler), scale, focus);
         footer::show(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &drawn);
     }
 
@@ -162,6 +178,17 @@ impl EventTimeline {
             self.scroll(screens, &mut focus.window);
             return None;
         };
+        if response.drag_started() {
+            let measures = response.ctx.input(|input| input.modifiers.alt || input.modifiers.command);
+            if measures {
+                self.measure.clear();
+            }
+            self.measure.is_dragged = measures;
+        }
+        if self.measure.is_dragged {
+            self.measure.drag([origin, pointer], scale, bands.is_none().then_some(&self.rows), focus);
+            return None;
+        }
         let dragged = Rect::from_two_pos(origin, pointer);
         let ranks = bands
             .filter(|bands| bands.area.contains(origin) && dragged.height() >= SHORTEST_SIDE)
@@ -189,17 +216,17 @@ impl EventTimeline {
         response: &Response,
         focus: &mut Focus,
     ) {
-        let painter = ui.painter_at(bands.area);
-        let canvas = Canvas { painter, scale, rows: &self.rows, trace: &focus.trace, palette: palette(ui) };
+        let canvas = Canvas::new(ui, bands.area, scale, &self.rows, focus);
         self.merged.paint(&canvas, bands);
-        if let Some(call) = focus.selection.call() {
-            bands::outline_call(&canvas, bands, call);
-        }
+        bands::outline_selection(&canvas, bands);
         let Some(pointer) = pointer_in(bands.area, response) else { return };
         let ranks = self.merged.aimed_at(bands, pointer.y, scale.time(pointer.x));
         bands::outline_band(&canvas, bands.ys(ranks.clone()));
         describe(response, |ui| {
-            tooltip::band(ui, ranks.clone(), self.merged.cell(&ranks, scale.time(pointer.x)))
+            let groups = &focus.scope.processes.groups[ranks.start as usize..ranks.end as usize];
+            let members = groups.iter().map(|group| group.ranks.len()).sum();
+            let cell = self.merged.cell(&ranks, scale.time(pointer.x));
+            tooltip::band(ui, &self.rows.list.name_of_groups(ranks.clone()), members, cell)
         });
         // The second click of two would be on some other band.
         if response.clicked() && !response.double_clicked() {
@@ -217,54 +244,35 @@ impl EventTimeline {
         response: &Response,
         focus: &mut Focus,
     ) -> Vec<String> {
-        let Focus { trace, selection, .. } = focus;
-        // A margin either side keeps a pan from uncovering blank space before the next answer comes.
-        let margin = Nanos(scale.span.length().0 / 8);
-        let request = Timeline {
-            window: TimeSpan::new(scale.span.start - margin, scale.span.end + margin).clip(TimeSpan::ALL),
-            columns: (plot.width() * 1.25 * 1.5) as u32,
-            lanes: self.rows.lanes_to_ask_for(),
-        };
-        let picture = trace.ask(&mut self.picture, &request).last().map(Picture::new).unwrap_or_default();
-        let canvas =
-            Canvas { painter: ui.painter_at(plot), scale, rows: &self.rows, trace, palette: palette(ui) };
-
+        let canvas = Canvas::new(ui, plot, scale, &self.rows, focus);
+        let picture = self.pictures.ask(&canvas, self.gestures.is_gliding(response));
         let pointer = pointer_in(plot, response);
-        let on_stripe = pointer.and_then(|pointer| stripe_under(&canvas, &picture, pointer));
-        let labels = calls::paint(&canvas, &picture, &mut self.meshes);
-        let links = self.links.paint(&canvas, selection.call(), pointer.filter(|_| on_stripe.is_none()));
+        let spot = pointer.zip(picture).and_then(|(pointer, picture)| Spot::under(&canvas, picture, pointer));
+        let labels = calls::paint(&canvas, picture, &mut self.rasters);
+        let links = self.links.paint(&canvas, pointer.map(|pointer| (pointer, spot.is_some())));
         canvas.painter.extend(labels);
-        if let Some(call) = selection.call() {
-            calls::outline(&canvas, call);
+        if let Some(picture) = picture {
+            calls::dim_if_outdated(&canvas, &picture.scope);
         }
-        let problem = self.problems.paint(&canvas, pointer);
-        let target = on_stripe.or(links.pointed_at.map(Target::Message)).unwrap_or(Target::Nothing);
+        calls::outline_selection(&canvas);
 
-        match (problem, &target) {
-            (Some(problem), _) => describe(response, |ui| drop(ui.label(printable(&problem.message)))),
-            (None, Target::Stripe(stripe, function, at)) => {
-                let last = trace.ask(&mut self.hovered, at).last();
-                // An earlier answer serves while the pointer stays on the same call.
-                let call = last.and_then(|(asked, call)| {
-                    call.filter(|call| asked == at || asked.lane == at.lane && call.span.contains(at.time))
-                });
-                let call = call.filter(|call| call.function == *function);
-                let row_name = self.rows.name(at.lane.thread, trace);
-                describe(response, |ui| tooltip::stripe(ui, trace, &row_name, *stripe, *function, call));
-            }
-            (None, Target::Message(message)) => describe(response, |ui| tooltip::message(ui, message)),
-            (None, Target::Nothing) => {}
+        let mut target = links.pointed_at.or(spot.map(Target::Calls)).unwrap_or(Target::Nothing);
+        if let Some(problem) = self.problems.paint(&canvas, pointer)
+            && !response.clicked()
+            && !response.secondary_clicked()
+        {
+            describe(response, |ui| drop(ui.label(printable(&problem.message))));
+            target = Target::Nothing;
         }
-        if response.clicked() {
-            select(target, response.double_clicked(), focus);
-        }
+        let row = pointer.and_then(|pointer| self.rows.row_at(pointer.y));
+        self.pointer.follow(response, target, row.map(|row| self.rows.list.first_thread(row)), focus);
         links.thinned
     }
 }
 
 /// Where time runs in a chart that fills `area`. It is the same for all that lie one above the other.
 pub fn time_axis(area: Rect, focus: &Focus) -> Scale {
-    let left = area.left() + gutter::width(&focus.trace).round();
+    let left = area.left() + gutter::width(focus).round();
     Scale { span: focus.window.span(), screen: (left..=(area.right() - SCROLL_BAR).max(left + 40.0)).into() }
 }
 
@@ -282,47 +290,11 @@ pub fn describe(response: &Response, content: impl FnOnce(&mut Ui)) {
     });
 }
 
-fn stripe_under(canvas: &Canvas, picture: &Picture, pointer: Pos2) -> Option<Target> {
-    let row = canvas.rows.row_at(pointer.y)?;
-    let bar = canvas.rows.bar(row);
-    let stripe = picture.stripe_at(canvas, row, pointer.x).filter(|_| bar.expand(1.0).contains(pointer.y))?;
-    let on_mpi = stripe.mpi.filter(|(_, share)| bar.max - pointer.y <= bar.span() * share);
-    let function = on_mpi.map_or(stripe.function, |(mpi, _)| mpi);
-    let time = canvas.scale.time(pointer.x);
-    let near = TimeSpan::new(time - picture.column_width, time + picture.column_width).clip(stripe.span);
-    let at =
-        CallAt { lane: canvas.rows.lane(row), time, within: (!stripe.solid).then_some((near, function)) };
-    Some(Target::Stripe(stripe, function, at))
-}
-
-fn select(target: Target, zoom: bool, focus: &mut Focus) {
-    let Focus { trace, selection, .. } = focus;
-    match target {
-        // The first click opened the details and so moved the rows; the second may be on another call.
-        _ if zoom && selection.call().is_some() => {
-            if let Some(call) = selection.call() {
-                focus.window.frame(call.span);
-            }
-        }
-        Target::Stripe(_, FunctionId::NOT_RECORDED, _) | Target::Nothing => selection.clear(),
-        Target::Stripe(.., at) => selection.find(trace, at, if zoom { Reveal::Zoom } else { Reveal::Stay }),
-        Target::Message(message) => {
-            let ends = [(message.departure(), Direction::Send), (message.arrival(), Direction::Receive)];
-            if let Some(end) = ends
-                .into_iter()
-                .find_map(|(moment, direction)| Some(CallOfMoment { moment: moment?, direction }))
-            {
-                selection.find(trace, end, Reveal::Stay);
-            }
-        }
-    }
-}
-
 fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, selecting: Selecting, bands: Option<&BandRows>) {
     let (palette, painter) = (palette(ui), ui.painter_at(area));
     let (mut text, mut ys) = (selecting.span.length().to_string(), area.y_range());
     if let Some((ranks, bands)) = selecting.ranks.zip(bands) {
-        text += &format!(" · ranks {}–{}", ranks.start, ranks.end - 1);
+        text += &format!(" · {} rows", ranks.len());
         ys = bands.ys(ranks);
     }
     let band = Rect::from_x_y_ranges(scale.xs(selecting.span), ys);

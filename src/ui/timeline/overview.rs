@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use egui::{CursorIcon, Mesh, Rangef, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo};
 
 use super::scale::Scale;
-use crate::model::{Rank, TimeClass, TimeSpan};
+use crate::model::{TimeClass, TimeSpan};
 use crate::query::{BAND_COLUMNS, Bands, BandsPicture};
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
@@ -29,9 +29,8 @@ impl OverviewStrip {
 
         painter.rect_filled(area, 0, palette.inset);
         let (catalog, columns) = (&focus.trace.catalog, (area.width() as u32).min(BAND_COLUMNS));
-        let ranks = catalog.definitions.rank_count();
-        let request =
-            Bands { window: catalog.span, columns, ranks: Rank(0)..Rank(ranks), ranks_per_band: ranks };
+        let (scope, all) = (focus.scope.clone(), focus.scope.processes.groups.len() as u32);
+        let request = Bands { scope, window: catalog.span, columns, groups: 0..all, groups_per_band: all };
         if let Some((_, picture)) = focus.trace.ask(&mut self.picture, &request).last() {
             painter.add(shares(ui, area, scale, picture));
         }
@@ -98,7 +97,7 @@ fn frame_of(scale: Scale, span: TimeSpan) -> Rangef {
 
 fn shares(ui: &Ui, area: Rect, scale: Scale, picture: &BandsPicture) -> Mesh {
     let (palette, mut mesh) = (palette(ui), Mesh::default());
-    let columns = picture.bands.first().map_or(&[][..], Vec::as_slice);
+    let columns = picture.bands.first().map_or(&[][..], |band| &band.shares);
     mesh.reserve_vertices(8 * columns.len());
     mesh.reserve_triangles(4 * columns.len());
     let left = scale.exact_x(picture.span.start);

@@ -30,14 +30,20 @@ impl ProblemMarks {
         let (inside, mut pointed_at) = (canvas.scale.screen.shrink(size), None);
         let ys = Rangef::expand(canvas.painter.clip_rect().y_range(), size);
 
-        let (span, ranks) = (canvas.scale.span, canvas.rows.visible_ranks());
-        let [first, end] =
-            [ranks.start, ranks.end].map(|edge| self.0.partition_point(|&(rank, ..)| rank < edge));
-        let in_view =
-            self.0[first..end].iter().filter(|(_, place, _)| (span.start..=span.end).contains(&place.time));
-        for &(_, place, problem) in in_view {
-            let centre =
-                pos2(inside.clamp(canvas.scale.x(place.time)), canvas.rows.middle_of(place.thread) + drop);
+        let (span, groups) = (canvas.scale.span, canvas.rows.visible_groups());
+        let groups = &canvas.scope.processes.groups[groups.start as usize..groups.end as usize];
+        let mut ranks: Vec<_> = groups.iter().flat_map(|group| &group.ranks).collect();
+        ranks.dedup();
+        let of_rank = |own: &Rank| {
+            let first = self.0.partition_point(|(rank, ..)| rank < own);
+            &self.0[first..self.0.partition_point(|(rank, ..)| rank <= own)]
+        };
+        let marks = ranks.into_iter().flat_map(of_rank);
+        for &(_, place, problem) in
+            marks.filter(|(_, place, _)| (span.start..=span.end).contains(&place.time))
+        {
+            let Some(middle) = canvas.rows.middle_of(place.thread) else { continue };
+            let centre = pos2(inside.clamp(canvas.scale.x(place.time)), middle + drop);
             if !ys.contains(centre.y) {
                 continue;
             }

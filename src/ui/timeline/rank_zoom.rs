@@ -1,4 +1,5 @@
-//! Moving between all ranks merged into bands and a few of them as rows.
+//! Moving between all ranks merged into bands and a few of them as rows. Here and in [`BandRows`], a rank stands for
+//! whatever the process groups are.
 
 use std::ops::Range;
 
@@ -6,12 +7,22 @@ use egui::{Rect, Ui};
 
 use super::band_rows::BandRows;
 use super::{EventTimeline, WHEEL_PAUSE, gutter, wheel_factor};
+use crate::ui::focus::Focus;
 use crate::ui::rank_span::RankSpan;
 use crate::ui::time_window::TimeWindow;
 
 impl EventTimeline {
     fn all_ranks(&self) -> RankSpan {
-        RankSpan::all(self.rows.rank_count())
+        RankSpan::all(self.rows.list.group_count())
+    }
+
+    /// Starts afresh with other process groups: in bands, if there are now too many where there were not.
+    pub(super) fn follow_groups(&mut self, focus: &mut Focus) {
+        let had_chosen_rows = focus.window.merged.is_none() && self.can_merge();
+        if self.rows.follow(&focus.scope) {
+            self.merged = Default::default();
+            focus.window.merged = (!had_chosen_rows).then(|| self.all_ranks());
+        }
     }
 
     /// Whether there are too many ranks for each to have a row on the screen.
@@ -42,13 +53,16 @@ impl EventTimeline {
 
     /// Lets rows take over once the ranks fit. Until then, returns where the bands lie.
     pub(super) fn place_bands(&mut self, plot: Rect, window: &mut TimeWindow) -> Option<BandRows> {
-        let ranks = window.merged?.ranks();
+        // Back may have led to a view of other process groups.
+        let all = self.all_ranks();
+        let ranks =
+            window.merged.insert(Some(window.merged?).filter(|it| it.is_within(all)).unwrap_or(all)).ranks();
         if self.rows.would_fit(ranks.clone()) {
             self.rows.frame(ranks);
             window.merged = None;
             return None;
         }
-        Some(BandRows::new(plot, ranks, self.rows.rank_count()))
+        Some(BandRows::new(plot, ranks, self.rows.list.group_count()))
     }
 
     /// The wheel zooms over the numbers of bands and scrolls over the names of rows. A zoom that reaches the
@@ -64,10 +78,8 @@ impl EventTimeline {
             return;
         }
         let under_way = self.rank_wheel.filter(|(_, last)| now - last <= WHEEL_PAUSE).map(|(span, _)| span);
-        let from_rows = (pinched && self.can_merge()).then(|| {
-            let Range { start, end } = self.rows.visible_ranks();
-            self.all_ranks().around(start.0..end.0, 1)
-        });
+        let from_rows =
+            (pinched && self.can_merge()).then(|| self.all_ranks().around(self.rows.visible_groups(), 1));
         let Some(span) = window.merged.or(under_way).or(from_rows) else {
             return self.scroll(-wheel / names.height(), window);
         };

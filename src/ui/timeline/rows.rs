@@ -1,14 +1,14 @@
-//! Which rows the timeline has, and where they lie.
+//! Which rows are unfolded, and where the rows lie.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use egui::{Rangef, Rect};
 
-use crate::model::{Rank, ThreadId};
-use crate::query::{Catalog, Lane};
-use crate::ui::open_trace::OpenTrace;
+use super::row_list::RowList;
+use crate::model::ThreadId;
+use crate::query::{Catalog, Scope, TimelineRow};
 
 const TALLEST: f32 = 64.0;
 /// Rows shrink this far if that makes all of them fit.
@@ -17,16 +17,11 @@ const THINNEST: f32 = 6.0;
 const SCROLLING: f32 = 16.0;
 
 pub struct Rows {
-    catalog: Arc<Catalog>,
-    /// An unfolded thread shows its call depths; an unfolded main thread also the rank's other threads.
+    pub list: RowList,
+    /// An unfolded thread shows its call depths; a rank's unfolded main thread also its other threads.
     unfolded: HashSet<ThreadId>,
-    lanes: Vec<Lane>,
-    /// Neighbouring ranks that were never recorded share the row of the first. By that row's thread, the last.
-    left_out: HashMap<ThreadId, Rank>,
-    /// By thread: its own row, or its rank's while that is folded.
-    row_of: Vec<usize>,
-    /// The same with every rank folded.
-    folded_row_of: Vec<usize>,
+    /// The list with everything folded.
+    folded: RowList,
     /// The row at the top edge, with the fraction of it that is hidden.
     top: f64,
     area: Rect,
@@ -37,77 +32,42 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(catalog: &Arc<Catalog>) -> Self {
-        let mut rows = Self {
-            catalog: catalog.clone(),
+    pub fn new(catalog: &Arc<Catalog>, scope: &Arc<Scope>) -> Self {
+        let list = RowList::new(catalog, scope, &HashSet::new());
+        Self {
+            folded: list.clone(),
+            list,
             unfolded: HashSet::new(),
-            lanes: Vec::new(),
-            left_out: HashMap::new(),
-            row_of: vec![0; catalog.definitions.threads.len()],
-            folded_row_of: Vec::new(),
             top: 0.0,
             area: Rect::ZERO,
             height: SCROLLING,
             scrolling_height: SCROLLING,
             to_reveal: None,
-        };
-        rows.list();
-        rows.folded_row_of = rows.row_of.clone();
-        rows
-    }
-
-    fn list(&mut self) {
-        self.lanes.clear();
-        self.left_out.clear();
-        for (rank, threads) in (0..).map(Rank).zip(&self.catalog.ranks) {
-            let (main, rank_row) = (threads[0], self.lanes.len());
-            if self.catalog.was_left_out(rank) {
-                if self.lanes.last().is_none_or(|above| !self.left_out.contains_key(&above.thread)) {
-                    self.lanes.push(Lane { thread: main, depth: None });
-                }
-                let row = self.lanes.len() - 1;
-                self.left_out.insert(self.lanes[row].thread, rank);
-                threads.iter().for_each(|thread| self.row_of[thread.index()] = row);
-                continue;
-            }
-            for &thread in threads {
-                if thread != main && !self.unfolded.contains(&main) {
-                    self.row_of[thread.index()] = rank_row;
-                    continue;
-                }
-                self.row_of[thread.index()] = self.lanes.len();
-                self.lanes.push(Lane { thread, depth: None });
-                if self.unfolded.contains(&thread) {
-                    self.lanes
-                        .extend((0..self.depth(thread)).map(|depth| Lane { thread, depth: Some(depth) }));
-                }
-            }
         }
     }
 
-    pub fn name(&self, thread: ThreadId, trace: &OpenTrace) -> String {
-        match self.left_out(thread) {
-            Some([first, last]) if first != last => format!("Ranks {first}–{last}"),
-            _ => trace.thread_name(thread),
+    /// Takes on the scope's process groups, keeping the top row's thread at the top. Returns whether they are new.
+    pub fn follow(&mut self, scope: &Arc<Scope>) -> bool {
+        let changed = scope.choices.processes != self.list.scope.choices.processes;
+        if changed {
+            let at_top = self.thread_at_top();
+            self.folded = RowList::new(&self.list.catalog, scope, &HashSet::new());
+            self.list = RowList::new(&self.list.catalog, scope, &self.unfolded);
+            self.put_at_top(at_top);
         }
+        changed
     }
 
-    fn depth(&self, thread: ThreadId) -> u32 {
-        self.catalog.threads[thread.index()].map_or(0, |extent| extent.depth)
+    fn relist(&mut self) {
+        self.list = RowList::new(&self.list.catalog, &self.list.scope, &self.unfolded);
     }
 
-    /// The first and last rank of this thread's row, if it stands for ranks that were never recorded.
-    pub fn left_out(&self, thread: ThreadId) -> Option<[Rank; 2]> {
-        Some([self.catalog.definitions[thread].rank, *self.left_out.get(&thread)?])
+    fn thread_at_top(&self) -> Option<ThreadId> {
+        (self.list.len() > self.top as usize).then(|| self.list.first_thread(self.top as usize))
     }
 
-    pub fn can_unfold(&self, thread: ThreadId) -> bool {
-        if self.left_out.contains_key(&thread) {
-            return false;
-        }
-        let definition = &self.catalog.definitions[thread];
-        self.depth(thread) > 0
-            || definition.is_main() && self.catalog.ranks[definition.rank.0 as usize].len() > 1
+    fn put_at_top(&mut self, thread: Option<ThreadId>) {
+        self.top = thread.and_then(|thread| self.list.row_of(thread)).unwrap_or(0) as f64;
     }
 
     pub fn is_unfolded(&self, thread: ThreadId) -> bool {
@@ -118,38 +78,43 @@ impl Rows {
         if !self.unfolded.remove(&thread) {
             self.unfolded.insert(thread);
         }
-        self.list();
+        self.relist();
+    }
+
+    fn first_threads(&self) -> impl Iterator<Item = ThreadId> {
+        self.list.scope.processes.groups.iter().map(|group| group.threads[0])
     }
 
     pub fn all_unfolded(&self) -> bool {
-        self.catalog.ranks.iter().all(|threads| self.is_unfolded(threads[0]))
+        self.first_threads().all(|thread| self.is_unfolded(thread))
     }
 
     pub fn toggle_all(&mut self) {
-        let at_top = self.lanes.get(self.top as usize).map(|lane| lane.thread);
+        let at_top = self.thread_at_top();
         if self.all_unfolded() {
             self.unfolded.clear();
         } else {
-            self.unfolded.extend(self.catalog.ranks.iter().map(|threads| threads[0]));
+            self.unfolded.extend(self.first_threads().collect::<Vec<_>>());
         }
-        self.list();
-        self.top = at_top.map_or(0.0, |thread| self.row_of[thread.index()] as f64);
+        self.relist();
+        self.put_at_top(at_top);
     }
 
     /// Brings the thread's row into view when the rows are next placed.
     pub fn reveal(&mut self, thread: ThreadId) {
-        let definition = &self.catalog.definitions[thread];
-        if !definition.is_main() && self.unfolded.insert(self.main_thread(definition.rank)) {
-            self.list();
+        let processes = &self.list.scope.processes;
+        let first = processes.of_thread(thread).map(|group| processes[group].threads[0]);
+        if first.is_some_and(|first| first != thread && self.unfolded.insert(first)) {
+            self.relist();
         }
         self.to_reveal = Some(thread);
     }
 
     pub fn place(&mut self, area: Rect) {
-        let share = area.height() / self.lanes.len().max(1) as f32;
+        let share = area.height() / self.list.len().max(1) as f32;
         self.area = area;
         self.height = if share >= THINNEST { share.min(TALLEST) } else { self.scrolling_height };
-        if let Some(row) = self.to_reveal.take().map(|thread| self.row_of[thread.index()] as f64)
+        if let Some(row) = self.to_reveal.take().and_then(|thread| Some(self.list.row_of(thread)? as f64))
             && !(self.top..=self.top + self.screenful() - 1.0).contains(&row)
         {
             self.top = (row - self.screenful() / 2.0).round();
@@ -161,25 +126,15 @@ impl Rows {
         self.area != Rect::ZERO
     }
 
-    pub fn rank_count(&self) -> u32 {
-        self.catalog.ranks.len() as u32
+    /// Whether these process groups, folded, have room for a row each. A pair is never worth merging.
+    pub fn would_fit(&self, groups: Range<u32>) -> bool {
+        self.folded.rows_of(groups).len() as f32 <= (self.area.height() / THINNEST).max(2.0)
     }
 
-    /// From the row of the first of `ranks` to that of the last.
-    fn rows_of(&self, ranks: Range<u32>, row_of: &[usize]) -> Range<usize> {
-        let row = |rank| row_of[self.main_thread(Rank(rank)).index()];
-        if ranks.is_empty() { 0..0 } else { row(ranks.start)..row(ranks.end - 1) + 1 }
-    }
-
-    /// Whether these ranks, folded, have room for a row each. A pair is never worth merging.
-    pub fn would_fit(&self, ranks: Range<u32>) -> bool {
-        self.rows_of(ranks, &self.folded_row_of).len() as f32 <= (self.area.height() / THINNEST).max(2.0)
-    }
-
-    /// Fills the screen with these ranks, as far as they fit.
-    pub fn frame(&mut self, ranks: Range<u32>) {
-        if ranks.len() < self.catalog.ranks.len() {
-            let rows = self.rows_of(ranks, &self.row_of);
+    /// Fills the screen with these process groups, as far as they fit.
+    pub fn frame(&mut self, groups: Range<u32>) {
+        if groups.len() < self.list.group_count() as usize {
+            let rows = self.list.rows_of(groups);
             self.scrolling_height = (self.area.height() / rows.len() as f32).clamp(THINNEST, SCROLLING);
             let screenful = f64::from(self.area.height() / self.scrolling_height);
             self.top = (rows.start + rows.end) as f64 / 2.0 - screenful / 2.0;
@@ -201,7 +156,7 @@ impl Rows {
     }
 
     fn last_top(&self) -> f64 {
-        let hidden = self.lanes.len() as f64 - self.screenful();
+        let hidden = self.list.len() as f64 - self.screenful();
         if hidden > 0.01 { hidden } else { 0.0 }
     }
 
@@ -219,7 +174,7 @@ impl Rows {
 
     /// For a scroll bar: how far down the rows are scrolled and how many of them show, both from 0 to 1.
     pub fn scrolled(&self) -> Option<(f32, f32)> {
-        let shown = self.screenful() / self.lanes.len() as f64;
+        let shown = self.screenful() / self.list.len() as f64;
         (self.last_top() > 0.0).then(|| ((self.top / self.last_top()) as f32, shown as f32))
     }
 
@@ -232,41 +187,29 @@ impl Rows {
     }
 
     pub fn full_height(&self) -> f32 {
-        self.lanes.len() as f32 * TALLEST
+        self.list.len() as f32 * TALLEST
     }
 
     pub fn visible(&self) -> Range<usize> {
-        let end = ((self.top + self.screenful()).ceil() as usize).min(self.lanes.len());
+        let end = ((self.top + self.screenful()).ceil() as usize).min(self.list.len());
         (self.top as usize).min(end)..end
     }
 
-    /// The visible lanes and a few either side, so that scrolling does not uncover blank rows.
-    pub fn lanes_to_ask_for(&self) -> Vec<Lane> {
+    /// The visible rows and a few either side, so that scrolling does not uncover blank ones.
+    pub fn to_ask_for(&self) -> Vec<TimelineRow> {
         const SPARE: usize = 8;
         let Range { start, end } = self.visible();
-        self.lanes[(start / SPARE).saturating_sub(1) * SPARE
-            ..(end + SPARE).next_multiple_of(SPARE).min(self.lanes.len())]
-            .to_vec()
+        let end = (end + SPARE).next_multiple_of(SPARE).min(self.list.len());
+        ((start / SPARE).saturating_sub(1) * SPARE..end).map(|row| self.list[row]).collect()
     }
 
-    pub fn visible_ranks(&self) -> Range<Rank> {
-        let rank = |lane: &Lane| self.catalog.definitions[lane.thread].rank;
-        let last_rank = |lane: &Lane| self.left_out.get(&lane.thread).copied().unwrap_or(rank(lane));
-        let lanes = &self.lanes[self.visible()];
-        lanes.first().map_or(Rank(0), rank)..lanes.last().map_or(Rank(0), |last| Rank(last_rank(last).0 + 1))
-    }
-
-    pub fn lane(&self, row: usize) -> Lane {
-        self.lanes[row]
-    }
-
-    pub fn main_thread(&self, rank: Rank) -> ThreadId {
-        self.catalog.ranks[rank.0 as usize][0]
+    pub fn visible_groups(&self) -> Range<u32> {
+        self.list.groups_of(self.visible())
     }
 
     pub fn row_at(&self, y: f32) -> Option<usize> {
         let row = (self.top + f64::from((y - self.area.top()) / self.height)) as usize;
-        (self.area.y_range().contains(y) && row < self.lanes.len()).then_some(row)
+        (self.area.y_range().contains(y) && row < self.list.len()).then_some(row)
     }
 
     pub fn ys(&self, row: usize) -> Rangef {
@@ -274,32 +217,43 @@ impl Rows {
         Rangef::new(top, top + self.height)
     }
 
+    /// The height of a bar, in a row that is no call depth.
+    pub fn bar_height(&self) -> f32 {
+        (self.height - self.gap()).floor()
+    }
+
+    fn gap(&self) -> f32 {
+        (self.height * 0.3 - 1.8).round().max(1.0)
+    }
+
     /// The part of a row that its calls fill. The rest lets arrows be seen between the rows.
     pub fn bar(&self, row: usize) -> Rangef {
-        let gap = (self.height * 0.3 - 1.8).round().max(1.0);
-        let gap = if self.lanes[row].depth.is_some() { gap.min(2.0) } else { gap };
+        let is_depth = self.list.lane(row).is_some_and(|lane| lane.depth.is_some());
+        let gap = if is_depth { self.gap().min(2.0) } else { self.gap() };
         let top = (self.ys(row).min + gap / 2.0).round();
         Rangef::new(top, top + (self.height - gap).floor())
     }
 
-    pub fn middle_of(&self, thread: ThreadId) -> f32 {
-        self.bar(self.row_of[thread.index()]).center()
+    /// `None` for a thread in no process group.
+    pub fn middle_of(&self, thread: ThreadId) -> Option<f32> {
+        Some(self.bar(self.list.row_of(thread)?).center())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Definitions, Thread, TimeSpan};
-    use crate::query::ThreadExtent;
+    use crate::model::{Definitions, Rank, Thread, TimeSpan};
+    use crate::query::{Lane, ThreadExtent};
 
     /// Two threads a rank, with calls three deep, in 400 points of height.
     fn rows(ranks: u32) -> Rows {
         let threads =
             (0..ranks * 2).map(|id| Thread { rank: Rank(id / 2), number: id % 2, name: String::new() });
-        let mut rows = Rows::new(&Arc::new(Catalog {
+        let hosts = vec![None; ranks as usize];
+        let catalog = Arc::new(Catalog {
             path: Default::default(),
-            definitions: Arc::new(Definitions { threads: threads.collect(), ..Default::default() }),
+            definitions: Arc::new(Definitions { threads: threads.collect(), hosts, ..Default::default() }),
             span: TimeSpan::default(),
             ranks: (0..ranks).map(|rank| vec![ThreadId(rank * 2), ThreadId(rank * 2 + 1)]).collect(),
             threads: vec![
@@ -312,7 +266,8 @@ mod tests {
             ],
             problems: Vec::new(),
             events: 0,
-        }));
+        });
+        let mut rows = Rows::new(&catalog, &Scope::plain(&catalog));
         rows.place(Rect::from_x_y_ranges(0.0..=800.0, 0.0..=400.0));
         rows
     }
@@ -325,11 +280,11 @@ mod tests {
         let worker = ThreadId(9_000 * 2 + 1);
         many.reveal(worker);
         many.place(many.area);
-        assert!(many.lanes_to_ask_for().len() < 64);
-        assert!(many.visible_ranks().contains(&Rank(9_000)));
+        assert!(many.to_ask_for().len() < 64);
+        assert!(many.visible_groups().contains(&9_000));
         assert_eq!(
-            many.lane(many.row_at(many.middle_of(worker)).unwrap()),
-            Lane { thread: worker, depth: None }
+            many.list.lane(many.row_at(many.middle_of(worker).unwrap()).unwrap()),
+            Some(Lane { thread: worker, depth: None })
         );
     }
 
@@ -337,7 +292,8 @@ mod tests {
     fn a_rank_unfolds_into_depths_and_threads() {
         let mut rows = rows(2);
         rows.toggle(ThreadId(0));
-        let listed: Vec<_> = rows.lanes.iter().map(|lane| (lane.thread.0, lane.depth)).collect();
+        let lanes = (0..rows.list.len()).filter_map(|row| rows.list.lane(row));
+        let listed: Vec<_> = lanes.map(|lane| (lane.thread.0, lane.depth)).collect();
         assert_eq!(listed, [(0, None), (0, Some(0)), (0, Some(1)), (0, Some(2)), (1, None), (2, None)]);
     }
 }

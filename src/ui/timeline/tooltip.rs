@@ -1,44 +1,97 @@
 //! Describes what the pointer is on.
 
-use std::ops::Range;
-
 use egui::{Label, RichText, Ui};
 
 use super::bands::Look;
-use crate::model::{ByteSize, FunctionId, Message};
-use crate::query::{Call, MpiShares, Stripe};
+use super::target::{Spot, Target, span_of};
+use crate::model::{ByteSize, Count, FunctionId, Message, Participation, TimeSpan};
+use crate::query::{Call, MpiShares, ShownFunction, TimelineRow};
 use crate::ui::figures::Clock;
-use crate::ui::open_trace::OpenTrace;
+use crate::ui::focus::Focus;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
-pub fn stripe(
-    ui: &mut Ui,
-    trace: &OpenTrace,
-    row_name: &str,
-    stripe: Stripe,
-    function: FunctionId,
-    call: Option<Call>,
-) {
-    ui.horizontal(|ui| {
-        widgets::swatch(ui, trace.colour(function, palette(ui)));
-        let name = if function == FunctionId::NOT_RECORDED { "Not recorded" } else { trace.name(function) };
-        ui.add(Label::new(RichText::new(name).font(theme::bold(13.0))).truncate());
-    });
-    let timing = call.map(|call| {
-        format!(" · {} from {}", call.span.length(), Clock::for_ends(call.span).print(call.span.start))
-    });
-    ui.label(row_name.to_owned() + &timing.unwrap_or_default());
-    if !stripe.solid {
-        let share =
-            stripe.mpi.map(|(_, share)| format!(", about {:.0}% MPI", share * 100.0)).unwrap_or_default();
-        ui.weak(format!("Calls too short to draw are merged here{share}."));
+/// For the tooltip, and for Copy.
+pub struct Description {
+    function: Option<ShownFunction>,
+    title: String,
+    figures: String,
+    remark: Option<String>,
+}
+
+impl Description {
+    /// `call` is the one that is aimed at, once that is known.
+    pub fn of(target: &Target, call: Option<Call>, focus: &Focus) -> Option<Self> {
+        Some(match target {
+            Target::Calls(spot) if spot.aim.scope == focus.scope => Self::of_calls(spot, call, focus),
+            Target::Message(message) => {
+                let (sender, receiver) = (message.envelope.sender, message.envelope.receiver);
+                let title = format!("Message from rank {sender} to rank {receiver}");
+                Self { function: None, title, figures: message_figures(message), remark: None }
+            }
+            Target::Collective(members) => Self::of_collective(members, focus),
+            Target::Calls(_) | Target::Nothing => return None,
+        })
+    }
+
+    fn of_calls(Spot { row_name, look, aim }: &Spot, call: Option<Call>, focus: &Focus) -> Self {
+        let (mut figures, is_group) = (row_name.clone(), matches!(aim.row, TimelineRow::Group(_)));
+        if let Some(call) = call.filter(|_| !is_group) {
+            if aim.function != ShownFunction::One(call.function) {
+                figures += &format!(" · {}", focus.trace.name(call.function));
+            }
+            figures += &format!(" · {}", timing(call.span));
+        }
+        let merged = if is_group { "Its ranks’ calls are" } else { "Calls too short to draw are" };
+        let remark = match look.mpi_sixteenths {
+            _ if look.solid => None,
+            0 => Some(format!("{merged} merged here.")),
+            _ => Some(format!("{merged} merged here, about {:.0}% MPI.", look.mpi_share() * 100.0)),
+        };
+        let is_recorded = aim.function != ShownFunction::One(FunctionId::NOT_RECORDED);
+        let title = if is_recorded { focus.name(aim.function).into() } else { "Not recorded".into() };
+        Self { function: Some(aim.function), title, figures, remark }
+    }
+
+    fn of_collective(members: &[Participation], focus: &Focus) -> Self {
+        let communicator =
+            focus.trace.catalog.definitions.communicator_name(members[0].collective.communicator);
+        Self {
+            function: None,
+            title: format!("{} on {communicator}", focus.trace.name(members[0].function)),
+            figures: format!(
+                "{} in view · {}",
+                Count(members.len() as u64).of("rank"),
+                timing(span_of(members))
+            ),
+            remark: None,
+        }
+    }
+
+    pub fn show(&self, ui: &mut Ui, focus: &Focus) {
+        ui.horizontal(|ui| {
+            if let Some(function) = self.function {
+                widgets::swatch(ui, focus.colour(function, palette(ui)));
+            }
+            ui.add(Label::new(RichText::new(&self.title).font(theme::bold(13.0))).truncate());
+        });
+        ui.label(&self.figures);
+        if let Some(remark) = &self.remark {
+            ui.weak(remark);
+        }
+    }
+
+    pub fn text(&self) -> String {
+        format!("{} · {}", self.title, self.figures)
     }
 }
 
-pub fn band(ui: &mut Ui, ranks: Range<u32>, cell: Option<(MpiShares, Look)>) {
-    let (first, last) = (ranks.start, ranks.end - 1);
-    let title = if first == last { format!("Rank {first}") } else { format!("Ranks {first}–{last}") };
+fn timing(span: TimeSpan) -> String {
+    format!("{} from {}", span.length(), Clock::for_ends(span).print(span.start))
+}
+
+/// `members` is how many ranks or threads the band merges.
+pub fn band(ui: &mut Ui, title: &str, members: usize, cell: Option<(MpiShares, Look)>) {
     ui.label(RichText::new(title).font(theme::bold(13.0)));
     let Some((shares, look)) = cell else { return };
     if let Some(mean) = shares.mean().map(|mean| mean * 100.0) {
@@ -47,8 +100,8 @@ pub fn band(ui: &mut Ui, ranks: Range<u32>, cell: Option<(MpiShares, Look)>) {
             1 => format!("{mean:.0}% MPI"),
             _ => format!("{mean:.0}% MPI on average; least {least:.0}%, most {most:.0}%"),
         });
-        if (shares.ranks as usize) < ranks.len() {
-            ui.weak(format!("Recorded here: {} of these ranks", shares.ranks));
+        if (shares.ranks as usize) < members {
+            ui.weak(format!("Recorded here: {} of these {members}", shares.ranks));
         }
     }
     match look {
@@ -58,13 +111,6 @@ pub fn band(ui: &mut Ui, ranks: Range<u32>, cell: Option<(MpiShares, Look)>) {
         Look::NoData => ui.label("No data"),
         Look::Mean(_) | Look::Blank => return,
     };
-}
-
-pub fn message(ui: &mut Ui, message: &Message) {
-    let envelope = message.envelope;
-    let title = format!("Message from rank {} to rank {}", envelope.sender, envelope.receiver);
-    ui.label(RichText::new(title).font(theme::bold(13.0)));
-    ui.label(message_figures(message));
 }
 
 /// `8.00 kB · tag 3 · 12.0 µs`

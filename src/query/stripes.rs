@@ -1,0 +1,102 @@
+//! From the time in a column to its look.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::ShownFunction;
+use super::mixer::Mix;
+use crate::model::TimeClass;
+
+/// Neighbouring columns that look the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stripe {
+    pub start: u32,
+    pub end: u32,
+    pub look: Look,
+}
+
+impl Stripe {
+    pub fn columns(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// Adds `columns`, each of which holds `mix`, to a row's stripes.
+    #[inline]
+    pub(super) fn append(stripes: &mut Vec<Self>, columns: Range<usize>, mix: Mix) {
+        let Some(look) = Look::of(mix) else { return };
+        let (start, end) = (columns.start as u32, columns.end as u32);
+        match stripes.last_mut() {
+            Some(last) if (last.end == start) & last.look.is_like(look) => last.end = end,
+            _ => stripes.push(Self { start, end, look }),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Look {
+    /// The function with the most time, among those of the class with the most time.
+    pub function: ShownFunction,
+    /// The MPI function with the most time; `function` where MPI's share is none.
+    pub mpi: ShownFunction,
+    pub mpi_sixteenths: u8,
+    /// `function` fills the column alone. Otherwise the column merges calls too short to draw.
+    pub solid: bool,
+    /// Some of the column's time is that of a tagged call.
+    pub tagged: bool,
+}
+
+impl Look {
+    pub fn mpi_share(self) -> f32 {
+        f32::from(self.mpi_sixteenths) / 16.0
+    }
+
+    /// `==` without its branches, which a dense picture would mispredict in every column.
+    #[inline]
+    fn is_like(self, other: Self) -> bool {
+        (self.function == other.function)
+            & (self.mpi == other.mpi)
+            & (self.mpi_sixteenths == other.mpi_sixteenths)
+            & (self.solid == other.solid)
+            & (self.tagged == other.tagged)
+    }
+
+    #[inline]
+    fn of(mix: Mix) -> Option<Self> {
+        #[derive(Clone, Copy, Default)]
+        struct Class {
+            total: i64,
+            longest: i64,
+            leader: usize,
+        }
+        let [mut class, mut mpi] = [Class::default(); 2];
+        let (mut all, mut most, mut leader, mut current) = (0_i64, 0, 0, TimeClass::Useful);
+        for (position, &(paint, time)) in mix.times.iter().enumerate() {
+            if paint.class != current {
+                (current, class) = (paint.class, Class::default());
+            }
+            all = all.saturating_add(time);
+            class.total = class.total.wrapping_add(time);
+            class.leader = select_unpredictable(time > class.longest, position, class.leader);
+            class.longest = class.longest.max(time);
+            leader = select_unpredictable(class.total > most, class.leader, leader);
+            most = most.max(class.total);
+            if current == TimeClass::Mpi {
+                mpi = class;
+            }
+        }
+        if all == 0 {
+            return None;
+        }
+        let mpi_sixteenths = (16.0 * mpi.total as f32 / all as f32 + 0.5) as u8;
+        let (leading, longest) = mix.times[leader];
+        Some(Self {
+            function: leading.shown,
+            mpi: mix.times[select_unpredictable(mpi_sixteenths > 0, mpi.leader, leader)].0.shown,
+            mpi_sixteenths,
+            solid: longest == mix.room,
+            tagged: mix.tagged,
+        })
+    }
+}
