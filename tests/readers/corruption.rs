@@ -66,15 +66,16 @@ fn view(path: &Path) {
     let trace = Trace::open(path, &Progress::default()).unwrap();
     let (window, ranks) = (trace.catalog().span, Rank(0)..Rank(trace.catalog().definitions.rank_count()));
     let threads = trace.catalog().ranks.iter().flatten();
-    let lanes: Vec<_> = threads.map(|&thread| Lane { thread, depth: None }).collect();
+    let rows = threads.map(|&thread| TimelineRow::Lane(Lane { thread, depth: None })).collect();
+    let (scope, groups) = (Scope::plain(trace.catalog()), 0..ranks.end.0);
     trace.ask(&SummaryRequest).unwrap();
-    trace.ask(&Bands { window, columns: 50, ranks: ranks.clone(), ranks_per_band: 8 }).unwrap();
+    trace.ask(&Bands { scope: scope.clone(), window, columns: 50, groups, groups_per_band: 8 }).unwrap();
     trace.ask(&FunctionProfile { window, per_rank: true }).unwrap();
     trace.ask(&SiteProfile { window }).unwrap();
     trace.ask(&MessageProfile { window }).unwrap();
     trace.ask(&CollectiveProfile { window }).unwrap();
     trace.ask(&Collectives { window, ranks: ranks.clone(), limit: 50 }).unwrap();
-    trace.ask(&Timeline { window, columns: 50, lanes }).unwrap();
+    trace.ask(&Timeline { scope, window, columns: 50, margin: 0, rows }).unwrap();
     for message in trace.ask(&Arrows { window, ranks, limit: 5 }).unwrap().items {
         let call = |moment| trace.ask(&CallOfMoment { moment, direction: model::Direction::Send }).unwrap();
         message.departure().and_then(call).map(|call| trace.ask(&DetailsOf(call)).unwrap());
