@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use egui::{Event, Key, Modifiers, RawInput, Rect, pos2};
 use fastrand::Rng;
 use traceanalyzer::model::{Nanos, TimeSpan};
-use traceanalyzer::query::{Bands, FunctionProfile, MessageProfile, Request, Scope};
+use traceanalyzer::query::{Bands, Breakdown, By, MessageProfile, Request, Scope};
 use traceanalyzer::ui::{App, Desktop, install_theme};
 
 use crate::figures::Times;
@@ -35,7 +35,13 @@ fn for_any_window<R: Request>(trace: &TraceFiles, request: impl Fn(TimeSpan) -> 
 }
 
 pub fn profiles(trace: &TraceFiles) -> Times {
-    for_any_window(trace, |window| FunctionProfile { window, per_rank: false })
+    let scope = Scope::plain(trace.open().catalog());
+    for_any_window(trace, |window| Breakdown {
+        window,
+        scope: scope.clone(),
+        by: By::Function,
+        counts_processes: false,
+    })
 }
 
 pub fn matrices(trace: &TraceFiles) -> Times {

@@ -4,6 +4,7 @@ mod convert;
 #[cfg(target_os = "linux")]
 mod env;
 mod index;
+mod narrowing;
 mod open;
 mod pack;
 mod profile;

@@ -10,7 +10,7 @@ use clap::error::ErrorKind;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::model::Progress;
-use crate::query::{OpenError, Trace};
+use crate::query::{OpenError, Request, Trace};
 
 #[derive(clap::Args)]
 pub struct TraceArgument {
@@ -54,6 +54,12 @@ pub fn open(path: &Path) -> Result<Trace, OpenError> {
         }
         Ok(trace)
     })
+}
+
+/// Shows a bar if the answer takes a long scan.
+pub fn ask<R: Request>(trace: &Trace, request: &R) -> anyhow::Result<R::Answer> {
+    let progress = &Progress::default();
+    Ok(with_bar(progress, || trace.ask_watched(request, progress))??)
 }
 
 pub fn with_bar<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::open::TraceArgument;
+use super::narrowing::Narrowing;
+use super::open::{TraceArgument, ask};
 use super::table::Column::{Figure, Text};
 use super::table::{Form, percent, print_table};
 use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
 use crate::query::{
-    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, SiteProfile, StackOf, Statistics,
+    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, Scope, SiteProfile, StackOf, Statistics,
     Trace,
 };
 use crate::source::{NoSource, StackFrame, demangle};
@@ -29,7 +31,7 @@ enum Kind {
     /// Calls and time of each function
     Functions {
         #[command(flatten)]
-        trace: TraceArgument,
+        part: Part,
         /// A row for each rank and function
         #[arg(long)]
         per_rank: bool,
@@ -47,33 +49,52 @@ enum Kind {
     /// Count, bytes and time of each rank's collective operations
     Collectives(TraceArgument),
     /// Calls and time by the source line that calls were made from
-    Sites(TraceArgument),
+    Sites(Part),
 }
 
-pub fn run(Arguments { kind, form }: Arguments) -> anyhow::Result<()> {
-    let open = |argument: TraceArgument| -> anyhow::Result<Trace> {
-        let trace = argument.open()?;
-        for problem in &trace.catalog().problems {
-            eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
-        }
-        Ok(trace)
-    };
-    match kind {
-        Kind::Functions { trace, per_rank } => functions(&open(trace)?, per_rank, form),
-        Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, form),
-        Kind::Messages(trace) => messages(&open(trace)?, form),
-        Kind::Collectives(trace) => collectives(&open(trace)?, form),
-        Kind::Sites(trace) => sites(&open(trace)?, form),
+#[derive(clap::Args)]
+struct Part {
+    #[command(flatten)]
+    trace: TraceArgument,
+    #[command(flatten)]
+    narrowing: Narrowing,
+}
+
+/// A trace, and what a report is to cover of it.
+struct Opened {
+    trace: Trace,
+    window: TimeSpan,
+    scope: Arc<Scope>,
+}
+
+impl Part {
+    fn open(self) -> anyhow::Result<Opened> {
+        let (window, trace) = (self.narrowing.window(), open(self.trace)?);
+        Ok(Opened { scope: self.narrowing.scope(trace.catalog())?, trace, window })
     }
 }
 
-fn functions(trace: &Trace, per_rank: bool, form: Form) -> anyhow::Result<()> {
-    print_functions(
-        trace,
-        &trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank })?,
-        per_rank,
-        form,
-    )?;
+fn open(argument: TraceArgument) -> anyhow::Result<Trace> {
+    let trace = argument.open()?;
+    for problem in &trace.catalog().problems {
+        eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
+    }
+    Ok(trace)
+}
+
+pub fn run(Arguments { kind, form }: Arguments) -> anyhow::Result<()> {
+    match kind {
+        Kind::Functions { part, per_rank } => functions(part.open()?, per_rank, form),
+        Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, form),
+        Kind::Messages(trace) => messages(&open(trace)?, form),
+        Kind::Collectives(trace) => collectives(&open(trace)?, form),
+        Kind::Sites(part) => sites(part.open()?, form),
+    }
+}
+
+fn functions(Opened { trace, window, scope }: Opened, per_rank: bool, form: Form) -> anyhow::Result<()> {
+    let rows = ask(&trace, &FunctionProfile { window, scope, per_rank })?;
+    print_functions(&trace, &rows, per_rank, form)?;
     if !form.is_data() && trace.catalog().has_gaps() {
         writeln!(io::stdout(), "\nTimes and shares cover only what was recorded.")?;
     }
@@ -211,10 +232,10 @@ struct SiteRow {
     self_time: Nanos,
 }
 
-fn site_rows(trace: &Trace) -> anyhow::Result<Vec<SiteRow>> {
+fn site_rows(trace: &Trace, request: &SiteProfile) -> anyhow::Result<Vec<SiteRow>> {
     let mut rows: Vec<SiteRow> = Vec::new();
     let mut positions = HashMap::new();
-    for site in trace.ask(&SiteProfile { window: TimeSpan::ALL })? {
+    for site in ask(trace, request)? {
         let frames = trace.ask(&StackOf(site.site))?;
         let position = *positions.entry((site.function, frames.clone())).or_insert_with(|| {
             rows.push(SiteRow { function: site.function, frames, calls: 0, self_time: Nanos::ZERO });
@@ -227,9 +248,9 @@ fn site_rows(trace: &Trace) -> anyhow::Result<Vec<SiteRow>> {
     Ok(rows)
 }
 
-fn sites(trace: &Trace, form: Form) -> anyhow::Result<()> {
+fn sites(Opened { trace, window, scope }: Opened, form: Form) -> anyhow::Result<()> {
     let name = |function: FunctionId| &trace.catalog().definitions[function].name;
-    let rows = site_rows(trace)?;
+    let rows = site_rows(&trace, &SiteProfile { window, scope })?;
     let mut reasons: Vec<&NoSource> = Vec::new();
     for row in &rows {
         let reason =

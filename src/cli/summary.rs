@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::open::TraceArgument;
+use super::narrowing::Narrowing;
+use super::open::{TraceArgument, ask};
 use super::table::Column::{Figure, Text};
 use super::table::{Form, percent, print_csv, print_json, print_table};
 use crate::model::{ByteSize, Count, Nanos, printable};
-use crate::query::{Catalog, Summary, SummaryRequest};
+use crate::query::{Catalog, Summary, SummaryOf};
 use crate::source::demangle;
 
 #[derive(clap::Args)]
@@ -16,14 +17,17 @@ pub struct Arguments {
     #[command(flatten)]
     trace: TraceArgument,
     #[command(flatten)]
+    narrowing: Narrowing,
+    #[command(flatten)]
     form: Form,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let trace = arguments.trace.open()?;
-    let (summary, catalog) = (trace.ask(&SummaryRequest)?, trace.catalog());
+    let (window, trace) = (arguments.narrowing.window(), arguments.trace.open()?);
+    let catalog = trace.catalog();
+    let summary = ask(&trace, &SummaryOf { window, scope: arguments.narrowing.scope(catalog)? })?;
     if !arguments.form.is_data() {
-        return Ok(print_as_text(&summary, catalog)?);
+        return Ok(print_as_text(&summary, catalog, arguments.narrowing.narrows())?);
     }
     let report = as_json(&summary, catalog);
     let keys: Vec<_> =
@@ -61,7 +65,7 @@ fn as_json(summary: &Summary, catalog: &Catalog) -> Value {
     })
 }
 
-fn print_as_text(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
+fn print_as_text(summary: &Summary, catalog: &Catalog, is_narrowed: bool) -> io::Result<()> {
     let mut out = io::stdout();
     let total = summary.total();
     let (ranks, nodes) = (Count(summary.ranks.into()).of("rank"), Count(summary.nodes.into()).of("node"));
@@ -78,6 +82,9 @@ fn print_as_text(summary: &Summary, catalog: &Catalog) -> io::Result<()> {
         ByteSize(summary.message_bytes),
         collectives.of("collective")
     )?;
+    if is_narrowed {
+        writeln!(out, "Figures cover only the chosen part of the run.")?;
+    }
     if summary.one_ended > 0 {
         writeln!(out, "{} more with one recorded end", Count(summary.one_ended))?;
     }

@@ -1,15 +1,26 @@
 //! The figures of the Summary page.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::profile::{by_function, path_totals};
-use super::{FunctionTotals, Lookup, Statistics, Trace};
-use crate::index::PathTotals;
-use crate::model::{FunctionId, Nanos, TimeClass, TimeSpan};
+use super::functions::{Gathering, Shape};
+use super::{FunctionTotals, Lookup, ProfileRow, Request, Scope, Statistics, Trace};
+use crate::model::{Cancelled, Definitions, Nanos, Progress, Rank, TimeClass, TimeSpan};
 
+/// Of the whole run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SummaryRequest;
+
+/// Of a window, under the scope's filter. Ranks, nodes, statistics and the counts of faulty messages stay those of
+/// the whole run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SummaryOf {
+    pub window: TimeSpan,
+    pub scope: Arc<Scope>,
+}
 
 /// Times are those of each rank's main thread, summed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,59 +61,165 @@ impl Summary {
     }
 }
 
-impl Lookup for SummaryRequest {
+const TOP_FUNCTIONS: usize = 8;
+
+impl Request for SummaryRequest {
     type Answer = Summary;
 
-    fn answer(&self, trace: &Trace) -> Summary {
-        const TOP_FUNCTIONS: usize = 8;
-        let (catalog, contents) = (&trace.catalog, &trace.index.contents);
-        let class_of = |function: FunctionId| catalog.definitions[function].class;
-        let any_recorded = |totals: &PathTotals| {
-            totals.iter().any(|(path, ..)| class_of(contents.paths[path].function) != TimeClass::NotRecorded)
-        };
-        let (recorded_ranks, totals) = (catalog.main_threads().par_iter())
-            .map(|&thread| path_totals(trace, &[thread], TimeSpan::ALL))
-            .map(|totals| (u32::from(any_recorded(&totals)), totals))
-            .reduce_with(|(a, mine), (b, theirs)| (a + b, mine.join(theirs)))
-            .unwrap_or_default();
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Summary, Cancelled> {
+        SummaryOf { window: TimeSpan::ALL, scope: Scope::plain(&trace.catalog) }.work_out(trace, progress)
+    }
+}
 
-        let mut times = [Nanos::ZERO; TimeClass::ALL.len()];
-        for (path, time, _) in totals.iter() {
-            let mut classes = contents.paths.chain(path).map(|path| class_of(contents.paths[path].function));
-            // The program's functions keep their own colour within a parallel region, and count as part of it.
-            let class = match class_of(contents.paths[path].function) {
-                TimeClass::Useful if classes.any(|class| class == TimeClass::OpenMp) => TimeClass::OpenMp,
-                class => class,
-            };
-            times[class as usize] += time;
-        }
+impl Request for SummaryOf {
+    type Answer = Summary;
+
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Summary, Cancelled> {
+        let (catalog, counts) = (&trace.catalog, trace.index.contents.message_counts);
+        let flat = Gathering::new(trace, self.window, &self.scope, progress);
+        let tree =
+            Gathering { shape: Shape::Tree, counts_processes: true, ..flat }.sum(&catalog.main_threads())?;
+        let (times, mut top_mpi) = split(&tree.forest.rows, &catalog.definitions);
         let time_in = |class: TimeClass| times[class as usize];
-        let functions = by_function(trace, &totals, None).into_iter();
-        let counts = contents.message_counts;
-        Summary {
+        FunctionTotals::sort(&mut top_mpi, catalog);
+        top_mpi.truncate(TOP_FUNCTIONS);
+        let mut top_counted = Statistics { per_rank: false }.answer(trace);
+        top_counted.truncate(TOP_FUNCTIONS);
+        let messages = self.messages(trace, progress)?;
+        Ok(Summary {
             ranks: catalog.definitions.rank_count(),
-            recorded_ranks,
+            recorded_ranks: tree.processes,
             nodes: catalog.definitions.node_count(),
-            duration: catalog.span.length(),
+            duration: catalog.span.clip(self.window).length(),
             mpi: time_in(TimeClass::Mpi),
             openmp: time_in(TimeClass::OpenMp),
             other: time_in(TimeClass::Useful) + time_in(TimeClass::Overhead),
-            not_recorded: time_in(TimeClass::NotRecorded),
-            messages: counts.matched,
-            message_bytes: counts.matched_bytes,
-            one_ended: counts.one_ended,
+            not_recorded: tree.not_recorded,
+            messages: messages.matched,
+            message_bytes: messages.bytes,
+            one_ended: messages.one_ended,
             unmatched: counts.unmatched,
             reversed: counts.reversed,
-            collectives: trace.index.collectives().count(),
-            top_counted: Statistics { per_rank: false }
-                .answer(trace)
-                .into_iter()
-                .take(TOP_FUNCTIONS)
-                .collect(),
-            top_mpi: functions
-                .filter(|row| class_of(row.function) == TimeClass::Mpi)
-                .take(TOP_FUNCTIONS)
-                .collect(),
+            collectives: self.collectives(trace, progress)?,
+            top_counted,
+            top_mpi,
+        })
+    }
+}
+
+/// The time of a call tree by class, and its MPI functions.
+fn split(
+    tree: &[ProfileRow],
+    definitions: &Definitions,
+) -> ([Nanos; TimeClass::ALL.len()], Vec<FunctionTotals>) {
+    let (mut times, mut mpi) = ([Nanos::ZERO; TimeClass::ALL.len()], BTreeMap::new());
+    let mut in_openmp = vec![false; tree.len()];
+    for (position, row) in tree.iter().enumerate() {
+        let totals = FunctionTotals::of(row, None);
+        let class = totals.map_or(TimeClass::Useful, |totals| definitions[totals.function].class);
+        in_openmp[position] =
+            class == TimeClass::OpenMp || row.parent.is_some_and(|it| in_openmp[it as usize]);
+        // The program's functions keep their own colour within a parallel region, and count as part of it.
+        let is_parallel = class == TimeClass::Useful && in_openmp[position];
+        times[if is_parallel { TimeClass::OpenMp } else { class } as usize] += row.totals.self_time;
+
+        let Some(totals) = totals.filter(|_| class == TimeClass::Mpi) else { continue };
+        let zero = FunctionTotals { calls: 0, self_time: Nanos::ZERO, total_time: Nanos::ZERO, ..totals };
+        let sum = mpi.entry(totals.function).or_insert(zero);
+        sum.calls += totals.calls;
+        sum.self_time += totals.self_time;
+        let mut callers = std::iter::successors(row.parent, |&caller| tree[caller as usize].parent);
+        if callers.all(|caller| tree[caller as usize].subject != row.subject) {
+            sum.total_time += totals.total_time;
         }
+    }
+    (times, mpi.into_values().collect())
+}
+
+#[derive(Default)]
+struct Messages {
+    matched: u64,
+    /// Of those that are matched.
+    bytes: u64,
+    one_ended: u64,
+}
+
+impl Messages {
+    fn join(self, other: Self) -> Self {
+        Self {
+            matched: self.matched + other.matched,
+            bytes: self.bytes.saturating_add(other.bytes),
+            one_ended: self.one_ended + other.one_ended,
+        }
+    }
+}
+
+impl SummaryOf {
+    fn messages(&self, trace: &Trace, progress: &Progress) -> Result<Messages, Cancelled> {
+        let (filter, counts) = (&self.scope.filter, trace.index.contents.message_counts);
+        if self.window == TimeSpan::ALL && filter.message_verdict(None, None) == Some(true) {
+            return Ok(Messages {
+                matched: counts.matched,
+                bytes: counts.matched_bytes,
+                one_ended: counts.one_ended,
+            });
+        }
+        let sent_by = |sender| {
+            progress.advance(1)?;
+            let (sent, mut sum) = (trace.index.sent_by(sender), Messages::default());
+            let summed = sent.totals(self.window).into_iter().try_fold(Messages::default(), |sum, pair| {
+                // The sums do not tell the bytes of one-ended messages from the others'.
+                let passes = filter
+                    .message_verdict(Some(sender), Some(pair.receiver))
+                    .filter(|_| pair.one_ended == 0)?;
+                Some(if passes {
+                    sum.join(Messages { matched: pair.count, bytes: pair.bytes, one_ended: 0 })
+                } else {
+                    sum
+                })
+            });
+            if let Some(sum) = summed {
+                return Ok(sum);
+            }
+            for (list, numbers) in sent.near(self.window) {
+                let mut cursor = list.cursor();
+                for message in
+                    numbers.map(|number| cursor.message(number)).filter(|message| !message.unmatched)
+                {
+                    let start = message.departure().or(message.arrival());
+                    if start.is_some_and(|it| self.window.contains(it.time))
+                        && filter.keeps_message(trace, &message)
+                    {
+                        sum = sum.join(match message.duration() {
+                            Some(_) => Messages { matched: 1, bytes: message.bytes, one_ended: 0 },
+                            None => Messages { one_ended: 1, ..Messages::default() },
+                        });
+                    }
+                }
+            }
+            Ok(sum)
+        };
+        let ranks = trace.catalog.definitions.rank_count();
+        progress.begin("Counting messages", 0.0..1.0, ranks.into());
+        (0..ranks).into_par_iter().map(Rank).map(sent_by).try_reduce(Messages::default, |a, b| Ok(a.join(b)))
+    }
+
+    /// The operations that begin in the window, and of which the filter keeps any member.
+    fn collectives(&self, trace: &Trace, progress: &Progress) -> Result<u64, Cancelled> {
+        let (filter, all) = (&self.scope.filter, trace.index.collectives());
+        if self.window == TimeSpan::ALL && filter.collective_verdict(None, None) == Some(true) {
+            return Ok(all.count());
+        }
+        let near: Vec<_> = all.near(self.window).collect();
+        progress.begin("Counting collectives", 0.0..1.0, near.iter().map(|(_, it)| it.end - it.start).sum());
+        let mut count = 0;
+        for operation in
+            near.into_iter().flat_map(|(list, numbers)| numbers.map(move |it| list.operation(it)))
+        {
+            progress.advance(1)?;
+            let is_kept = || operation.all_members().any(|member| filter.keeps_participation(&member));
+            count += u64::from(self.window.contains(operation.span.start) && is_kept());
+        }
+        Ok(count)
     }
 }

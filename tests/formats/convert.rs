@@ -48,7 +48,10 @@ impl Contents {
 
     /// By rank and name: calls, and self time. Gaps and the time between calls have no calls.
     pub fn functions(&self, window: TimeSpan) -> BTreeMap<(u32, String), (u64, i64)> {
-        let rows = self.trace.ask(&FunctionProfile { window, per_rank: true }).unwrap();
+        let rows = self
+            .trace
+            .ask(&FunctionProfile { window, ..FunctionProfile::whole(self.trace.catalog(), true) })
+            .unwrap();
         let recorded = rows.iter().filter(|row| row.function != FunctionId::NOT_RECORDED);
         let name = |row: &FunctionTotals| self.definitions()[row.function].name.clone();
         recorded.map(|row| ((row.rank.unwrap().0, name(row)), (row.calls, row.self_time.0))).collect()

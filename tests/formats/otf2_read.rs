@@ -135,7 +135,7 @@ fn requests_threads_streams_counters_and_sources_are_read() {
     lines.sort();
     assert_eq!(lines, [("\"MPI_Send\"".into(), "3".into()), ("\"compute\"".into(), "2".into())]);
     let site =
-        trace.ask(&SiteProfile { window: TimeSpan::ALL }).unwrap().iter().map(|row| row.site).max().unwrap();
+        trace.ask(&SiteProfile::whole(trace.catalog())).unwrap().iter().map(|row| row.site).max().unwrap();
     let frame = trace.ask(&StackOf(site)).unwrap().remove(0);
     assert!(
         trace.ask(&SourceOf { frame, mappings: Vec::new() }).unwrap().unwrap().text.contains("void compute")

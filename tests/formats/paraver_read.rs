@@ -146,7 +146,7 @@ pub fn problems(trace: &Trace) -> Vec<&str> {
 
 /// `rank class function: calls, self time`.
 pub fn profile(trace: &Trace) -> Vec<String> {
-    let rows = trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank: true }).unwrap();
+    let rows = trace.ask(&FunctionProfile::whole(trace.catalog(), true)).unwrap();
     let describe = |row: &FunctionTotals| {
         let Function { name, class, .. } = &trace.catalog().definitions[row.function];
         format!("{} {class:?} {name}: {}, {}", row.rank.unwrap(), row.calls, row.self_time.0)
@@ -208,7 +208,7 @@ fn messages_collectives_callers_counters_and_names_are_read() {
         details.counters.iter().map(|sample| (&*definitions[sample.counter].name, sample.value)).collect();
     assert_eq!(counters, [("Iteration", 7.0), ("PAPI_TOT_INS", 555.0)].into());
 
-    let sites = trace.ask(&SiteProfile { window: TimeSpan::ALL }).unwrap();
+    let sites = trace.ask(&SiteProfile::whole(trace.catalog())).unwrap();
     let site = sites.iter().find(|row| row.function == send.function).unwrap().site;
     let frame = |function: &str, file: &str, line| {
         Frame::Line(SourceLine { function: Some(function.into()), file: Some(file.into()), line: Some(line) })

@@ -70,8 +70,8 @@ fn view(path: &Path) {
     let (scope, groups) = (Scope::plain(trace.catalog()), 0..ranks.end.0);
     trace.ask(&SummaryRequest).unwrap();
     trace.ask(&Bands { scope: scope.clone(), window, columns: 50, groups, groups_per_band: 8 }).unwrap();
-    trace.ask(&FunctionProfile { window, per_rank: true }).unwrap();
-    trace.ask(&SiteProfile { window }).unwrap();
+    trace.ask(&FunctionProfile { window, scope: scope.clone(), per_rank: true }).unwrap();
+    trace.ask(&SiteProfile { window, scope: scope.clone() }).unwrap();
     trace.ask(&MessageProfile { window }).unwrap();
     trace.ask(&CollectiveProfile { window }).unwrap();
     trace.ask(&Collectives { window, ranks: ranks.clone(), limit: 50 }).unwrap();

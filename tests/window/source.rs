@@ -30,7 +30,7 @@ fn from_the_start_page_to_the_line_of_an_mpi_call() {
     let trace = Trace::open(&scratch.user_folder("cache/samples/poisson_sendrecv.stf"), &Progress::default())
         .unwrap();
     let definitions = &trace.catalog().definitions;
-    let profile = trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank: false }).unwrap();
+    let profile = trace.ask(&FunctionProfile::whole(trace.catalog(), false)).unwrap();
     let function =
         profile.iter().map(|row| row.function).find(|&id| definitions[id].name == "MPI_Sendrecv").unwrap();
     let call = trace.ask(&CostlyCall { function }).unwrap().unwrap();

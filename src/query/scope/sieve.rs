@@ -94,6 +94,11 @@ impl Sieve {
         self.calls.any(&|test| matches!(test, CallTest::Start(_)))
     }
 
+    /// Whether a function's calls may fare differently from rank to rank.
+    pub fn looks_at_call_ranks(&self) -> bool {
+        self.calls.any(&|test| matches!(test, CallTest::Rank(_)))
+    }
+
     pub fn message_verdict(&self, sender: Option<Rank>, receiver: Option<Rank>) -> Option<bool> {
         self.messages.decide(&|test| {
             let has = |ranks: &Ranks, rank: Option<Rank>| match ranks {

@@ -21,7 +21,7 @@ fn with_calls(events: &[(i64, CallChange)]) -> Trace {
 
 /// Function, calls, self time and total time, by function.
 fn profile(trace: &Trace) -> Vec<(u32, u64, i64, i64)> {
-    let rows = trace.ask(&FunctionProfile { window: TimeSpan::ALL, per_rank: false }).unwrap();
+    let rows = trace.ask(&FunctionProfile::whole(trace.catalog(), false)).unwrap();
     let mut rows: Vec<_> =
         rows.iter().map(|r| (r.function.0, r.calls, r.self_time.0, r.total_time.0)).collect();
     rows.sort();

@@ -61,9 +61,11 @@ impl Reader for MemoryReader {
             assert_eq!(registry.function(&format!("f{id}"), group, class), FunctionId(id));
         }
         for line in 1..SITES {
-            registry.site(Site {
-                frames: vec![Frame::Line(SourceLine { line: Some(line), ..Default::default() })],
+            // Odd sites go through one line of the program's own layer, and even ones through another.
+            let frames = [("layer.c", 1 + line % 2), ("main.c", line)].map(|(file, line)| {
+                Frame::Line(SourceLine { file: Some(file.into()), line: Some(line), function: None })
             });
+            registry.site(Site { frames: frames.into() });
         }
         (0..self.ranks).for_each(|rank| registry.set_host(Rank(rank), &format!("node{}", rank % 3)));
         for number in 0..3 {

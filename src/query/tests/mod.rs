@@ -2,13 +2,14 @@
 
 mod calls;
 mod faults;
+mod functions;
 mod generate;
 mod lifecycle;
 mod links;
 mod memory_reader;
 mod pictures;
-mod profiles;
 mod scopes;
+mod summaries;
 mod team;
 mod traffic;
 

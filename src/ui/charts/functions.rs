@@ -126,7 +126,14 @@ impl Chart for ProfileTable {
             });
         }
         self.header(ui);
-        let question = (FunctionProfile { window: focus.window.for_totals(), per_rank: false }, self.order);
+        let question = (
+            FunctionProfile {
+                window: focus.window.for_totals(),
+                scope: focus.scope.clone(),
+                per_rank: false,
+            },
+            self.order,
+        );
         let latest = focus.trace.derive(&mut self.table, &question, tabulate);
         let Some((_, table)) = latest.last() else { return };
         if latest.answer_to(&question).is_none() {
