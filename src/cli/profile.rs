@@ -13,8 +13,8 @@ use super::table::Column::{Figure, Text};
 use super::table::{Form, percent, print_table};
 use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
 use crate::query::{
-    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, Scope, SiteProfile, StackOf, Statistics,
-    Trace,
+    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, Scope, SiteProfile, StackOf,
+    Statistics, Trace,
 };
 use crate::source::{NoSource, StackFrame, demangle};
 

@@ -2,7 +2,7 @@ use std::fs;
 use std::time::{Duration, SystemTime};
 
 use egui::{Key, Modifiers};
-use traceanalyzer::model::{Progress, TimeSpan};
+use traceanalyzer::model::Progress;
 use traceanalyzer::query::{CostlyCall, FunctionProfile, Trace};
 
 use crate::common::{Scratch, project_file};
