@@ -10,6 +10,7 @@ mod pack;
 mod profile;
 #[cfg(target_os = "linux")]
 mod record;
+mod render;
 mod summary;
 mod table;
 
@@ -46,6 +47,8 @@ enum Command {
     Summary(summary::Arguments),
     /// Print totals by function, by pair of ranks or by call site
     Profile(profile::Arguments),
+    /// Draw a chart as PNG or SVG, or write its figures as CSV, with no display
+    Render(render::Arguments),
     /// Build a trace's index now, so that it opens at once later
     Index(index::Arguments),
     /// Join a trace's files into one, to take home or to share
@@ -63,6 +66,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Env) => env::run()?,
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
+        Some(Command::Render(arguments)) => render::run(arguments)?,
         Some(Command::Index(arguments)) => index::run(arguments)?,
         Some(Command::Pack(arguments)) => pack::run(arguments)?,
         Some(Command::Convert(arguments)) => convert::run(arguments)?,

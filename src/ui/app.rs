@@ -6,10 +6,13 @@ use egui::{Align, Layout, RichText, Ui, ViewportCommand, vec2};
 
 use super::chooser::{Choice, Chooser, Purpose};
 use super::command::{Action, Command, Status};
+use super::export::Export;
+use super::figures::sentence;
+use super::rival::{self, Rival};
 use super::settings::{SettingsFile, ThemeChoice};
 use super::tab::Tab;
 use super::theme::{self, palette};
-use super::worker::Workers;
+use super::worker::{Job, Workers};
 use super::{menu, start, widgets};
 use crate::source::SourceMapping;
 
@@ -44,6 +47,12 @@ pub struct App {
     front: Option<usize>,
     chooser: Option<Chooser>,
     help: bool,
+    asks_for_rival: bool,
+    /// The trace that is to be compared, and the one to compare it with once that has opened.
+    awaited_rival: Option<[PathBuf; 2]>,
+    /// What the chooser is finding a place for.
+    unsaved: Option<Export>,
+    saving: Vec<Job<Result<(), String>>>,
     title: String,
 }
 
@@ -58,6 +67,10 @@ impl App {
             front: None,
             chooser: None,
             help: false,
+            asks_for_rival: false,
+            awaited_rival: None,
+            unsaved: None,
+            saving: Vec::new(),
             title: String::new(),
         };
         app.apply_appearance(context);
@@ -84,6 +97,8 @@ impl App {
         for tab in &mut self.tabs {
             tab.finish_loading(&mut self.settings);
         }
+        self.meet_rival();
+        self.finish_saving();
 
         let frame = widgets::bar_frame(palette(ui).backdrop);
         egui::Panel::top("menus").frame(frame).show(ui, |ui| self.top_bar(ui, &mut actions));
@@ -97,6 +112,7 @@ impl App {
         start::drop_target(ui);
         self.help = self.help && menu::help(ui);
         self.show_chooser(ui, &mut actions);
+        self.ask_for_rival(ui);
 
         for action in actions {
             self.act(action, ui.ctx());
@@ -166,7 +182,59 @@ impl App {
                 let mapping = SourceMapping::between(&recorded, found);
                 self.settings.change(|settings| settings.remember_mapping(&mapping));
             }
-            (Purpose::Source(_), None) => {}
+            (Purpose::Rival, Some(path)) => self.open_rival(Tab::of_file(path.clone())),
+            (Purpose::Save(_), Some(path)) => self.save(path.clone()),
+            (Purpose::Source(_) | Purpose::Rival | Purpose::Save(_), None) => self.unsaved = None,
+        }
+    }
+
+    fn save(&mut self, path: PathBuf) {
+        let Some(export) = self.unsaved.take() else { return };
+        let write = move || export.save(&path).map_err(|error| sentence(&error.to_string()));
+        self.saving.push(self.workers.start(write));
+    }
+
+    fn finish_saving(&mut self) {
+        self.saving.retain(|job| {
+            let Some(outcome) = job.finished() else { return true };
+            let failure = outcome.unwrap_or_else(|crashed| Err(crashed.to_string())).err();
+            self.settings.notice = failure.or(self.settings.notice.take());
+            false
+        });
+    }
+
+    fn ask_for_rival(&mut self, ui: &Ui) {
+        let Some(front) = self.front.filter(|_| self.asks_for_rival) else { return };
+        let Some(rival) = rival::ask(ui, &self.tabs, front) else { return };
+        self.asks_for_rival = false;
+        ui.ctx().request_repaint();
+        match rival {
+            Rival::Tab(number) => {
+                self.awaited_rival = Some([front, number].map(|it| self.tabs[it].path().into()))
+            }
+            Rival::Sample(sample) => self.open_rival(Tab::of_sample(sample, &self.desktop.cache)),
+            Rival::File => self.choose(Purpose::Rival, self.desktop.file_dialog),
+            Rival::Nothing => {}
+        }
+    }
+
+    /// Its own tab shows its progress, or why it does not open.
+    fn open_rival(&mut self, rival: Tab) {
+        self.awaited_rival = self.front.map(|front| [self.tabs[front].path().into(), rival.path().into()]);
+        self.open(rival);
+    }
+
+    fn meet_rival(&mut self) {
+        let Some(paths) = &self.awaited_rival else { return };
+        let [a, b] = paths.each_ref().map(|path| self.tabs.iter().position(|tab| tab.path() == path));
+        if b.is_some_and(|b| self.tabs[b].is_loading()) {
+            return;
+        }
+        self.awaited_rival = None;
+        let Some(rival) = b.and_then(|b| Some(self.tabs[b].view()?.trace().clone())) else { return };
+        if let Some(view) = a.and_then(|a| self.tabs[a].view_mut()) {
+            view.compare(Some(rival));
+            self.front = a;
         }
     }
 
@@ -177,6 +245,7 @@ impl App {
                 Status::enabled_if(true)
             }
             Command::StartPage | Command::Reload | Command::CloseTab => Status::enabled_if(front.is_some()),
+            Command::Compare => Status::enabled_if(front.and_then(Tab::view).is_some()),
             Command::NextTab => Status::enabled_if(self.tabs.len() > usize::from(front.is_some())),
             Command::Theme(choice) => Status { enabled: true, on: choice == settings.theme },
             Command::Larger => Status::enabled_if(settings.scale_percent < *SCALES.end()),
@@ -194,7 +263,12 @@ impl App {
             Action::Open(path) => self.open(Tab::of_file(path)),
             Action::OpenSample(sample) => self.open(Tab::of_sample(sample, &self.desktop.cache)),
             Action::Locate(recorded) => self.choose(Purpose::Source(recorded), self.desktop.file_dialog),
-            Action::SetShowSummary(show) => self.settings.change(|settings| settings.show_summary = show),
+            Action::Remember(change) => self.settings.change(change),
+            Action::Tell(sentence) => self.settings.notice = Some(sentence),
+            Action::Save(name, export) => {
+                self.unsaved = Some(export);
+                self.choose(Purpose::Save(name), self.desktop.file_dialog);
+            }
         }
     }
 
@@ -207,6 +281,7 @@ impl App {
                 self.front = Some(front.map_or(0, |front| (front + 1) % self.tabs.len()))
             }
             (Command::Quit, _) => context.send_viewport_cmd(ViewportCommand::Close),
+            (Command::Compare, _) => self.asks_for_rival = true,
             (Command::Help, _) => self.help = true,
             (Command::Theme(choice), _) => {
                 self.settings.change(|settings| settings.theme = choice);

@@ -15,6 +15,10 @@ pub const TRACE_EXTENSIONS: [&str; 1] = ["stf"];
 #[derive(Clone, PartialEq)]
 pub enum Purpose {
     Trace,
+    /// A trace to compare the one in front with.
+    Rival,
+    /// Where to save a file, for which this name is suggested.
+    Save(String),
     /// The source file that was recorded under this path.
     Source(String),
 }
@@ -23,6 +27,8 @@ impl Purpose {
     pub fn title(&self) -> String {
         match self {
             Self::Trace => "Open a trace".into(),
+            Self::Rival => "Compare with a trace".into(),
+            Self::Save(_) => "Save as".into(),
             Self::Source(recorded) => format!("Locate {}", file_name(Path::new(recorded))),
         }
     }
@@ -51,7 +57,8 @@ impl Chooser {
             let began = Instant::now();
             let dialog = rfd::FileDialog::new().set_title(purpose.title()).set_directory(folder);
             let paths = match purpose {
-                Purpose::Trace => dialog
+                Purpose::Save(name) => dialog.set_file_name(name).save_file().map(|path| vec![path]),
+                Purpose::Trace | Purpose::Rival => dialog
                     .add_filter("Traces", &TRACE_EXTENSIONS)
                     .add_filter("All files", &["*"])
                     .pick_files(),

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use egui::{Key, KeyboardShortcut, Modifiers};
 
 use super::charts::ChartKind;
+use super::dialogs::{DialogKind, Purpose};
+use super::export::{Export, Format};
 use super::samples::Sample;
-use super::settings::ThemeChoice;
+use super::settings::{Settings, ThemeChoice};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
@@ -21,6 +23,7 @@ pub enum Command {
     Larger,
     Smaller,
     Help,
+    Compare,
     View(ViewCommand),
 }
 
@@ -33,6 +36,12 @@ pub enum ViewCommand {
     Chart(ChartKind),
     ShowSource,
     HideSource,
+    SaveTimeline(Format),
+    Dialog(DialogKind),
+    /// Shows all function groups as one each, or none.
+    MajorGroups,
+    Link,
+    EndComparison,
     Deselect,
     Messages,
     Collectives,
@@ -65,7 +74,11 @@ pub enum Action {
     OpenSample(&'static Sample),
     /// Lets the user point at the source file that was recorded under this path.
     Locate(String),
-    SetShowSummary(bool),
+    Remember(Box<dyn Fn(&mut Settings)>),
+    /// A sentence for the banner.
+    Tell(String),
+    /// Asks where to save this, and suggests the name.
+    Save(String, Export),
 }
 
 pub struct Entry {
@@ -89,6 +102,10 @@ const fn view(command: ViewCommand, label: &'static str, modifiers: Modifiers, k
 
 const fn moving(how: Move, label: &'static str, modifiers: Modifiers, key: Key) -> Entry {
     view(ViewCommand::Move(how), label, modifiers, key)
+}
+
+const fn unkeyed(command: ViewCommand, label: &'static str) -> Entry {
+    Entry { command: Command::View(command), label, shortcut: None }
 }
 
 const fn theme(choice: ThemeChoice, label: &'static str) -> Entry {
@@ -117,6 +134,10 @@ pub const MENUS: &[Menu] = &[
                 keyed(Command::Reload, "Reload trace", BARE, Key::F5),
                 keyed(Command::NextTab, "Next trace", CTRL, Key::PageDown),
                 keyed(Command::CloseTab, "Close trace", CTRL, Key::W),
+            ],
+            &[
+                view(ViewCommand::SaveTimeline(Format::Png), "Save timeline as PNG…", CTRL, Key::S),
+                unkeyed(ViewCommand::SaveTimeline(Format::Svg), "Save timeline as SVG…"),
             ],
             &[keyed(Command::Quit, "Quit", CTRL, Key::Q)],
         ],
@@ -175,6 +196,35 @@ pub const MENUS: &[Menu] = &[
             &[
                 view(ViewCommand::Scroll(-0.5), "Scroll ranks up", BARE, Key::ArrowUp),
                 view(ViewCommand::Scroll(0.5), "Scroll ranks down", BARE, Key::ArrowDown),
+            ],
+        ],
+    },
+    Menu {
+        title: "Advanced",
+        sections: &[
+            &[
+                view(
+                    ViewCommand::Dialog(DialogKind::Expression(Purpose::Filter)),
+                    "Filter…",
+                    CTRL_ALT,
+                    Key::I,
+                ),
+                view(ViewCommand::Dialog(DialogKind::Expression(Purpose::Tag)), "Tag…", CTRL_ALT, Key::A),
+            ],
+            &[
+                view(ViewCommand::Dialog(DialogKind::ProcessGroups), "Process groups…", CTRL_ALT, Key::P),
+                view(
+                    ViewCommand::Dialog(DialogKind::FunctionGroups),
+                    "Function groups and colours…",
+                    CTRL_ALT,
+                    Key::U,
+                ),
+                unkeyed(ViewCommand::MajorGroups, "Major function groups"),
+            ],
+            &[
+                keyed(Command::Compare, "Compare…", CTRL, Key::D),
+                view(ViewCommand::Link, "Link timelines", CTRL, Key::K),
+                unkeyed(ViewCommand::EndComparison, "End comparison"),
             ],
         ],
     },

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use egui::{Color32, Ui};
 
 use super::command::{Action, Command, ViewCommand};
+use super::export::Export;
 use super::open_trace::OpenTrace;
 use super::rank_span::RankSpan;
 use super::selection::Selection;
@@ -56,6 +57,13 @@ impl Focus {
 
     pub fn run(&mut self, command: ViewCommand) {
         self.actions.push(Action::Run(Command::View(command)));
+    }
+
+    pub fn save(&mut self, chart: &str, export: Export) {
+        let trace = self.trace.catalog.path.file_stem().unwrap_or_default().to_string_lossy();
+        let name =
+            format!("{trace}-{}.{}", chart.to_lowercase().replace(' ', "-"), export.format().extension());
+        self.actions.push(Action::Save(name, export));
     }
 
     pub fn show_source(&mut self, site: SiteId) {

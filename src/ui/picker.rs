@@ -23,6 +23,8 @@ pub struct Picker {
     /// Finds out whether what was typed is a folder, a file or nothing.
     checking: Option<Job<(PathBuf, io::Result<bool>)>>,
     complaint: Option<String>,
+    /// The file that the user was told would be replaced.
+    replaces: Option<PathBuf>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -35,10 +37,11 @@ struct Entry {
 impl Picker {
     pub fn new(workers: &Workers, purpose: Purpose, folder: PathBuf) -> Self {
         Self {
+            typed: if let Purpose::Save(name) = &purpose { name.clone() } else { String::new() },
+            replaces: None,
             purpose,
             workers: workers.clone(),
             folder,
-            typed: String::new(),
             all_files: false,
             listing: Latest::default(),
             checking: None,
@@ -63,7 +66,7 @@ impl Picker {
 
     fn enter(&mut self, folder: PathBuf) {
         (self.folder, self.complaint) = (folder, None);
-        self.typed.clear();
+        self.typed = if let Purpose::Save(name) = &self.purpose { name.clone() } else { String::new() };
     }
 
     fn folder_bar(&mut self, ui: &mut Ui) {
@@ -81,7 +84,8 @@ impl Picker {
     }
 
     fn list(&mut self, ui: &mut Ui) -> Option<PathBuf> {
-        let (question, traces) = ((self.folder.clone(), self.all_files), self.purpose == Purpose::Trace);
+        let (question, traces) =
+            ((self.folder.clone(), self.all_files), matches!(self.purpose, Purpose::Trace | Purpose::Rival));
         self.listing.ask(&self.workers, &question, move |(folder, all), _| Some(list(folder, *all, traces)));
         let (palette, height) = (palette(ui), (ui.ctx().content_rect().height() - 320.0).clamp(120.0, 380.0));
         let mut clicked = None;
@@ -114,6 +118,12 @@ impl Picker {
     }
 
     fn arrive(&mut self, path: PathBuf, is_file: bool) -> Option<PathBuf> {
+        if is_file && matches!(self.purpose, Purpose::Save(_)) && self.replaces.as_ref() != Some(&path) {
+            self.complaint = Some(format!("{} exists. Save again to replace it.", file_name(&path)));
+            self.typed = path.strip_prefix(&self.folder).unwrap_or(&path).to_string_lossy().into_owned();
+            self.replaces = Some(path);
+            return None;
+        }
         if is_file {
             return Some(path);
         }
@@ -136,6 +146,10 @@ impl Picker {
         }
         let (path, is_file) = self.checking.as_ref()?.finished()?.ok()?;
         ui.ctx().request_repaint();
+        let is_new = is_file.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound);
+        if is_new && matches!(self.purpose, Purpose::Save(_)) {
+            return Some(path);
+        }
         let complain = |cause: &io::Error| match cause.kind() {
             io::ErrorKind::NotFound => sentence(&format!("{} does not exist", path.display())),
             _ => sentence(&format!("cannot open {}: {cause}", path.display())),
@@ -156,11 +170,12 @@ impl Picker {
 
     fn buttons(&mut self, ui: &mut Ui) -> Option<Vec<PathBuf>> {
         let can_open = !self.typed.trim().is_empty();
+        let verb = if matches!(self.purpose, Purpose::Save(_)) { "Save" } else { "Open" };
         let (_, (open, cancel)) = egui::Sides::new().height(30.0).show(
             ui,
             |ui| ui.checkbox(&mut self.all_files, "Show all files"),
             |ui| {
-                let open = ui.add_enabled_ui(can_open, |ui| widgets::primary_button(ui, "Open")).inner;
+                let open = ui.add_enabled_ui(can_open, |ui| widgets::primary_button(ui, verb)).inner;
                 (open.clicked(), widgets::secondary_button(ui, "Cancel").clicked())
             },
         );

@@ -1,11 +1,15 @@
 //! What the window remembers between runs, as JSON.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::panel_sizes::PanelSizes;
+use super::theme::OwnColours;
+use crate::query::{OwnFunctionGroup, ProcessGrouping, SkippedFrames};
 use crate::source::SourceMapping;
 
 /// Raised only when a key changes its meaning. New keys need no new version: unknown ones are kept.
@@ -31,6 +35,12 @@ pub struct Settings {
     pub recent: Vec<PathBuf>,
     /// Newest first.
     pub source_mappings: Vec<SourceMapping>,
+    pub function_groups: Vec<OwnFunctionGroup>,
+    pub colours: OwnColours,
+    pub skipped_frames: SkippedFrames,
+    /// Newest first.
+    pub groups: Vec<TraceGroups>,
+    pub layout: Layout,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -44,12 +54,48 @@ impl Default for Settings {
             show_summary: true,
             recent: Vec::new(),
             source_mappings: Vec::new(),
+            function_groups: Vec::new(),
+            colours: OwnColours::new(),
+            skipped_frames: SkippedFrames::default(),
+            groups: Vec::new(),
+            layout: Layout::default(),
             unknown: Default::default(),
         }
     }
 }
 
+/// How one trace was last grouped.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TraceGroups {
+    pub trace: PathBuf,
+    pub processes: ProcessGrouping,
+    pub collapsed: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    /// The kind and options of each open chart. They stay loose, so that one which this version cannot use does
+    /// not make the whole file count as damaged.
+    pub charts: Vec<(serde_json::Value, serde_json::Value)>,
+    pub sizes: PanelSizes,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { charts: vec![("functions".into(), serde_json::json!({}))], sizes: PanelSizes::default() }
+    }
+}
+
 impl Settings {
+    pub fn remember_groups(&mut self, groups: &TraceGroups) {
+        self.groups.retain(|known| known.trace != groups.trace);
+        if *groups != (TraceGroups { trace: groups.trace.clone(), ..TraceGroups::default() }) {
+            self.groups.insert(0, groups.clone());
+        }
+    }
+
     pub fn remember_trace(&mut self, path: &Path) {
         self.recent.retain(|known| known != path);
         self.recent.insert(0, path.to_owned());
@@ -89,6 +135,7 @@ impl SettingsFile {
         change(&mut stored);
         // JSON holds only Unicode, so other paths last until the window closes.
         stored.recent.retain(|path| path.to_str().is_some());
+        stored.groups.retain(|groups| groups.trace.to_str().is_some());
         stored.source_mappings.retain(|mapping| mapping.to.to_str().is_some());
         if let Some(path) = &self.path
             && let Err(cause) = write(path, &stored)

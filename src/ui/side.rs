@@ -1,13 +1,16 @@
 //! One run's share of a view: its charts on the time axis, and the panels for its selection.
 
-use egui::{Frame, Panel, Ui};
+use egui::{Frame, Ui};
 
 use super::charts::OpenChart;
-use super::command::{Status, ViewCommand};
+use super::command::{Action, Status, ViewCommand};
 use super::details::DetailsPanel;
+use super::export::{Export, Format, Snapshot};
 use super::focus::Focus;
 use super::open_trace::OpenTrace;
+use super::panel_sizes::{Edge, PanelSizes};
 use super::selection::Reveal;
+use super::settings::Settings;
 use super::source::SourcePanel;
 use super::theme::palette;
 use super::timeline::EventTimeline;
@@ -21,6 +24,7 @@ pub struct Side {
     pub strips: Vec<OpenChart>,
     pub details: DetailsPanel,
     pub source: SourcePanel,
+    picture_wanted: Option<Format>,
 }
 
 impl Side {
@@ -28,6 +32,7 @@ impl Side {
         Self {
             timeline: EventTimeline::new(&trace.catalog),
             strips: Vec::new(),
+            picture_wanted: None,
             details: DetailsPanel::default(),
             source: SourcePanel::default(),
             focus: Focus::new(trace),
@@ -56,6 +61,8 @@ impl Side {
             }
             ViewCommand::Move(how) => (window.can(how), false),
             ViewCommand::Scroll(screens) => (self.timeline.can_scroll(screens, window), false),
+            ViewCommand::SaveTimeline(_) => (true, false),
+            ViewCommand::MajorGroups => (true, self.shows_major_groups()),
             _ => (false, false),
         };
         Status { enabled, on }
@@ -75,8 +82,18 @@ impl Side {
             ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),
             ViewCommand::Move(how) => self.focus.window.make(how),
             ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
+            ViewCommand::SaveTimeline(format) => self.picture_wanted = Some(format),
+            ViewCommand::MajorGroups => {
+                let groups = self.focus.scope.functions.groups.iter().filter(|_| !self.shows_major_groups());
+                let collapsed = groups.map(|group| group.name.clone()).collect();
+                self.focus.choose(|choices| choices.functions.collapsed = collapsed);
+            }
             _ => {}
         }
+    }
+
+    fn shows_major_groups(&self) -> bool {
+        self.focus.scope.functions.groups.iter().all(|group| group.collapsed)
     }
 
     fn is_highlighted(&self) -> bool {
@@ -120,18 +137,28 @@ impl Side {
         }
     }
 
-    pub fn show_time_axis(&mut self, ui: &mut Ui) {
-        let (room, surface) = (ui.available_height(), Frame::new().fill(palette(ui).surface));
-        let share = room / (self.strips.len() as f32 + 1.4);
-        let (count, size_class) = (self.strips.len(), (room / 120.0) as u32);
-        for strip in self.strips.iter_mut().rev() {
-            Panel::bottom(ui.make_persistent_id((strip.kind as u8, count, size_class)))
-                .resizable(true)
-                .frame(surface)
-                .default_size(share.min(STRIP_HEIGHT))
-                .size_range(share.min(90.0)..=room * 0.7)
-                .show(ui, |ui| strip.show(ui, &mut self.focus, None));
+    pub fn show_source(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
+        if let Some(site) = self.focus.selection.site() {
+            self.source.show(ui, site, &self.focus.trace, &settings.source_mappings, actions);
         }
-        egui::CentralPanel::no_frame().frame(surface).show(ui, |ui| self.timeline.show(ui, &mut self.focus));
+    }
+
+    pub fn show_time_axis(&mut self, ui: &mut Ui, sizes: &mut PanelSizes) {
+        let (room, count) = (ui.available_height(), self.strips.len());
+        let share = room / (count as f32 + 1.4);
+        for (position, strip) in self.strips.iter_mut().enumerate().rev() {
+            let (name, limits) = (format!("strip {position} of {count}"), share.min(90.0)..=room * 0.7);
+            sizes.show(ui, (&name, Edge::Bottom), share.min(STRIP_HEIGHT), limits, |ui, _| {
+                strip.show(ui, &mut self.focus, None)
+            });
+        }
+        egui::CentralPanel::no_frame().frame(Frame::new().fill(palette(ui).surface)).show(ui, |ui| {
+            let (area, wanted) = (ui.available_rect_before_wrap(), self.picture_wanted.take());
+            let snapshot =
+                Snapshot::take(ui, area, wanted.is_some(), |ui| self.timeline.show(ui, &mut self.focus));
+            if let Some((snapshot, format)) = snapshot.zip(wanted) {
+                self.focus.save("timeline", Export::picture(snapshot, format));
+            }
+        });
     }
 }

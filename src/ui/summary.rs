@@ -61,7 +61,7 @@ fn title(ui: &mut Ui, catalog: &Catalog, settings: &Settings, actions: &mut Vec<
         |ui| ui.checkbox(&mut show, RichText::new("Show Summary Page when opening a trace").weak()),
     );
     if show != settings.show_summary {
-        actions.push(Action::SetShowSummary(show));
+        actions.push(Action::Remember(Box::new(move |settings| settings.show_summary = show)));
     }
 }
 

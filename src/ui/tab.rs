@@ -69,6 +69,18 @@ impl Tab {
         if let State::Open(view) = &self.state { Some(view) } else { None }
     }
 
+    pub fn view_mut(&mut self) -> Option<&mut View> {
+        if let State::Open(view) = &mut self.state { Some(view) } else { None }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        matches!(self.state, State::Loading(_))
+    }
+
+    pub fn sample(&self) -> Option<&'static Sample> {
+        self.sample
+    }
+
     pub fn run(&mut self, command: ViewCommand) {
         if let State::Open(view) = &mut self.state {
             view.run(command);
@@ -104,7 +116,7 @@ impl Tab {
                 if self.sample.is_none() {
                     settings.change(|settings| settings.remember_trace(&self.path));
                 }
-                State::Open(Box::new(View::new(trace, settings.get().show_summary)))
+                State::Open(Box::new(View::new(trace, settings.get())))
             }
             Err(error) => State::Failed(sentence(&error)),
         };

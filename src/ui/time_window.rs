@@ -34,6 +34,13 @@ impl TimeWindow {
         Self { whole, span: whole, merged: None, history: Vec::new() }
     }
 
+    /// Lets the window range over another stretch, such as the longer of two runs that are compared.
+    pub fn set_whole(&mut self, run: TimeSpan) {
+        let was_whole = self.is_whole();
+        *self = Self { merged: self.merged, span: self.span, ..Self::new(run) };
+        self.span = if was_whole { self.whole } else { self.fit(self.span) };
+    }
+
     pub fn span(&self) -> TimeSpan {
         self.span
     }

@@ -1,18 +1,20 @@
-//! An open trace: its pages, and the time window and selection that its charts share.
+//! An open trace: its pages, its charts, and the run that it is compared with.
 
-use egui::{Frame, Panel, Ui};
+use egui::{Align, Layout as Flow, Panel, Ui};
 
 use super::charts::{ChartKind, OpenChart};
-use super::command::{Action, Command, Move, Status, ViewCommand};
-use super::figures::{Clock, sentence};
-use super::menu::command_button;
+use super::command::{Action, Command, Status, ViewCommand};
+use super::comparing::{self, Comparing};
+use super::dialogs::Dialogs;
+use super::figures::sentence;
 use super::open_trace::OpenTrace;
-use super::settings::Settings;
+use super::panel_sizes::{Edge, PanelSizes};
+use super::remembered::Remembered;
+use super::settings::{Layout, Settings};
 use super::side::Side;
 use super::summary::SummaryPage;
 use super::theme::palette;
-use super::widgets;
-use crate::model::Nanos;
+use super::{toolbar, widgets};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
@@ -21,24 +23,64 @@ enum Page {
 }
 
 pub struct View {
+    /// Run A, when there is a comparison.
     side: Side,
+    comparing: Option<Comparing>,
     page: Page,
     summary: SummaryPage,
     /// The charts beneath the timeline, from the left.
     profiles: Vec<OpenChart>,
     /// The source lies over them.
     shows_source: bool,
+    sizes: PanelSizes,
+    dialogs: Dialogs,
+    remembered: Remembered,
 }
 
 impl View {
-    pub fn new(trace: OpenTrace, summary_first: bool) -> Self {
-        Self {
+    pub fn new(trace: OpenTrace, settings: &Settings) -> Self {
+        let charts = settings.layout.charts.iter().filter_map(OpenChart::restore);
+        let (strips, profiles) = charts.partition(|open| open.kind.is_on_time_axis());
+        let mut view = Self {
             side: Side::new(trace),
-            page: if summary_first { Page::Summary } else { Page::Timeline },
+            comparing: None,
+            page: if settings.show_summary { Page::Summary } else { Page::Timeline },
             summary: SummaryPage::default(),
-            profiles: vec![OpenChart::new(ChartKind::Functions)],
+            profiles,
             shows_source: false,
+            sizes: settings.layout.sizes.clone(),
+            dialogs: Dialogs::default(),
+            remembered: Remembered::default(),
+        };
+        view.side.strips = strips;
+        view.remember(settings);
+        view
+    }
+
+    pub fn trace(&self) -> &OpenTrace {
+        &self.side.focus.trace
+    }
+
+    /// Starts to compare with `rival`, or stops.
+    pub fn compare(&mut self, rival: Option<OpenTrace>) {
+        if rival.is_none() {
+            self.side.focus.window.set_whole(self.side.focus.trace.catalog.span);
         }
+        self.comparing = rival.map(|rival| Comparing::new(&mut self.side, rival));
+        self.profiles = self.profiles.iter().map(OpenChart::twin).collect();
+        self.page = Page::Timeline;
+    }
+
+    fn active(&self) -> &Side {
+        self.comparing.as_ref().filter(|b| b.is_active).map_or(&self.side, |b| &b.side)
+    }
+
+    fn active_mut(&mut self) -> &mut Side {
+        self.comparing.as_mut().filter(|b| b.is_active).map_or(&mut self.side, |b| &mut b.side)
+    }
+
+    fn sides(&mut self) -> impl Iterator<Item = &mut Side> {
+        std::iter::once(&mut self.side).chain(self.comparing.as_mut().map(|b| &mut b.side))
     }
 
     pub fn status(&self, command: ViewCommand) -> Status {
@@ -46,16 +88,21 @@ impl View {
         let (enabled, on) = match command {
             ViewCommand::Summary => (true, !charts),
             ViewCommand::Timeline => (true, charts),
-            ViewCommand::HideSource => (self.shows_source, false),
             ViewCommand::Chart(kind) => {
                 let is_open = self.profiles.iter().chain(&self.side.strips).any(|open| open.kind == kind);
                 (true, charts && is_open && (kind.is_on_time_axis() || !self.shows_source))
             }
             ViewCommand::ShowSource => {
-                (charts && self.side.focus.selection.site().is_some(), charts && self.shows_source)
+                (charts && self.active().focus.selection.site().is_some(), charts && self.shows_source)
             }
+            ViewCommand::HideSource => (self.shows_source, false),
+            ViewCommand::Dialog(_) => (true, false),
+            ViewCommand::Link => {
+                (self.comparing.is_some(), self.comparing.as_ref().is_some_and(Comparing::is_linked))
+            }
+            ViewCommand::EndComparison => (self.comparing.is_some(), false),
             _ => {
-                let status = self.side.status(command);
+                let status = self.active().status(command);
                 (charts && status.enabled, status.on)
             }
         };
@@ -66,143 +113,178 @@ impl View {
         match command {
             ViewCommand::Summary => self.page = Page::Summary,
             ViewCommand::Timeline => self.page = Page::Timeline,
-            ViewCommand::Chart(kind) => {
-                let was_on = self.status(command).on;
-                let charts = if kind.is_on_time_axis() { &mut self.side.strips } else { &mut self.profiles };
-                if was_on {
-                    charts.retain(|open| open.kind != kind);
-                } else if charts.iter().all(|open| open.kind != kind) {
-                    charts.push(OpenChart::new(kind));
-                }
-                self.page = Page::Timeline;
-                self.shows_source &= kind.is_on_time_axis();
-            }
-            ViewCommand::HideSource => self.shows_source = false,
+            ViewCommand::Chart(kind) => self.toggle_chart(kind),
             ViewCommand::ShowSource => {
                 self.shows_source = true;
-                self.side.source.return_to_line();
+                self.active_mut().source.return_to_line();
             }
-            _ => self.side.run(command),
+            ViewCommand::HideSource => self.shows_source = false,
+            ViewCommand::Dialog(kind) => {
+                self.page = Page::Timeline;
+                self.dialogs.open(kind, &self.side.focus);
+            }
+            ViewCommand::Link => self.comparing.iter_mut().for_each(|b| b.toggle_link(&self.side.focus)),
+            ViewCommand::EndComparison => self.compare(None),
+            _ => self.active_mut().run(command),
         }
+        self.keep_in_step();
+    }
+
+    fn toggle_chart(&mut self, kind: ChartKind) {
+        let was_on = self.status(ViewCommand::Chart(kind)).on;
+        let toggle = |charts: &mut Vec<OpenChart>| {
+            if was_on {
+                charts.retain(|open| open.kind != kind);
+            } else if charts.iter().all(|open| open.kind != kind) {
+                charts.push(OpenChart::new(kind));
+            }
+        };
+        if kind.is_on_time_axis() {
+            self.sides().for_each(|side| toggle(&mut side.strips));
+        } else {
+            toggle(&mut self.profiles);
+            self.shows_source = false;
+        }
+        self.page = Page::Timeline;
+    }
+
+    fn keep_in_step(&mut self) {
+        self.comparing.iter_mut().for_each(|b| b.keep_in_step(&mut self.side.focus));
+    }
+
+    fn remember(&mut self, settings: &Settings) {
+        let charts = self.side.strips.iter().chain(&self.profiles).map(OpenChart::stored).collect();
+        self.remembered.exchange(
+            &mut self.side.focus,
+            Layout { charts, sizes: self.sizes.clone() },
+            settings,
+        );
     }
 
     pub fn show(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
-        if self.side.follow_selection() {
+        if self.sides().map(Side::follow_selection).filter(|&moved| moved).count() > 0 {
             self.page = Page::Timeline;
         }
-        self.shows_source &= self.side.focus.selection.site().is_some();
-        let shown =
-            |side: &Side| (side.focus.window.span(), side.focus.window.merged, side.focus.scope.clone());
-        let before = shown(&self.side);
+        self.keep_in_step();
+        self.shows_source &= self.active().focus.selection.site().is_some();
+        let before = self.shown();
 
-        Panel::top("toolbar")
-            .frame(widgets::bar_frame(palette(ui).surface))
-            .show(ui, |ui| self.toolbar(ui, actions));
-        if self.side.focus.trace.fault().is_some_and(|fault| widgets::banner(ui, &sentence(fault), "Reload"))
-        {
-            actions.push(Action::Run(Command::Reload));
-        }
-        let scans = self.side.focus.trace.workers.scans.clone();
-        scans.show_cancelled(ui);
+        self.bars(ui, actions);
         match self.page {
             Page::Summary => self.summary.show(ui, &mut self.side.focus, settings, actions),
             Page::Timeline => self.charts(ui, settings, actions),
         }
-        scans.show_progress(ui);
-        actions.append(&mut self.side.focus.actions);
-        // Whatever was laid out before the window moved shows the old one.
-        if shown(&self.side) != before {
+        self.dialogs.show(ui, &mut self.side.focus);
+        self.keep_in_step();
+        // Not at each step of a drag.
+        if !ui.input(|input| input.pointer.any_down()) {
+            self.remember(settings);
+        }
+        self.trace().workers.scans.show_progress(ui);
+        self.sides().for_each(|side| actions.append(&mut side.focus.actions));
+        // Whatever was laid out before a change shows the old state.
+        if self.shown() != before {
             ui.ctx().request_repaint();
         }
     }
 
-    fn button(&self, ui: &mut Ui, text: &str, command: ViewCommand, actions: &mut Vec<Action>) {
-        command_button(ui, text, Command::View(command), self.status(command), actions);
+    fn shown(&self) -> impl PartialEq + use<> {
+        let focus = &self.active().focus;
+        (
+            focus.window.span(),
+            focus.window.merged,
+            focus.scope.clone(),
+            focus.trace.clone(),
+            focus.selection.get().cloned(),
+        )
     }
 
-    fn toolbar(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        ui.horizontal(|ui| {
-            ui.set_min_height(26.0);
-            ui.spacing_mut().item_spacing.x = 3.0;
-            self.button(ui, "Summary", ViewCommand::Summary, actions);
-            self.button(ui, "Timeline", ViewCommand::Timeline, actions);
-            if self.page == Page::Summary {
-                return;
-            }
-            ui.add(egui::Separator::default().spacing(14.0).shrink(4.0));
-            for (text, how) in
-                [("Back", Move::Back), ("Whole run", Move::Reset), ("−", Move::ZoomOut), ("+", Move::ZoomIn)]
-            {
-                self.button(ui, text, ViewCommand::Move(how), actions);
-            }
-            if self.status(ViewCommand::AllRanks).enabled {
-                self.button(ui, "All ranks", ViewCommand::AllRanks, actions);
-            }
-            ui.add_space(8.0);
-            ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                self.button(ui, "Profile", ViewCommand::Chart(ChartKind::Functions), actions);
-                self.button(ui, "Collectives", ViewCommand::Collectives, actions);
-                self.button(ui, "Messages", ViewCommand::Messages, actions);
-                let span = self.side.focus.window.span();
-                let clock = Clock::new(span, Nanos(span.length().0 / 1000));
-                let text = format!(
-                    "Showing {}, from {} to {}",
-                    span.length(),
-                    clock.print(span.start),
-                    clock.print(span.end)
-                );
-                widgets::within(ui, ui.available_rect_before_wrap(), egui::Align::Min, |ui| ui.weak(text));
+    fn bars(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let bar =
+            |name: &'static str, ui: &Ui| Panel::top(name).frame(widgets::bar_frame(palette(ui).surface));
+        let window = self.active().focus.window.span();
+        bar("toolbar", ui).show(ui, |ui| toolbar::commands(ui, self, window, actions));
+        let chips = toolbar::chips(&self.side.focus.scope.choices);
+        if self.page == Page::Timeline && (!chips.is_empty() || self.comparing.is_some()) {
+            bar("scope", ui).exact_size(36.0).show(ui, |ui| {
+                ui.with_layout(Flow::right_to_left(Align::Center), |ui| {
+                    ui.spacing_mut().item_spacing.x = 3.0;
+                    self.comparing.iter_mut().for_each(|b| b.controls(ui));
+                    let left = Flow::left_to_right(Align::Center);
+                    ui.with_layout(left, |ui| toolbar::show_chips(ui, &chips, &mut self.side.focus));
+                });
             });
-        });
+        }
+        let fault = self.sides().find_map(|side| side.focus.trace.fault().map(sentence));
+        if fault.is_some_and(|fault| widgets::banner(ui, &fault, "Reload")) {
+            actions.push(Action::Run(Command::Reload));
+        }
+        self.trace().workers.scans.show_cancelled(ui);
     }
 
     fn charts(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
-        let (room, surface) = (ui.available_size(), Frame::new().fill(palette(ui).surface));
-        // Panels keep the size that they are dragged to, but start afresh in a window of quite another size.
-        let size_class = (room.y / 250.0) as u32;
-        // A few ranks leave height over, which the drawer can use.
-        let spare = (room.y - self.side.full_height()).min(room.y * 0.55);
-        if self.side.focus.selection.get().is_some() {
-            Panel::right(("details", size_class))
-                .frame(surface)
-                .default_size((room.x * 0.22).clamp(290.0, 400.0))
-                .size_range(250.0..=(room.x * 0.45).max(250.0))
-                .show(ui, |ui| self.side.show_details(ui));
+        let (room, mut sizes) = (ui.available_size(), std::mem::take(&mut self.sizes));
+        if self.active().focus.selection.get().is_some() {
+            let width = (room.x * 0.22).clamp(290.0, 400.0);
+            sizes.show(ui, ("details", Edge::Right), width, 250.0..=room.x * 0.45, |ui, _| {
+                self.active_mut().show_details(ui)
+            });
         }
-        let drawer = |name: (&'static str, usize), height: f32| {
-            Panel::bottom((name, size_class))
-                .resizable(true)
-                .frame(surface)
-                .default_size(height.max(spare))
-                .size_range(110.0..=(room.y * 0.8).max(110.0))
-        };
+        // A few ranks leave height over, which the drawer can use.
+        let needed: f32 = self.sides().map(|side| side.full_height()).sum();
+        let (spare, limits) = ((room.y - needed).min(room.y * 0.55), 110.0..=room.y * 0.8);
         if self.shows_source {
-            let Side { focus, source, .. } = &mut self.side;
-            drawer(("source", 0), room.y * 0.42).show(ui, |ui| {
-                if let Some(site) = focus.selection.site() {
-                    source.show(ui, site, &focus.trace, &settings.source_mappings, actions);
-                }
+            sizes.show(ui, ("source", Edge::Bottom), spare.max(room.y * 0.42), limits, |ui, _| {
+                self.active_mut().show_source(ui, settings, actions)
             });
         } else if !self.profiles.is_empty() {
             // A table of functions alone needs less than a matrix does.
-            let is_table = self.profiles.iter().all(|open| open.kind == ChartKind::Functions);
-            let height = if is_table { (room.y * 0.34).min(420.0) } else { (room.y * 0.46).min(560.0) };
-            drawer(("profiles", is_table.into()), height).show(ui, |ui| self.show_profiles(ui));
+            let (name, height) = if self.profiles.iter().all(|open| open.kind == ChartKind::Functions) {
+                ("table", (room.y * 0.34).min(420.0))
+            } else {
+                ("profiles", (room.y * 0.46).min(560.0))
+            };
+            sizes.show(ui, (name, Edge::Bottom), height.max(spare), limits, |ui, sizes| {
+                self.show_profiles(ui, sizes)
+            });
         }
-        self.side.show_time_axis(ui);
+        self.show_timelines(ui, &mut sizes);
+        self.sizes = sizes;
     }
 
-    fn show_profiles(&mut self, ui: &mut Ui) {
-        let (count, room) = (self.profiles.len(), ui.available_width());
-        let focus = &mut self.side.focus;
-        let Some((last, others)) = self.profiles.split_last_mut() else { return };
-        for open in others {
-            Panel::left(("profile", open.kind as u8, count, (room / 200.0) as u32))
-                .frame(Frame::new())
-                .default_size(room / count as f32)
-                .size_range(120.0..=room * 0.8)
-                .show(ui, |ui| open.show(ui, focus, None));
+    fn show_profiles(&mut self, ui: &mut Ui, sizes: &mut PanelSizes) {
+        if let Some(b) = self.comparing.as_mut().filter(|_| is_pressed(ui)) {
+            b.is_active = false;
         }
-        egui::CentralPanel::no_frame().show(ui, |ui| last.show(ui, focus, None));
+        let (count, room) = (self.profiles.len(), ui.available_width());
+        let (focus, versus) = (&mut self.side.focus, self.comparing.as_ref().map(Comparing::versus));
+        let Some((last, others)) = self.profiles.split_last_mut() else { return };
+        for (position, open) in others.iter_mut().enumerate() {
+            let (name, limits) =
+                (format!("profile {position} of {count}"), 120.0..=ui.available_width() - 120.0);
+            sizes.show(ui, (&name, Edge::Left), room / count as f32, limits, |ui, _| {
+                open.show(ui, focus, versus)
+            });
+        }
+        last.show(ui, focus, versus);
     }
+
+    fn show_timelines(&mut self, ui: &mut Ui, sizes: &mut PanelSizes) {
+        if let Some(b) = &mut self.comparing {
+            let room = ui.available_height();
+            sizes.show(ui, ("run B", Edge::Bottom), room / 2.0, room * 0.2..=room * 0.8, |ui, sizes| {
+                b.is_active |= is_pressed(ui);
+                comparing::title(ui, "B", &b.side.focus, b.is_active);
+                b.side.show_time_axis(ui, sizes);
+            });
+            b.is_active &= !is_pressed(ui);
+            comparing::title(ui, "A", &self.side.focus, !b.is_active);
+        }
+        self.side.show_time_axis(ui, sizes);
+    }
+}
+
+/// Whether a button has just gone down in the room that `ui` has left.
+fn is_pressed(ui: &Ui) -> bool {
+    ui.input(|input| input.pointer.any_pressed()) && ui.rect_contains_pointer(ui.available_rect_before_wrap())
 }

@@ -17,12 +17,18 @@ pub struct Crashed;
 pub struct Workers {
     context: egui::Context,
     running: Arc<AtomicUsize>,
+    started: Arc<AtomicUsize>,
     pub scans: Scans,
 }
 
 impl Workers {
     pub fn new(context: &egui::Context) -> Self {
-        Self { context: context.clone(), running: Arc::default(), scans: Scans::default() }
+        Self {
+            context: context.clone(),
+            running: Arc::default(),
+            started: Arc::default(),
+            scans: Scans::default(),
+        }
     }
 
     /// The same workers, with scans that are shown and cancelled apart from all others.
@@ -35,6 +41,7 @@ impl Workers {
         let (sender, receiver) = mpsc::channel();
         let Self { context, running, .. } = self.clone();
         running.fetch_add(1, SeqCst);
+        self.started.fetch_add(1, SeqCst);
         std::thread::spawn(move || {
             if sender.send(catch_unwind(AssertUnwindSafe(work)).map_err(|_| Crashed)).is_ok() {
                 context.request_repaint();
@@ -42,6 +49,11 @@ impl Workers {
             running.fetch_sub(1, SeqCst);
         });
         Job(receiver)
+    }
+
+    /// How many jobs there have been.
+    pub fn started(&self) -> usize {
+        self.started.load(SeqCst)
     }
 
     pub fn are_idle(&self) -> bool {

@@ -85,6 +85,34 @@ impl Window {
         self.press(Modifiers::NONE, key);
     }
 
+    /// Replaces what the field holds.
+    pub fn fill_in(&mut self, field: &str, text: &str) {
+        self.harness.query_all_by_label(field).last().expect(field).focus();
+        self.press(Modifiers::COMMAND, Key::A);
+        self.harness.event(Event::Text(text.into()));
+        self.settle();
+    }
+
+    /// What a click on `label` puts on the clipboard.
+    pub fn copied_by(&mut self, label: &str) -> String {
+        let at = self.harness.get_by_label(label).rect().center();
+        self.hover(at);
+        let change = |pressed| Event::PointerButton { pos: at, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+        self.harness.input_mut().events.extend([true, false].map(change));
+        self.harness.step();
+        let copied = self.harness.output().platform_output.commands.iter().find_map(|command| match command {
+            egui::OutputCommand::CopyText(text) => Some(text.clone()),
+            _ => None,
+        });
+        self.settle();
+        copied.expect("something was copied")
+    }
+
+    /// The names in the function profile, from the top.
+    pub fn profiled(&self) -> Vec<String> {
+        self.texts().iter().filter_map(|text| Some(text.strip_prefix("Profile of ")?.to_owned())).collect()
+    }
+
     pub fn type_path(&mut self, text: &str) {
         self.harness.get_by_label("Path").type_text(text);
         self.settle();

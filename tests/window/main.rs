@@ -5,10 +5,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod comparing;
 mod driver;
 mod made_up;
 mod merged;
 mod native;
 mod opening;
+mod saving;
+mod scope;
 mod source;
 mod timeline;

@@ -57,7 +57,7 @@ pub struct ShownFunctions {
 }
 
 impl ShownFunctions {
-    pub(super) fn new(definitions: &Definitions, grouping: &FunctionGrouping) -> Self {
+    pub fn new(definitions: &Definitions, grouping: &FunctionGrouping) -> Self {
         let (mut groups, mut positions) = (Vec::<FunctionGroup>::new(), FxHashMap::default());
         let group_of = definitions.functions.iter().zip(0..).map(|(function, id)| {
             if function.class == TimeClass::NotRecorded {

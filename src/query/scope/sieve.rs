@@ -99,6 +99,22 @@ impl Sieve {
         self.calls.any(&|test| matches!(test, CallTest::Rank(_)))
     }
 
+    /// Whether it tests anything that the index does not sum by.
+    pub fn needs_scan(&self) -> bool {
+        use MessageTest::{EitherEnd, Pair, Receiver, Sender};
+        let is_by_pair = |test: &MessageTest| match test {
+            Sender(ranks) | Receiver(ranks) | Pair(ranks, _) | EitherEnd(ranks) => {
+                matches!(ranks, Ranks::World(_))
+            }
+            _ => false,
+        };
+        self.looks_at_call_times()
+            || self.messages.any(&|test| !is_by_pair(test))
+            || self
+                .collectives
+                .any(&|test| !matches!(test, CollectiveTest::Function(_) | CollectiveTest::Rank(_)))
+    }
+
     pub fn message_verdict(&self, sender: Option<Rank>, receiver: Option<Rank>) -> Option<bool> {
         self.messages.decide(&|test| {
             let has = |ranks: &Ranks, rank: Option<Rank>| match ranks {

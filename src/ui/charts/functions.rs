@@ -103,7 +103,7 @@ impl Cells {
 
 impl Chart for ProfileTable {
     fn options(&self) -> serde_json::Value {
-        serde_json::Value::Null
+        serde_json::json!({})
     }
 
     fn table(&self, focus: &Focus, _: Option<Versus>) -> Option<crate::write::Table> {

@@ -33,7 +33,7 @@ pub trait Chart {
     fn table(&self, focus: &Focus, versus: Option<Versus>) -> Option<Table>;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChartKind {
     Functions,

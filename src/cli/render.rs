@@ -1,0 +1,120 @@
+//! `traceanalyzer render`.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, ValueEnum};
+use serde_json::{Map, Value};
+
+use super::open::{TraceArgument, open};
+use crate::model::{Nanos, Time, TimeSpan};
+use crate::query::{Choices, Comparison, ProcessLevel, Scope};
+use crate::ui::{ChartKind, Drawing, Format, RenderError, render};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    trace: TraceArgument,
+    /// The file to write: .png, .svg or .csv
+    #[arg(short, long, value_name = "FILE", value_parser = output)]
+    output: (PathBuf, Format),
+    /// The chart to draw [default: the event timeline]
+    #[arg(long)]
+    chart: Option<ChartKind>,
+    /// Set one of the chart's options; an unknown KEY lists them
+    #[arg(long, value_name = "KEY=VALUE", requires = "chart", value_parser = option)]
+    set: Vec<(String, Value)>,
+    #[arg(long)]
+    from: Option<Nanos>,
+    #[arg(long)]
+    to: Option<Nanos>,
+    #[arg(long, default_value = "")]
+    filter: String,
+    /// What is to stand out, written like a filter
+    #[arg(long, value_name = "EXPRESSION", default_value = "", hide_default_value = true)]
+    tag: String,
+    /// What a row stands for
+    #[arg(long, default_value = "ranks")]
+    rows: Rows,
+    /// Show each function group, such as MPI, as one
+    #[arg(long)]
+    major_groups: bool,
+    /// Compare a profile with that of this trace, B
+    #[arg(long, value_name = "TRACE", requires = "chart")]
+    compare: Option<PathBuf>,
+    /// What a comparison shows
+    #[arg(long, default_value = "difference", requires = "compare")]
+    show: Comparison,
+    /// In points
+    #[arg(long, value_name = "WIDTHxHEIGHT", default_value = "1200x600", value_parser = size)]
+    size: [u32; 2],
+    /// Pixels a point, for PNG
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=4))]
+    scale: u8,
+    /// Use the dark theme
+    #[arg(long)]
+    dark: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Rows {
+    Ranks,
+    Threads,
+    Nodes,
+}
+
+fn output(text: &str) -> Result<(PathBuf, Format), &'static str> {
+    Ok((text.into(), Format::of(text.as_ref()).ok_or("the name must end in .png, .svg or .csv")?))
+}
+
+fn option(text: &str) -> Result<(String, Value), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write KEY=VALUE")?;
+    Ok((key.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let side = |text: &str| text.trim().parse().ok().filter(|points| (200..=4000).contains(points));
+    let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    sides.ok_or("write a size such as 1200x600, each side from 200 to 4000")
+}
+
+fn wrong_usage(reason: impl std::fmt::Display) -> ! {
+    super::Arguments::command().error(ErrorKind::InvalidValue, reason).exit()
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<()> {
+    let (path, format) = arguments.output;
+    if format == Format::Csv && arguments.chart.is_none() {
+        wrong_usage("the event timeline has no table; name a --chart, or use `convert` for single events");
+    }
+    if arguments.compare.is_some() && arguments.chart.is_some_and(ChartKind::is_on_time_axis) {
+        wrong_usage("--compare is for profiles; draw a timeline of each trace instead");
+    }
+    let trace = arguments.trace.open()?;
+    let mut choices = Choices { filter: arguments.filter, tag: arguments.tag, ..Choices::default() };
+    choices.processes.level = match arguments.rows {
+        Rows::Ranks => ProcessLevel::Ranks,
+        Rows::Threads => ProcessLevel::Threads,
+        Rows::Nodes => ProcessLevel::Nodes,
+    };
+    let other = arguments.compare.as_deref().map(open).transpose()?;
+    for trace in other.iter().chain([&trace]).filter(|_| arguments.major_groups) {
+        choices.functions.collapse_all(&trace.catalog().definitions);
+    }
+    let scope = Scope::new(trace.catalog(), choices.clone())?;
+    let other = other.map(|other| Scope::borrowed(other.catalog(), choices).map(|scope| (other, scope))).transpose()?;
+    let window = TimeSpan::new(Time::ZERO + arguments.from.unwrap_or_default(), arguments.to.map_or(TimeSpan::ALL.end, |to| Time::ZERO + to));
+    let drawing = Drawing {
+        chart: arguments.chart.map(|kind| (kind, Map::from_iter(arguments.set).into())),
+        format,
+        size: arguments.size,
+        pixels_per_point: if format == Format::Png { arguments.scale.into() } else { 1.0 },
+        dark: arguments.dark,
+        window,
+        comparison: arguments.show,
+    };
+    match render((trace, scope), other, &drawing) {
+        Err(error @ (RenderError::Options(_) | RenderError::UnknownOption { .. })) => wrong_usage(error),
+        drawn => Ok(drawn?.save(&path)?),
+    }
+}

@@ -1,0 +1,127 @@
+//! The dialog for function groups and colours.
+
+use egui::{Color32, Ui};
+
+use super::function_list::FunctionList;
+use super::{Outcome, OwnGroups, heading, modal};
+use crate::model::{Count, printable};
+use crate::query::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunctions};
+use crate::ui::focus::{Focus, toggle};
+use crate::ui::open_trace::Waiting;
+use crate::ui::theme::{OwnColours, Shade, palette};
+use crate::ui::widgets;
+use crate::ui::worker::Latest;
+
+pub struct FunctionGroupsDialog {
+    own: OwnGroups,
+    grouping: FunctionGrouping,
+    colours: OwnColours,
+    groups: Latest<Vec<OwnFunctionGroup>, Vec<FunctionGroup>>,
+    functions: FunctionList,
+}
+
+fn regroup(trace: &Waiting, own: &impl AsRef<[OwnFunctionGroup]>) -> Option<Vec<FunctionGroup>> {
+    let grouping = FunctionGrouping { own: own.as_ref().to_vec(), ..FunctionGrouping::default() };
+    let mut groups = ShownFunctions::new(&trace.catalog.definitions, &grouping).groups;
+    groups.sort_by(|a, b| a.name.cmp(&b.name));
+    Some(groups)
+}
+
+/// A comma within brackets belongs to a C++ name.
+fn names_in(list: &str) -> Vec<String> {
+    let mut depth = 0_u32;
+    let ends_name = |character: char| {
+        depth = (depth + u32::from("<(".contains(character))).saturating_sub(">)".contains(character).into());
+        character == ',' && depth == 0
+    };
+    list.split(ends_name).map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+}
+
+impl FunctionGroupsDialog {
+    pub fn new(focus: &Focus) -> Self {
+        let grouping = focus.scope.choices.functions.clone();
+        Self {
+            own: OwnGroups(
+                grouping.own.iter().map(|own| (own.name.clone(), own.members.join(", "))).collect(),
+            ),
+            grouping,
+            colours: focus.trace.own_colours().clone(),
+            groups: Latest::default(),
+            functions: FunctionList::default(),
+        }
+    }
+
+    pub fn show(&mut self, ui: &Ui, focus: &mut Focus) -> Outcome {
+        let outcome = modal(ui, "Function groups and colours", 600.0, |ui| {
+            self.list_groups(ui, focus);
+            heading(ui, "Your own groups");
+            self.own.show(ui, "Functions, such as MPI_Wait*, MPI_Test");
+            let checked = self.own.checked();
+            match &checked {
+                Err(complaint) => widgets::warning(ui, complaint),
+                Ok(own) => {
+                    let group = |&(name, list): &(&str, &str)| OwnFunctionGroup {
+                        name: name.into(),
+                        members: names_in(list),
+                    };
+                    self.grouping.own = own.iter().map(group).collect();
+                }
+            }
+            heading(ui, "Colours of single functions");
+            self.functions.show(ui, &focus.trace, |ui, function| {
+                let usual = palette(ui).shade(Shade::of(&focus.trace.catalog.definitions[function]));
+                coloured_name(ui, &mut self.colours, focus.trace.name(function), usual);
+            });
+            checked.is_ok()
+        });
+        if outcome == Outcome::Applied {
+            focus.choose(|choices| choices.functions = self.grouping.clone());
+            focus.trace.recolour(&self.colours, &focus.scope);
+        }
+        outcome
+    }
+
+    fn list_groups(&mut self, ui: &mut Ui, focus: &Focus) {
+        let Some((_, groups)) = focus.trace.derive(&mut self.groups, &self.grouping.own, regroup).last()
+        else {
+            return;
+        };
+        for group in groups {
+            let mut collapsed = self.grouping.collapsed.contains(&group.name);
+            let name = |ui: &mut Ui| {
+                coloured_name(ui, &mut self.colours, &group.name, palette(ui).class(group.class))
+            };
+            let switch = |ui: &mut Ui| {
+                let switch = ui.checkbox(&mut collapsed, "Show as one");
+                ui.weak(Count(group.members.len() as u64).of("function"));
+                switch.accessible_name(format!("Show {} as one", group.name)).changed()
+            };
+            let row = |ui: &mut Ui| egui::Sides::new().shrink_left().truncate().show(ui, name, switch).1;
+            if ui.push_id(&group.name, row).inner {
+                toggle(&mut self.grouping.collapsed, group.name.clone());
+            }
+        }
+    }
+}
+
+fn coloured_name(ui: &mut Ui, colours: &mut OwnColours, name: &str, usual: Color32) {
+    let mut colour = colours.get(name).copied().unwrap_or([usual.r(), usual.g(), usual.b()]);
+    ui.spacing_mut().interact_size = egui::vec2(28.0, 18.0);
+    let before = colour;
+    ui.color_edit_button_srgb(&mut colour).accessible_name(format!("Colour of {name}"));
+    if colour != before {
+        colours.insert(name.into(), colour);
+    }
+    if colours.contains_key(name) && ui.link("Reset").accessible_name(format!("Reset {name}")).clicked() {
+        colours.remove(name);
+    }
+    ui.label(printable(name));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_is_split_only_between_names() {
+        assert_eq!(super::names_in(" MPI_*,f(int, a<b, c>) ,, g"), ["MPI_*", "f(int, a<b, c>)", "g"]);
+    }
+}

@@ -1,0 +1,146 @@
+//! The dialogs that change a view's scope.
+
+mod expression;
+mod expression_form;
+mod function_groups;
+mod function_list;
+mod process_groups;
+
+use egui::{RichText, TextEdit, Ui};
+
+use self::expression::ExpressionDialog;
+pub use self::expression::Purpose;
+use self::function_groups::FunctionGroupsDialog;
+use self::process_groups::ProcessGroupsDialog;
+use super::focus::Focus;
+use super::{theme, widgets};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DialogKind {
+    Expression(Purpose),
+    ProcessGroups,
+    FunctionGroups,
+}
+
+#[derive(Default)]
+pub struct Dialogs {
+    open: Option<Open>,
+    /// By [`Purpose`]. They outlast being closed, so that their forms do.
+    expressions: [ExpressionDialog; 2],
+}
+
+enum Open {
+    Expression(Purpose),
+    ProcessGroups(ProcessGroupsDialog),
+    FunctionGroups(FunctionGroupsDialog),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Stays,
+    Applied,
+    Cancelled,
+}
+
+impl Dialogs {
+    pub fn open(&mut self, kind: DialogKind, focus: &Focus) {
+        self.open = Some(match kind {
+            DialogKind::Expression(purpose) => {
+                self.expressions[purpose as usize].begin(purpose, focus);
+                Open::Expression(purpose)
+            }
+            DialogKind::ProcessGroups => Open::ProcessGroups(ProcessGroupsDialog::new(focus)),
+            DialogKind::FunctionGroups => Open::FunctionGroups(FunctionGroupsDialog::new(focus)),
+        });
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+        let outcome = match &mut self.open {
+            None => return,
+            Some(Open::Expression(purpose)) => self.expressions[*purpose as usize].show(ui, *purpose, focus),
+            Some(Open::ProcessGroups(dialog)) => dialog.show(ui, focus),
+            Some(Open::FunctionGroups(dialog)) => dialog.show(ui, focus),
+        };
+        if outcome != Outcome::Stays {
+            self.open = None;
+            ui.ctx().request_repaint();
+        }
+    }
+}
+
+/// A dialog with Apply and Cancel. `content` returns whether there is something valid to apply.
+fn modal(ui: &Ui, title: &str, width: f32, content: impl FnOnce(&mut Ui) -> bool) -> Outcome {
+    let dialog = widgets::dialog(ui, title).show(ui.ctx(), |ui| {
+        ui.set_width(width);
+        ui.spacing_mut().item_spacing.y = 8.0;
+        ui.label(RichText::new(title).font(theme::bold(18.0)));
+        let height = ui.ctx().content_rect().height() - 170.0;
+        let is_valid = egui::ScrollArea::vertical()
+            .max_height(height)
+            .min_scrolled_height(height)
+            .show(ui, content)
+            .inner;
+        let buttons = |ui: &mut Ui| {
+            let apply = ui.add_enabled_ui(is_valid, |ui| widgets::primary_button(ui, "Apply")).inner;
+            match (apply.clicked(), widgets::secondary_button(ui, "Cancel").clicked()) {
+                (true, _) => Outcome::Applied,
+                (_, true) => Outcome::Cancelled,
+                _ => Outcome::Stays,
+            }
+        };
+        egui::Sides::new().height(30.0).show(ui, |_| (), buttons).1
+    });
+    if dialog.should_close() { Outcome::Cancelled } else { dialog.inner }
+}
+
+fn field(ui: &mut Ui, name: &str, text: &mut String, hint: &str, width: f32) -> egui::Response {
+    let field = TextEdit::singleline(text).hint_text(hint).margin(egui::vec2(8.0, 5.0));
+    ui.add_sized([width, 26.0], field).accessible_name(name)
+}
+
+fn heading(ui: &mut Ui, text: &str) {
+    ui.add_space(4.0);
+    ui.label(RichText::new(text).font(theme::bold(13.0)));
+}
+
+/// Rows of a name and its members, as typed.
+struct OwnGroups(Vec<(String, String)>);
+
+impl OwnGroups {
+    fn show(&mut self, ui: &mut Ui, hint: &str) -> bool {
+        let (mut deleted, mut changed) = (None, false);
+        for (number, (name, members)) in (1..).zip(&mut self.0) {
+            ui.horizontal(|ui| {
+                changed |= field(ui, &format!("Name of group {number}"), name, "Name", 150.0).changed();
+                let width = ui.available_width() - 40.0;
+                changed |= field(ui, &format!("Members of group {number}"), members, hint, width).changed();
+                if widgets::close_button(ui, &format!("Delete group {number}")).clicked() {
+                    deleted = Some(number - 1);
+                }
+            });
+        }
+        deleted.map(|position| self.0.remove(position));
+        let added = ui.button("New group").clicked();
+        if added {
+            let mut names = (1..).map(|number| format!("Group {number}"));
+            let name = names.find(|name| self.0.iter().all(|(other, _)| other != name));
+            self.0.push((name.expect("the numbers do not end"), String::new()));
+        }
+        changed || added || deleted.is_some()
+    }
+
+    /// Trimmed, or else what is wrong with them.
+    fn checked(&self) -> Result<Vec<(&str, &str)>, String> {
+        let groups: Vec<_> = self.0.iter().map(|(name, members)| (name.trim(), members.trim())).collect();
+        for (position, &(name, members)) in groups.iter().enumerate() {
+            if name.is_empty() {
+                return Err("Each group needs a name.".into());
+            } else if groups[..position].iter().any(|&(other, _)| other == name) {
+                return Err(format!("Two groups are named {name}."));
+            } else if members.is_empty() {
+                return Err(format!("{name} has no members yet."));
+            }
+        }
+        Ok(groups)
+    }
+}

@@ -1,0 +1,61 @@
+//! Two runs, or two windows of one, in one view.
+
+use egui::{Key, Modifiers};
+use egui_kittest::kittest::Queryable;
+
+use crate::driver::{CTRL_ALT, Window};
+use crate::made_up;
+use crate::timeline::timeline_of;
+
+/// The ends of A's and B's windows, as their titles give them.
+fn windows(window: &Window) -> [String; 2] {
+    ["A: ", "B: "].map(|letter| {
+        let mut texts = window.texts().into_iter().skip_while(|text| !text.starts_with(letter));
+        texts.nth(2).unwrap().split_once("from ").unwrap().1.to_owned()
+    })
+}
+
+fn work_in(window: &mut Window, title: &str) {
+    window.click_at(window.harness.get_by_label(title).rect().center());
+}
+
+#[test]
+fn two_traces_share_window_and_scope() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    let other = made_up::wide(&scratch, 2, 0);
+    window.press(Modifiers::COMMAND, Key::D);
+    window.click("Another trace…");
+    window.type_path(other.to_str().unwrap());
+    window.key(Key::I);
+    assert_eq!(windows(&window), ["2.500 ms to 7.500 ms"; 2]);
+    work_in(&mut window, "B: wide.stf");
+    window.key(Key::End);
+    assert_eq!(windows(&window), ["5.000 ms to 10.000 ms"; 2]);
+
+    // B has no such function, which is no error.
+    window.press(CTRL_ALT, Key::I);
+    window.fill_in("Expression text", "funcfilter(fg(MPI_Barrier, MPI_Recv))");
+    window.click("Apply");
+    for (shown, time) in [("A", "5.00 ms"), ("B", "5.00 ms"), ("B − A", "0 s")] {
+        window.click(&format!("Profiles show {shown}"));
+        assert!(window.after("Profile of MPI_Barrier", 4).iter().any(|it| it.contains(time)), "{:?}", window.texts());
+    }
+    window.click("End comparison");
+    assert!(!window.shows("B: wide.stf"));
+}
+
+#[test]
+fn two_windows_of_one_run_keep_their_distance_once_linked() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.key(Key::I);
+    window.key(Key::Home);
+    window.press(Modifiers::COMMAND, Key::D);
+    window.click("Another window of this trace");
+    work_in(&mut window, "B: exchange.stf");
+    window.key(Key::End);
+    assert_eq!(windows(&window), ["0.000 ms to 5.000 ms", "5.000 ms to 10.000 ms"]);
+    window.click("Link timelines");
+    work_in(&mut window, "A: exchange.stf");
+    window.key(Key::I);
+    assert_eq!(windows(&window), ["1.250 ms to 3.750 ms", "6.250 ms to 8.750 ms"]);
+}

@@ -1,0 +1,102 @@
+//! Charts as files, from the window and from `traceanalyzer render`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use egui::{Key, Modifiers};
+
+use crate::common::Scratch;
+use crate::made_up;
+use crate::timeline::timeline_of;
+
+struct Image {
+    width: usize,
+    pixels: Vec<[u8; 3]>,
+}
+
+fn read_png(path: &Path) -> Image {
+    let mut reader = png::Decoder::new(std::io::Cursor::new(fs::read(path).unwrap())).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let frame = reader.next_frame(&mut bytes).unwrap();
+    let pixels = bytes.chunks(frame.color_type.samples()).map(|it| [it[0], it[1], it[2]]).collect();
+    Image { width: frame.width as usize, pixels }
+}
+
+impl Image {
+    /// Among the pixels that are red or blue, the share of red ones.
+    fn mpi_share(&self) -> f32 {
+        let count = |more: usize, less: usize| {
+            self.pixels.iter().filter(|it| i32::from(it[more]) > i32::from(it[less]) + 40).count() as f32
+        };
+        count(0, 2) / (count(0, 2) + count(2, 0))
+    }
+}
+
+#[test]
+fn render_draws_with_no_display_and_librsvg_sees_the_same() {
+    let scratch = Scratch::new();
+    made_up::exchange(&scratch);
+    made_up::chatty(&scratch);
+    // Of the two ranks' 20 ms, 11 are in MPI; of the first 4 ms of the other run, three eighths.
+    for (trace, share) in [(&["exchange.stf"][..], 0.55), (&["chatty.stf", "--to=4ms", "--filter=p2pfilter(NONE)"], 0.375)] {
+        for file in ["picture.png", "picture.svg"] {
+            scratch.traceanalyzer(&[&["render", "--size=600x400", "--scale=1", "-o", file], trace].concat()).succeeded();
+        }
+        scratch.run(Command::new("rsvg-convert").args(["picture.svg", "-o", "oracle.png"])).succeeded();
+        let [ours, oracle] = ["picture.png", "oracle.png"].map(|name| read_png(&scratch.join(name)));
+        assert_eq!((ours.width, ours.pixels.len()), (600, 600 * 400));
+        assert!((ours.mpi_share() - share).abs() < 0.1, "{}", ours.mpi_share());
+        let differs = |(a, b): &(&[u8; 3], &[u8; 3])| (0..3).any(|at| a[at].abs_diff(b[at]) > 40);
+        // Letters come from other fonts, and lines are smoothed differently.
+        let different = ours.pixels.iter().zip(&oracle.pixels).filter(differs).count();
+        assert!(different < ours.pixels.len() / 25, "{different}");
+        assert!(fs::read_to_string(scratch.join("picture.svg")).unwrap().contains(">Rank 1</text>"));
+    }
+}
+
+#[test]
+fn render_refuses_what_it_cannot_do() {
+    let scratch = Scratch::new();
+    made_up::exchange(&scratch);
+    for (arguments, code, reason) in [
+        (&["-o", "exchange.stf"][..], 2, "must end in .png"),
+        (&["-o", "a.csv"], 2, "no table"),
+        (&["-o", "a.png", "--size=9x9"], 2, "from 200 to 4000"),
+        (&["-o", "a.png", "--chart=functions", "--set=colour=red"], 2, "no option colour"),
+        (&["-o", "gone/a.svg"], 1, "cannot write gone/a.svg"),
+    ] {
+        let finished = scratch.traceanalyzer(&[&["render", "exchange.stf"], arguments].concat()).exited_with(code);
+        assert!(finished.stderr.contains(reason), "{}", finished.stderr);
+    }
+}
+
+#[test]
+fn the_window_saves_pictures_and_tables_and_copies_values() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(Modifiers::COMMAND, Key::S);
+    window.click("Save");
+    let saved = read_png(&scratch.join("exchange-timeline.png"));
+    assert!(saved.width == 1024 && (saved.mpi_share() - 0.55).abs() < 0.1);
+
+    for (entry, file) in [("Save as SVG…", "exchange-function-profile.svg"), ("Save as CSV…", "exchange-function-profile.csv")] {
+        window.click("Save Function profile");
+        window.click(entry);
+        window.click("Save");
+        assert!(fs::read_to_string(scratch.join(file)).unwrap().contains("MPI_Barrier"));
+    }
+    scratch.traceanalyzer(&["render", "exchange.stf", "--chart=functions", "-o", "rendered.csv"]).succeeded();
+    let table = fs::read_to_string(scratch.join("rendered.csv")).unwrap();
+    assert_eq!(table, fs::read_to_string(scratch.join("exchange-function-profile.csv")).unwrap());
+
+    window.click("Save Function profile");
+    assert_eq!(window.copied_by("Copy values"), table.replace(',', "\t"));
+
+    // Not even when the user insists is a trace replaced.
+    window.press(Modifiers::COMMAND, Key::S);
+    window.fill_in("Path", "exchange.stf");
+    window.click("Save");
+    window.expect("exchange.stf exists. Save again to replace it.");
+    window.click("Save");
+    window.expect("it exists, and is no .png file");
+}
