@@ -74,7 +74,8 @@ fn option(text: &str) -> Result<(String, Value), &'static str> {
 
 fn size(text: &str) -> Result<[u32; 2], &'static str> {
     let side = |text: &str| text.trim().parse().ok().filter(|points| (200..=4000).contains(points));
-    let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    let sides =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
     sides.ok_or("write a size such as 1200x600, each side from 200 to 4000")
 }
 
@@ -102,8 +103,13 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         choices.functions.collapse_all(&trace.catalog().definitions);
     }
     let scope = Scope::new(trace.catalog(), choices.clone())?;
-    let other = other.map(|other| Scope::borrowed(other.catalog(), choices).map(|scope| (other, scope))).transpose()?;
-    let window = TimeSpan::new(Time::ZERO + arguments.from.unwrap_or_default(), arguments.to.map_or(TimeSpan::ALL.end, |to| Time::ZERO + to));
+    let other = other
+        .map(|other| Scope::borrowed(other.catalog(), choices).map(|scope| (other, scope)))
+        .transpose()?;
+    let window = TimeSpan::new(
+        Time::ZERO + arguments.from.unwrap_or_default(),
+        arguments.to.map_or(TimeSpan::ALL.end, |to| Time::ZERO + to),
+    );
     let drawing = Drawing {
         chart: arguments.chart.map(|kind| (kind, Map::from_iter(arguments.set).into())),
         format,

@@ -30,7 +30,8 @@ impl PanelSizes {
         content: impl FnOnce(&mut Ui, &mut Self),
     ) {
         let along = usize::from(matches!(edge, Edge::Bottom));
-        let (room, id) = (ui.available_size()[along].max(1.0), ui.scope_id().with_salt(egui::IdSalt::new(name)));
+        let (room, id) =
+            (ui.available_size()[along].max(1.0), ui.scope_id().with_salt(egui::IdSalt::new(name)));
         let least = limits.start().min(room);
         let limits = egui::Rangef::new(least, limits.end().clamp(least, room));
         let size =

@@ -38,7 +38,11 @@ fn two_traces_share_window_and_scope() {
     window.click("Apply");
     for (shown, time) in [("A", "5.00 ms"), ("B", "5.00 ms"), ("B − A", "0 s")] {
         window.click(&format!("Profiles show {shown}"));
-        assert!(window.after("Profile of MPI_Barrier", 4).iter().any(|it| it.contains(time)), "{:?}", window.texts());
+        assert!(
+            window.after("Profile of MPI_Barrier", 4).iter().any(|it| it.contains(time)),
+            "{:?}",
+            window.texts()
+        );
     }
     window.click("End comparison");
     assert!(!window.shows("B: wide.stf"));

@@ -97,13 +97,19 @@ impl Window {
     pub fn copied_by(&mut self, label: &str) -> String {
         let at = self.harness.get_by_label(label).rect().center();
         self.hover(at);
-        let change = |pressed| Event::PointerButton { pos: at, button: PointerButton::Primary, pressed, modifiers: Modifiers::NONE };
+        let change = |pressed| Event::PointerButton {
+            pos: at,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
         self.harness.input_mut().events.extend([true, false].map(change));
         self.harness.step();
-        let copied = self.harness.output().platform_output.commands.iter().find_map(|command| match command {
-            egui::OutputCommand::CopyText(text) => Some(text.clone()),
-            _ => None,
-        });
+        let copied =
+            self.harness.output().platform_output.commands.iter().find_map(|command| match command {
+                egui::OutputCommand::CopyText(text) => Some(text.clone()),
+                _ => None,
+            });
         self.settle();
         copied.expect("something was copied")
     }

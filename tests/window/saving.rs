@@ -39,9 +39,13 @@ fn render_draws_with_no_display_and_librsvg_sees_the_same() {
     made_up::exchange(&scratch);
     made_up::chatty(&scratch);
     // Of the two ranks' 20 ms, 11 are in MPI; of the first 4 ms of the other run, three eighths.
-    for (trace, share) in [(&["exchange.stf"][..], 0.55), (&["chatty.stf", "--to=4ms", "--filter=p2pfilter(NONE)"], 0.375)] {
+    for (trace, share) in
+        [(&["exchange.stf"][..], 0.55), (&["chatty.stf", "--to=4ms", "--filter=p2pfilter(NONE)"], 0.375)]
+    {
         for file in ["picture.png", "picture.svg"] {
-            scratch.traceanalyzer(&[&["render", "--size=600x400", "--scale=1", "-o", file], trace].concat()).succeeded();
+            scratch
+                .traceanalyzer(&[&["render", "--size=600x400", "--scale=1", "-o", file], trace].concat())
+                .succeeded();
         }
         scratch.run(Command::new("rsvg-convert").args(["picture.svg", "-o", "oracle.png"])).succeeded();
         let [ours, oracle] = ["picture.png", "oracle.png"].map(|name| read_png(&scratch.join(name)));
@@ -66,7 +70,8 @@ fn render_refuses_what_it_cannot_do() {
         (&["-o", "a.png", "--chart=functions", "--set=colour=red"], 2, "no option colour"),
         (&["-o", "gone/a.svg"], 1, "cannot write gone/a.svg"),
     ] {
-        let finished = scratch.traceanalyzer(&[&["render", "exchange.stf"], arguments].concat()).exited_with(code);
+        let finished =
+            scratch.traceanalyzer(&[&["render", "exchange.stf"], arguments].concat()).exited_with(code);
         assert!(finished.stderr.contains(reason), "{}", finished.stderr);
     }
 }
@@ -79,7 +84,9 @@ fn the_window_saves_pictures_and_tables_and_copies_values() {
     let saved = read_png(&scratch.join("exchange-timeline.png"));
     assert!(saved.width == 1024 && (saved.mpi_share() - 0.55).abs() < 0.1);
 
-    for (entry, file) in [("Save as SVG…", "exchange-function-profile.svg"), ("Save as CSV…", "exchange-function-profile.csv")] {
+    for (entry, file) in
+        [("Save as SVG…", "exchange-function-profile.svg"), ("Save as CSV…", "exchange-function-profile.csv")]
+    {
         window.click("Save Function profile");
         window.click(entry);
         window.click("Save");

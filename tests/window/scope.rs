@@ -64,9 +64,7 @@ fn groups_colours_and_layout_survive_a_restart_and_a_filter_does_not() {
     window.fill_in("Members of group 1", "MPI_S*, MPI_Recv");
     window.click("Show Halo as one");
     window.click("Colour of Halo");
-    let picker = window.harness.get_by_label("Colour of Halo").rect().left_bottom();
-    window.click_at(picker + vec2(120.0, 200.0));
-    window.key(Key::Escape);
+    window.click("Green");
     window.click("Apply");
     assert_eq!(window.profiled(), ["User_Code", "Halo", "MPI_Barrier"]);
 

@@ -1,10 +1,11 @@
 //! The dialog for function groups and colours.
 
-use egui::{Color32, Ui};
+use egui::Ui;
 
+use super::colour::coloured_name;
 use super::function_list::FunctionList;
 use super::{Outcome, OwnGroups, heading, modal};
-use crate::model::{Count, printable};
+use crate::model::Count;
 use crate::query::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunctions};
 use crate::ui::focus::{Focus, toggle};
 use crate::ui::open_trace::Waiting;
@@ -102,20 +103,6 @@ impl FunctionGroupsDialog {
             }
         }
     }
-}
-
-fn coloured_name(ui: &mut Ui, colours: &mut OwnColours, name: &str, usual: Color32) {
-    let mut colour = colours.get(name).copied().unwrap_or([usual.r(), usual.g(), usual.b()]);
-    ui.spacing_mut().interact_size = egui::vec2(28.0, 18.0);
-    let before = colour;
-    ui.color_edit_button_srgb(&mut colour).accessible_name(format!("Colour of {name}"));
-    if colour != before {
-        colours.insert(name.into(), colour);
-    }
-    if colours.contains_key(name) && ui.link("Reset").accessible_name(format!("Reset {name}")).clicked() {
-        colours.remove(name);
-    }
-    ui.label(printable(name));
 }
 
 #[cfg(test)]

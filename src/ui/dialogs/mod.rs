@@ -1,5 +1,6 @@
 //! The dialogs that change a view's scope.
 
+mod colour;
 mod expression;
 mod expression_form;
 mod function_groups;
