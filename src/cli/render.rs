@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::error::ErrorKind;
-use clap::{CommandFactory, ValueEnum};
+use clap::ValueEnum;
 use serde_json::{Map, Value};
 
+use super::narrowing::{Narrowing, wrong_usage};
 use super::open::{TraceArgument, open};
-use crate::model::{Nanos, Time, TimeSpan};
 use crate::query::{Choices, Comparison, ProcessLevel, Scope};
 use crate::ui::{ChartKind, Drawing, Format, RenderError, render};
 
@@ -24,12 +23,8 @@ pub struct Arguments {
     /// Set one of the chart's options; an unknown KEY lists them
     #[arg(long, value_name = "KEY=VALUE", requires = "chart", value_parser = option)]
     set: Vec<(String, Value)>,
-    #[arg(long)]
-    from: Option<Nanos>,
-    #[arg(long)]
-    to: Option<Nanos>,
-    #[arg(long, default_value = "")]
-    filter: String,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// What is to stand out, written like a filter
     #[arg(long, value_name = "EXPRESSION", default_value = "", hide_default_value = true)]
     tag: String,
@@ -79,10 +74,6 @@ fn size(text: &str) -> Result<[u32; 2], &'static str> {
     sides.ok_or("write a size such as 1200x600, each side from 200 to 4000")
 }
 
-fn wrong_usage(reason: impl std::fmt::Display) -> ! {
-    super::Arguments::command().error(ErrorKind::InvalidValue, reason).exit()
-}
-
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (path, format) = arguments.output;
     if format == Format::Csv && arguments.chart.is_none() {
@@ -91,8 +82,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     if arguments.compare.is_some() && arguments.chart.is_some_and(ChartKind::is_on_time_axis) {
         wrong_usage("--compare is for profiles; draw a timeline of each trace instead");
     }
-    let trace = arguments.trace.open()?;
-    let mut choices = Choices { filter: arguments.filter, tag: arguments.tag, ..Choices::default() };
+    let (window, trace) = (arguments.narrowing.window(), arguments.trace.open()?);
+    arguments.narrowing.check_window(trace.catalog())?;
+    let mut choices = Choices { tag: arguments.tag, ..arguments.narrowing.choices() };
     choices.processes.level = match arguments.rows {
         Rows::Ranks => ProcessLevel::Ranks,
         Rows::Threads => ProcessLevel::Threads,
@@ -102,14 +94,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     for trace in other.iter().chain([&trace]).filter(|_| arguments.major_groups) {
         choices.functions.collapse_all(&trace.catalog().definitions);
     }
-    let scope = Scope::new(trace.catalog(), choices.clone())?;
+    let scope = Scope::new(trace.catalog(), choices.clone()).unwrap_or_else(|error| wrong_usage(error));
     let other = other
         .map(|other| Scope::borrowed(other.catalog(), choices).map(|scope| (other, scope)))
         .transpose()?;
-    let window = TimeSpan::new(
-        Time::ZERO + arguments.from.unwrap_or_default(),
-        arguments.to.map_or(TimeSpan::ALL.end, |to| Time::ZERO + to),
-    );
     let drawing = Drawing {
         chart: arguments.chart.map(|kind| (kind, Map::from_iter(arguments.set).into())),
         format,
