@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use egui::{Event, Key, Modifiers, RawInput, Rect, pos2};
 use fastrand::Rng;
 use traceanalyzer::model::{Nanos, TimeSpan};
-use traceanalyzer::query::{Bands, Breakdown, By, MessageProfile, Request, Scope};
+use traceanalyzer::query::{Bands, Breakdown, By, Request, Scope, TrafficProfile};
 use traceanalyzer::ui::{App, Desktop, install_theme};
 
 use crate::figures::Times;
@@ -45,7 +45,8 @@ pub fn profiles(trace: &TraceFiles) -> Times {
 }
 
 pub fn matrices(trace: &TraceFiles) -> Times {
-    for_any_window(trace, |window| MessageProfile { window })
+    let whole = TrafficProfile::of_messages(TimeSpan::ALL, trace.open().catalog());
+    for_any_window(trace, |window| TrafficProfile { window, ..whole.clone() })
 }
 
 /// The picture of the whole run with all ranks, as a window 1920 points wide asks for it.

@@ -13,8 +13,7 @@ use super::table::Column::{Figure, Text};
 use super::table::{Form, percent, print_table};
 use crate::model::{ByteSize, Count, FunctionId, Nanos, TimeSpan, printable};
 use crate::query::{
-    CollectiveProfile, FunctionProfile, FunctionTotals, MessageProfile, Scope, SiteProfile, StackOf,
-    Statistics, Trace,
+    FunctionProfile, FunctionTotals, Scope, SiteProfile, StackOf, Statistics, Trace, TrafficProfile,
 };
 use crate::source::{NoSource, StackFrame, demangle};
 
@@ -152,33 +151,33 @@ fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
     // A struct rather than a JSON map, since an all-to-all run has millions of cells.
     #[derive(Serialize)]
     struct Cell {
-        sender: u32,
-        receiver: u32,
+        sender: u64,
+        receiver: u64,
         count: u64,
         bytes: u64,
         total_s: f64,
         one_ended: u64,
     }
-    let cells = trace.ask(&MessageProfile { window: TimeSpan::ALL })?;
+    let matrix = trace.ask(&TrafficProfile::of_messages(TimeSpan::ALL, trace.catalog()))?;
     if form.is_data() {
-        let cells = cells.iter().map(|cell| Cell {
-            sender: cell.sender.0,
-            receiver: cell.receiver.0,
+        let cells = matrix.keyed().map(|([sender, receiver], cell)| Cell {
+            sender,
+            receiver,
             count: cell.count,
-            bytes: cell.bytes,
+            bytes: cell.bytes_sent,
             total_s: cell.total_time.seconds(),
             one_ended: cell.one_ended,
         });
         return Ok(form.print_rows(&["sender", "receiver", "count", "bytes", "total_s", "one_ended"], cells)?);
     }
     let columns = ["Sender", "Receiver", "Count", "Volume", "Time", "One-ended"].map(Figure);
-    let shown = columns.len() - usize::from(cells.iter().all(|cell| cell.one_ended == 0));
-    let rows = cells.iter().map(|cell| {
+    let shown = columns.len() - usize::from(matrix.keyed().all(|(_, cell)| cell.one_ended == 0));
+    let rows = matrix.keyed().map(|([sender, receiver], cell)| {
         vec![
-            cell.sender.to_string(),
-            cell.receiver.to_string(),
+            sender.to_string(),
+            receiver.to_string(),
             Count(cell.count).to_string(),
-            ByteSize(cell.bytes).to_string(),
+            ByteSize(cell.bytes_sent).to_string(),
             cell.total_time.to_string(),
             Count(cell.one_ended).to_string(),
         ]
@@ -187,13 +186,14 @@ fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
 }
 
 fn collectives(trace: &Trace, form: Form) -> anyhow::Result<()> {
-    let name = |function: FunctionId| &trace.catalog().definitions[function].name;
-    let cells = trace.ask(&CollectiveProfile { window: TimeSpan::ALL })?;
+    let request = TrafficProfile::of_collectives(TimeSpan::ALL, trace.catalog());
+    let name = |operation| request.axes[1].headings.recorded_name(operation).unwrap_or_default();
+    let matrix = trace.ask(&request)?;
     if form.is_data() {
-        let cells = cells.iter().map(|cell| {
+        let cells = matrix.keyed().map(|([rank, operation], cell)| {
             json!({
-                "rank": cell.rank,
-                "function": name(cell.function),
+                "rank": rank,
+                "function": name(operation),
                 "count": cell.count,
                 "bytes_sent": cell.bytes_sent,
                 "bytes_received": cell.bytes_received,
@@ -211,14 +211,14 @@ fn collectives(trace: &Trace, form: Form) -> anyhow::Result<()> {
         Figure("Time"),
         Text("Function"),
     ];
-    let rows = cells.iter().map(|cell| {
+    let rows = matrix.keyed().map(|([rank, operation], cell)| {
         vec![
-            cell.rank.to_string(),
+            rank.to_string(),
             Count(cell.count).to_string(),
             ByteSize(cell.bytes_sent).to_string(),
             ByteSize(cell.bytes_received).to_string(),
             cell.total_time.to_string(),
-            name(cell.function).clone(),
+            name(operation).into(),
         ]
     });
     Ok(print_table(&columns, rows)?)

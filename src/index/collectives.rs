@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::rows::{PARTICIPATION_COLUMNS, participation};
-use super::store::{Shard, SpanSetRef, Summable, Table, TableRef, Tally};
+use super::store::{Shard, SpanClass, SpanSetRef, Summable, Table, TableRef, Tally};
 use crate::model::{FunctionId, Nanos, Participation, Rank, Time, TimeSpan};
 
 /// First entry, length up to the last exit, first member's row, number of members.
 pub(super) const OPERATION_COLUMNS: usize = 4;
+
+const MANY_MEMBERS: u64 = if cfg!(test) { 8 } else { 512 };
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct CollectivesRef {
@@ -41,21 +44,55 @@ impl<'a> OperationList<'a> {
         let span = TimeSpan::new(Time(start as i64), Time((start + length) as i64));
         CollectiveOperation { span, table: self.members, rows: first..first + count }
     }
+
+    /// Unless `whole`, only a member's rank, function, duration and bytes have a meaning.
+    #[inline]
+    pub fn scan_members(self, operations: Range<u64>, whole: bool, mut take: impl FnMut(&Participation)) {
+        let (mut members, mut row) = (self.members.cursor(), [0; PARTICIPATION_COLUMNS]);
+        for [_, _, first, count] in self.operations.scan(operations) {
+            for number in first..first + count {
+                if whole {
+                    row = members.row(number);
+                } else {
+                    participation::SUMMED
+                        .into_iter()
+                        .for_each(|column| row[column] = members.get(number, column));
+                }
+                take(&participation::from_row(row));
+            }
+        }
+    }
+
+    /// How many rows an operation counts as in the sum tree. A window's edges are scanned up to the next node,
+    /// so operations with many members need nodes that hold fewer of them.
+    fn weight(self) -> u64 {
+        const SAMPLES: u64 = 16;
+        let (rows, mut cursor) = (self.operations.rows(), self.operations.cursor());
+        let mut sampled = (0..rows).step_by(rows.div_ceil(SAMPLES).max(1) as usize);
+        if sampled.any(|row| cursor.row(row)[3] >= MANY_MEMBERS) { 8 } else { 1 }
+    }
 }
 
-impl Summable for OperationList<'_> {
+/// Rows of the sum tree, [`OperationList::weight`] for each operation.
+pub(super) struct Weighted<'a>(OperationList<'a>, u64);
+
+impl<'a> From<OperationList<'a>> for Weighted<'a> {
+    fn from(list: OperationList<'a>) -> Self {
+        Self(list, list.weight())
+    }
+}
+
+impl Summable for Weighted<'_> {
     fn rows(&self) -> u64 {
-        self.operations.rows()
+        self.0.operations.rows() * self.1
     }
 
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
-        let mut members = self.members.cursor();
-        for row in self.operations.scan(rows).flat_map(|[_, _, first, count]| first..first + count) {
-            let member = participation::from_row(members.row(row));
+        self.0.scan_members(rows.start.div_ceil(self.1)..rows.end.div_ceil(self.1), false, |member| {
             let time = member.operation.completed.time - member.operation.posted.time;
             let key = u64::from(member.rank.0) << 32 | u64::from(member.function.0);
             tally.add(key, [1, time.0 as u64, member.bytes_sent, member.bytes_received]);
-        }
+        });
     }
 }
 
@@ -102,20 +139,30 @@ impl<'a> AllCollectives<'a> {
             .map(move |class| (self.list(class.table), class.near(window)))
     }
 
-    /// Totals of the operations that begin in `window`, in no order.
+    /// The operations that begin in `window`.
+    pub fn within(self, window: TimeSpan) -> impl Iterator<Item = (OperationList<'a>, Range<u64>)> {
+        let classes = self.stored.operations.classes(self.shard);
+        classes.map(move |class| (self.list(class.table), class.within(window)))
+    }
+
+    /// Totals of the operations that begin in `window`, in no order. A rank and function may come up several times.
     pub fn totals(self, window: TimeSpan) -> Vec<CollectiveTotals> {
-        let mut tally = Tally::default();
-        for class in self.stored.operations.classes(self.shard) {
-            class.sums.sum(self.shard, &self.list(class.table), class.within(window), &mut tally);
-        }
-        let totals = tally.iter().map(|(key, [count, time, bytes_sent, bytes_received])| CollectiveTotals {
-            rank: Rank((key >> 32) as u32),
-            function: FunctionId(key as u32),
-            count,
-            total_time: Nanos(time as i64),
-            bytes_sent,
-            bytes_received,
-        });
-        totals.collect()
+        let classes: Vec<_> = self.stored.operations.classes(self.shard).collect();
+        let sum = |class: SpanClass<'a, OPERATION_COLUMNS>| {
+            let (source, rows) = (Weighted::from(self.list(class.table)), class.within(window));
+            let mut tally = Tally::default();
+            class.sums.sum(self.shard, &source, rows.start * source.1..rows.end * source.1, &mut tally);
+            let totals =
+                tally.iter().map(|(key, [count, time, bytes_sent, bytes_received])| CollectiveTotals {
+                    rank: Rank((key >> 32) as u32),
+                    function: FunctionId(key as u32),
+                    count,
+                    total_time: Nanos(time as i64),
+                    bytes_sent,
+                    bytes_received,
+                });
+            totals.collect::<Vec<_>>()
+        };
+        classes.into_par_iter().flat_map_iter(sum).collect()
     }
 }

@@ -100,6 +100,12 @@ impl<'a> SentMessages<'a> {
         totals
     }
 
+    /// The messages that [`Self::totals`] counts, and the unmatched ones among them.
+    pub fn within(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>)> {
+        let classes = self.sender.messages.classes(self.shard);
+        classes.map(move |class| (MessageList(class.table), class.within(window)))
+    }
+
     /// Lists that hold every message with a posting or completion on either side of, or within, `window`.
     /// A message keeps its list and its number in it whatever the window.
     pub fn near(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>)> {
@@ -110,12 +116,47 @@ impl<'a> SentMessages<'a> {
     }
 }
 
+/// What a scan reads besides a message's receiver, size and duration, and which ends it has.
+#[derive(Clone, Copy)]
+pub struct MessageFields {
+    /// Communicator, tag, and the times of departure and arrival.
+    pub envelope: bool,
+    /// Those too, and the threads and hinted functions of departure and arrival.
+    pub ends: bool,
+}
+
 #[derive(Clone, Copy)]
 pub struct MessageList<'a>(Table<'a, MESSAGE_COLUMNS>);
 
 impl<'a> MessageList<'a> {
     pub fn cursor(self) -> MessageCursor<'a> {
         MessageCursor(self.0.cursor())
+    }
+
+    /// The fields that are not asked for have no meaning.
+    #[inline]
+    pub fn scan(
+        self,
+        sender: Rank,
+        numbers: Range<u64>,
+        fields: MessageFields,
+        mut take: impl FnMut(&Message),
+    ) {
+        let (mut cursor, mut row) = (self.0.cursor(), [0; MESSAGE_COLUMNS]);
+        row[1] = sender.0.into();
+        for number in numbers {
+            let mut read = |column: usize| row[column] = cursor.get(number, column);
+            [message::RECEIVER, message::BYTES, message::FLAGS, message::FLIGHT]
+                .into_iter()
+                .for_each(&mut read);
+            if fields.envelope || fields.ends {
+                message::ENVELOPE.into_iter().for_each(&mut read);
+            }
+            if fields.ends {
+                message::ENDS.into_iter().for_each(&mut read);
+            }
+            take(&message::from_row(&row));
+        }
     }
 }
 

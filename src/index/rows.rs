@@ -67,6 +67,10 @@ pub mod message {
     pub const FLAGS: usize = 6;
     /// The arrival less column 0, zigzag coded; zero unless both ends are there.
     pub const FLIGHT: usize = 13;
+    /// The time, the communicator and the tag.
+    pub const ENVELOPE: [usize; 3] = [0, 3, 4];
+    /// The thread and the function of the departure, and of the arrival.
+    pub const ENDS: [usize; 4] = [9, 11, 15, 17];
 
     pub const SENT: u64 = 1;
     pub const RECEIVED: u64 = 2;
@@ -149,6 +153,8 @@ pub mod participation {
     use super::*;
 
     pub const RANK: usize = 2;
+    /// The rank, the duration, the function, and the bytes sent and received.
+    pub const SUMMED: [usize; 5] = [RANK, 4, 7, 10, 11];
 
     pub fn to_row(part: &Participation) -> ParticipationRow {
         let [start, length, thread, other_thread] = operation_to_columns(part.operation);
@@ -168,6 +174,7 @@ pub mod participation {
         ]
     }
 
+    #[inline(always)]
     pub fn from_row(row: ParticipationRow) -> Participation {
         let [communicator, sequence, rank, a, b, c, d, function, site, root, bytes_sent, bytes_received] =
             row;

@@ -81,6 +81,8 @@ pub struct Definitions {
     pub sites: Vec<Site>,
     pub modules: Vec<Module>,
     pub communicators: Vec<Communicator>,
+    /// See [`Self::communicator_number`].
+    pub communicator_numbers: Vec<u32>,
     pub counters: Vec<Counter>,
     pub statistics: Vec<Statistic>,
     /// Facts about the run for people to read, as (label, text): the command line, the MPI library.
@@ -109,10 +111,28 @@ impl Definitions {
         }
     }
 
+    /// What users know it by. Unlike its id, it does not depend on the order in which the trace was read: the
+    /// world is 0, and the others follow from the largest.
+    pub fn communicator_number(&self, id: CommunicatorId) -> u32 {
+        self.communicator_numbers[id.index()]
+    }
+
+    /// `keys` are what the whole trace knows the communicators by.
+    pub(super) fn number_communicators(&mut self, keys: &[u64]) {
+        let mut order: Vec<usize> = (0..keys.len()).collect();
+        order.sort_by_cached_key(|&id| {
+            let Communicator { name, members, .. } = &self.communicators[id];
+            let is_world = matches!(name.as_str(), "MPI_COMM_WORLD" | "COMM_WORLD");
+            (!is_world, std::cmp::Reverse(members.len()), members.first().copied(), keys[id])
+        });
+        self.communicator_numbers = vec![0; keys.len()];
+        order.into_iter().zip(0..).for_each(|(id, number)| self.communicator_numbers[id] = number);
+    }
+
     /// With its number, since programs give many the same name or none: `MPI_COMM_WORLD (0)`.
     pub fn communicator_name(&self, id: CommunicatorId) -> String {
         let name = if self[id].name.is_empty() { "Communicator" } else { &self[id].name };
-        format!("{} ({})", super::printable(name), id.0)
+        format!("{} ({})", super::printable(name), self.communicator_number(id))
     }
 
     /// The number of distinct host names.

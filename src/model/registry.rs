@@ -147,6 +147,7 @@ impl Registry {
             sites,
             modules,
             communicators,
+            communicator_numbers: _,
             counters,
             notes,
             statistics,
@@ -199,9 +200,10 @@ impl Registry {
     }
 
     pub fn finish(self) -> Registered {
-        let Tables { definitions, problems, communicators, .. } = self.tables.into_inner().unwrap();
+        let Tables { mut definitions, problems, communicators, .. } = self.tables.into_inner().unwrap();
         let mut communicator_keys = vec![0; communicators.len()];
         communicators.into_iter().for_each(|(key, id)| communicator_keys[id.index()] = key);
+        definitions.number_communicators(&communicator_keys);
         Registered { definitions, problems, communicator_keys }
     }
 }
@@ -211,4 +213,34 @@ pub struct Registered {
     pub definitions: Definitions,
     pub problems: Vec<Problem>,
     communicator_keys: Vec<u64>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn communicators_have_the_same_numbers_in_whatever_order_they_are_met() {
+        let mut defined: [(u64, &str, &[u32]); 5] = [
+            (9, "MPI_COMM_WORLD", &[0, 1, 2]),
+            (1, "", &[0, 1, 2]),
+            (4, "", &[0, 1, 2]),
+            (7, "", &[0, 1]),
+            (2, "", &[1, 2]),
+        ];
+        let expected: Vec<_> = defined.iter().map(|it| it.0).collect();
+        for seed in 0..10 {
+            fastrand::Rng::with_seed(seed).shuffle(&mut defined);
+            let registry = Registry::new(3);
+            for (key, name, members) in defined {
+                let members = members.iter().copied().map(Rank).collect();
+                let communicator = Communicator { name: name.into(), members, first_group: None };
+                registry.define_communicator(registry.communicator(key), communicator);
+            }
+            let definitions = registry.finish().definitions;
+            for ((key, ..), id) in defined.into_iter().zip(0..) {
+                assert_eq!(expected[definitions.communicator_number(CommunicatorId(id)) as usize], key);
+            }
+        }
+    }
 }

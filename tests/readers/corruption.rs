@@ -72,8 +72,8 @@ fn view(path: &Path) {
     trace.ask(&Bands { scope: scope.clone(), window, columns: 50, groups, groups_per_band: 8 }).unwrap();
     trace.ask(&FunctionProfile { window, scope: scope.clone(), per_rank: true }).unwrap();
     trace.ask(&SiteProfile { window, scope: scope.clone() }).unwrap();
-    trace.ask(&MessageProfile { window }).unwrap();
-    trace.ask(&CollectiveProfile { window }).unwrap();
+    trace.ask(&TrafficProfile::of_messages(window, trace.catalog())).unwrap();
+    trace.ask(&TrafficProfile::of_collectives(window, trace.catalog())).unwrap();
     trace.ask(&Collectives { window, ranks: ranks.clone(), limit: 50 }).unwrap();
     trace.ask(&Timeline { scope, window, columns: 50, margin: 0, rows }).unwrap();
     for message in trace.ask(&Arrows { window, ranks, limit: 5 }).unwrap().items {

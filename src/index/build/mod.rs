@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bands::{BLOCK_RANKS, BlockRef};
 use super::calls::ThreadRef;
-use super::collectives::{CollectivesRef, OperationList};
+use super::collectives::{CollectivesRef, OperationList, Weighted};
 use super::manifest::{Contents, RankRanges, ShardId};
 use super::messages::{MessageCounts, SenderRef};
 use super::store::{Runs, Shard, ShardWriter, TableRef, TableWriter};
@@ -150,7 +150,7 @@ pub fn build(
     let senders = summing.senders(senders.start, &sent.senders)?;
     let blocks = summing.blocks(&read.threads, &elsewhere.concat(), span)?;
     let written = common.snapshot()?;
-    let list = |operations| OperationList { operations, members: members.open(&written) };
+    let list = |operations| Weighted::from(OperationList { operations, members: members.open(&written) });
     let collectives = CollectivesRef {
         count: operations.rows(),
         members,

@@ -8,6 +8,6 @@ mod table;
 
 pub use shard::{Damaged, Shard, ShardWriter};
 pub use sorter::{Merge, Runs, Sorter};
-pub use spans::{SpanSetRef, SpanSetWriter, Unsummed};
+pub use spans::{SpanClass, SpanSetRef, SpanSetWriter, Unsummed};
 pub use sums::{SumTreeRef, Summable, Tally};
 pub use table::{Cursor, Table, TableRef, TableWriter};

@@ -47,6 +47,9 @@ pub(super) enum MessageTest {
     Tag(Numbers),
     SendingFunction(Chosen),
     ReceivingFunction(Chosen),
+    SendingThread(Numbers),
+    ReceivingThread(Numbers),
+    Unmatched,
     Traffic(TrafficTest),
 }
 
@@ -54,6 +57,7 @@ pub(super) enum MessageTest {
 pub(super) enum CollectiveTest {
     Function(Chosen),
     Rank(Chosen),
+    Thread(Chosen),
     Root(Ranks),
     Traffic(TrafficTest),
 }
@@ -89,8 +93,12 @@ impl Names<'_> {
         let own =
             ["sender", "receiver", "sr", "tg", "tag", "send_fg", "recv_fg", "sender@", "receiver@", "sr@"];
         let ranks = |parser: &mut Parser| self.ranks(parser, name.ends_with('@'));
-        arguments(parser, name, place, &[&own[..], &TRAFFIC].concat(), |parser| {
-            match name.trim_end_matches('@') {
+        arguments(
+            parser,
+            name,
+            place,
+            &[&own[..], &["send_thread", "recv_thread", "unmatched"], &TRAFFIC].concat(),
+            |parser| match name.trim_end_matches('@') {
                 "sender" => ranks(parser).map(MessageTest::Sender),
                 "receiver" => ranks(parser).map(MessageTest::Receiver),
                 "sr" => {
@@ -102,9 +110,12 @@ impl Names<'_> {
                 "tag" => numbers(parser, Unit::None).map(MessageTest::Tag),
                 "send_fg" => self.functions(parser).map(MessageTest::SendingFunction),
                 "recv_fg" => self.functions(parser).map(MessageTest::ReceivingFunction),
+                "send_thread" => numbers(parser, Unit::None).map(MessageTest::SendingThread),
+                "recv_thread" => numbers(parser, Unit::None).map(MessageTest::ReceivingThread),
+                "unmatched" => Ok(MessageTest::Unmatched),
                 _ => self.traffic_test(parser, name).map(MessageTest::Traffic),
-            }
-        })
+            },
+        )
     }
 
     pub fn collective_test(
@@ -113,10 +124,11 @@ impl Names<'_> {
         name: &str,
         place: Range<usize>,
     ) -> Parsed<CollectiveTest> {
-        let known = [&["type", "tg", "root", "root@"][..], &TRAFFIC].concat();
+        let known = [&["type", "tg", "thread", "root", "root@"][..], &TRAFFIC].concat();
         arguments(parser, name, place, &known, |parser| match name {
             "type" => self.functions(parser).map(CollectiveTest::Function),
             "tg" => self.world_ranks(parser).map(CollectiveTest::Rank),
+            "thread" => self.threads(parser).map(CollectiveTest::Thread),
             "root" | "root@" => self.ranks(parser, name == "root@").map(CollectiveTest::Root),
             _ => self.traffic_test(parser, name).map(CollectiveTest::Traffic),
         })
@@ -151,15 +163,18 @@ impl Names<'_> {
     }
 
     fn communicators(&self, parser: &mut Parser) -> Parsed<Chosen> {
-        let (all, items) = (&self.catalog.definitions.communicators, parser.list(Unit::None)?);
-        let named = |name: &str| self.communicators_named(name).map(CommunicatorId::index).collect();
-        self.choose(
-            parser,
-            &items,
-            all.len(),
-            named,
-            ("communicator", all.iter().map(|one| one.name.clone())),
-        )
+        let (definitions, items) = (&self.catalog.definitions, parser.list(Unit::None)?);
+        let (all, number) = (&definitions.communicators, |id| definitions.communicator_number(id) as usize);
+        let named = |name: &str| self.communicators_named(name).map(number).collect();
+        let known = ("communicator", all.iter().map(|one| one.name.clone()));
+        let by_number = self.choose(parser, &items, all.len(), named, known)?;
+        Ok((0..all.len() as u32).map(|id| by_number[number(CommunicatorId(id))]).collect())
+    }
+
+    /// By their numbers within their ranks.
+    fn threads(&self, parser: &mut Parser) -> Parsed<Chosen> {
+        let numbers = numbers(parser, Unit::None)?;
+        Ok(self.catalog.definitions.threads.iter().map(|thread| numbers.hold(thread.number.into())).collect())
     }
 
     fn communicators_named(&self, name: &str) -> impl Iterator<Item = CommunicatorId> {

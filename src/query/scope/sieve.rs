@@ -116,6 +116,28 @@ impl Sieve {
     }
 
     pub fn message_verdict(&self, sender: Option<Rank>, receiver: Option<Rank>) -> Option<bool> {
+        self.verdict_on_messages(sender, receiver, None)
+    }
+
+    /// For those who leave out unmatched messages.
+    pub fn matched_message_verdict(&self, sender: Rank, receiver: Option<Rank>) -> Option<bool> {
+        self.verdict_on_messages(Some(sender), receiver, Some(false))
+    }
+
+    /// Whether it asks for the thread or the function at an end of a message.
+    pub fn looks_at_message_ends(&self) -> bool {
+        use MessageTest::*;
+        self.messages.any(&|test| {
+            matches!(test, SendingFunction(_) | ReceivingFunction(_) | SendingThread(_) | ReceivingThread(_))
+        })
+    }
+
+    fn verdict_on_messages(
+        &self,
+        sender: Option<Rank>,
+        receiver: Option<Rank>,
+        unmatched: Option<bool>,
+    ) -> Option<bool> {
         self.messages.decide(&|test| {
             let has = |ranks: &Ranks, rank: Option<Rank>| match ranks {
                 Ranks::World(chosen) => Some(chosen[rank?.index()]),
@@ -129,18 +151,21 @@ impl Sieve {
                 MessageTest::Receiver(ranks) => has(ranks, receiver),
                 MessageTest::Pair(from, to) => settle([has(from, sender), has(to, receiver)], false),
                 MessageTest::EitherEnd(ranks) => settle([has(ranks, sender), has(ranks, receiver)], true),
+                MessageTest::Unmatched => unmatched,
                 _ => None,
             }
         })
     }
 
-    /// A test of something that a one-ended message lacks fails.
+    /// A test of something that a one-ended message lacks fails, but a missing end counts as on thread 0.
     pub fn keeps_message(&self, trace: &Trace, message: &Message) -> bool {
         let envelope = message.envelope;
         let has = |ranks: &Ranks, rank| ranks.have(envelope.communicator, rank);
         let made_by = |chosen: &[bool], direction| {
             function_at_end(trace, message, direction).is_some_and(|function| chosen[function.index()])
         };
+        let thread =
+            |end: Option<Moment>| end.map_or(0, |end| trace.catalog.definitions[end.thread].number.into());
         self.messages.holds(&|test| match test {
             MessageTest::Sender(ranks) => has(ranks, envelope.sender),
             MessageTest::Receiver(ranks) => has(ranks, envelope.receiver),
@@ -149,6 +174,9 @@ impl Sieve {
             MessageTest::Tag(tags) => tags.hold(envelope.tag.into()),
             MessageTest::SendingFunction(chosen) => made_by(chosen, Direction::Send),
             MessageTest::ReceivingFunction(chosen) => made_by(chosen, Direction::Receive),
+            MessageTest::SendingThread(numbers) => numbers.hold(thread(message.departure())),
+            MessageTest::ReceivingThread(numbers) => numbers.hold(thread(message.arrival())),
+            MessageTest::Unmatched => message.unmatched,
             MessageTest::Traffic(test) => {
                 test.passes(envelope.communicator, message.bytes, message.departure(), message.arrival())
             }
@@ -169,6 +197,7 @@ impl Sieve {
         self.collectives.holds(&|test| match test {
             CollectiveTest::Function(chosen) => chosen[member.function.index()],
             CollectiveTest::Rank(chosen) => chosen[member.rank.index()],
+            CollectiveTest::Thread(chosen) => chosen[operation.posted.thread.index()],
             CollectiveTest::Root(ranks) => member.root.is_some_and(|root| ranks.have(communicator, root)),
             CollectiveTest::Traffic(test) => {
                 let bytes = member.bytes_sent.saturating_add(member.bytes_received);

@@ -171,11 +171,12 @@ impl<'a> Tables<'a> {
         let end = |end: Option<MessageEnd>| end.map_or([None; 3], |end| self.operation(end.operation));
         let row = |message: Message| {
             let Envelope { sender, receiver, communicator, tag } = message.envelope;
+            let number = integer(self.excerpt.definitions.communicator_number(communicator));
             let [sender, receiver, communicator, tag] =
                 [sender.0, receiver.0, communicator.0, tag].map(integer);
             let ([a, b, c], [d, e, f]) = (end(message.send), end(message.receive));
             let (bytes, unmatched) = (integer(message.bytes), integer(message.unmatched));
-            [sender, receiver, communicator, communicator, tag, bytes, a, b, c, d, e, f, unmatched]
+            [sender, receiver, number, communicator, tag, bytes, a, b, c, d, e, f, unmatched]
         };
         self.partition((MESSAGES, rank), columns, self.excerpt.messages(rank).map(row))
     }
@@ -194,12 +195,14 @@ impl<'a> Tables<'a> {
             ("end_ns", Kind::Time),
         ];
         let row = |member: Participation| {
+            let number =
+                integer(self.excerpt.definitions.communicator_number(member.collective.communicator));
             let [function, communicator] = [member.function.0, member.collective.communicator.0].map(integer);
             let [sequence, sent, received] =
                 [member.collective.sequence, member.bytes_sent, member.bytes_received].map(integer);
             let (root, [thread, start, end]) =
                 (member.root.map(|root| root.0.into()), self.operation(member.operation));
-            [function, communicator, communicator, sequence, root, sent, received, thread, start, end]
+            [function, number, communicator, sequence, root, sent, received, thread, start, end]
         };
         self.partition((COLLECTIVES, rank), columns, members.map(row))
     }
