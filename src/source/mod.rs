@@ -41,6 +41,17 @@ impl Location {
 }
 
 impl StackFrame {
+    pub fn file(&self) -> Option<&str> {
+        self.location.as_ref().ok().map(|location| location.file.as_str())
+    }
+
+    /// The path of its binary, if that is a shared library.
+    pub fn library(&self) -> Option<&str> {
+        let path = &self.module.as_ref()?.path;
+        let name = path.rsplit('/').next()?;
+        (name.ends_with(".so") || name.contains(".so.")).then_some(path)
+    }
+
     fn new(line: &SourceLine, module: Option<&Module>) -> Self {
         let binary = || module.map_or("The program", |module| &module.path).to_owned();
         Self {

@@ -9,6 +9,7 @@ use super::dialogs::{DialogKind, Purpose};
 use super::export::{Export, Format};
 use super::samples::Sample;
 use super::settings::{Settings, ThemeChoice};
+use crate::query::Towards;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
@@ -49,6 +50,7 @@ pub enum ViewCommand {
     AllRanks,
     ZoomToSelection,
     Move(Move),
+    Navigate(Navigation),
     /// By this many screens of rows.
     Scroll(f32),
 }
@@ -59,12 +61,26 @@ pub enum Move {
     ZoomIn,
     ZoomOut,
     Back,
+    Forward,
     Up,
     Reset,
     /// By this many screens.
     Pan(f64),
     ToStart,
     ToEnd,
+}
+
+/// A way to a time, an earlier view or a call.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Navigation {
+    History,
+    GoTo,
+    Find,
+    /// Of the selected function.
+    SameCall(Towards),
+    AnyCall(Towards),
+    Longest,
+    FollowMessage,
 }
 
 /// What a page wants of the application, which acts on it once the frame is laid out.
@@ -106,6 +122,10 @@ const fn moving(how: Move, label: &'static str, modifiers: Modifiers, key: Key) 
 
 const fn unkeyed(command: ViewCommand, label: &'static str) -> Entry {
     Entry { command: Command::View(command), label, shortcut: None }
+}
+
+const fn going(how: Navigation, label: &'static str, modifiers: Modifiers, key: Key) -> Entry {
+    view(ViewCommand::Navigate(how), label, modifiers, key)
 }
 
 const fn theme(choice: ThemeChoice, label: &'static str) -> Entry {
@@ -151,6 +171,7 @@ pub const MENUS: &[Menu] = &[
             ],
             &[
                 view(ViewCommand::ShowSource, "Show source", BARE, Key::S),
+                unkeyed(ViewCommand::Dialog(DialogKind::SkippedFrames), "Skipped frames…"),
                 view(ViewCommand::Deselect, "Clear selection", BARE, Key::Escape),
             ],
             &[
@@ -180,10 +201,27 @@ pub const MENUS: &[Menu] = &[
             &[
                 moving(Move::ZoomIn, "Zoom in", BARE, Key::I),
                 moving(Move::ZoomOut, "Zoom out", BARE, Key::O),
-                view(ViewCommand::ZoomToSelection, "Zoom to selected call", BARE, Key::Z),
+                view(ViewCommand::ZoomToSelection, "Zoom to selection", BARE, Key::Z),
                 moving(Move::Back, "Back", BARE, Key::B),
+                moving(Move::Forward, "Forward", Modifiers::SHIFT, Key::B),
                 moving(Move::Up, "Back to a wider view", BARE, Key::U),
                 moving(Move::Reset, "Whole run", BARE, Key::R),
+                going(Navigation::History, "Zoom history…", BARE, Key::H),
+                going(Navigation::GoTo, "Go to a time…", BARE, Key::G),
+            ],
+            &[
+                going(Navigation::Find, "Find a function…", CTRL, Key::F),
+                going(Navigation::SameCall(Towards::Later), "Next call of the function", BARE, Key::N),
+                going(Navigation::SameCall(Towards::Earlier), "Previous call of the function", BARE, Key::P),
+                going(Navigation::AnyCall(Towards::Later), "Next call of any", Modifiers::SHIFT, Key::N),
+                going(
+                    Navigation::AnyCall(Towards::Earlier),
+                    "Previous call of any",
+                    Modifiers::SHIFT,
+                    Key::P,
+                ),
+                going(Navigation::Longest, "Longest call in view", BARE, Key::L),
+                going(Navigation::FollowMessage, "Follow the message", BARE, Key::F),
             ],
             &[
                 moving(Move::Pan(-0.5), "Half a screen earlier", BARE, Key::ArrowLeft),

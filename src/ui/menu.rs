@@ -14,6 +14,8 @@ const MOUSE: &[(&str, &str)] = &[
     ("Pan", "Right drag, Shift+wheel"),
     ("Scroll ranks", "Wheel over names"),
     ("Separate merged ranks", "Click a band"),
+    ("Skip a file or library", "Right click a frame"),
+    ("Explain a line's MPI time", "Hover over it"),
     ("Unfold a rank", "Click its name"),
 ];
 

@@ -12,6 +12,7 @@ mod figures;
 mod focus;
 mod launch;
 mod menu;
+mod navigate;
 mod next_step;
 mod open_trace;
 mod panel_sizes;

@@ -7,6 +7,7 @@ use super::command::{Action, Status, ViewCommand};
 use super::details::DetailsPanel;
 use super::export::{Export, Format, Snapshot};
 use super::focus::Focus;
+use super::navigate::Navigator;
 use super::open_trace::OpenTrace;
 use super::panel_sizes::{Edge, PanelSizes};
 use super::selection::Reveal;
@@ -25,6 +26,7 @@ pub struct Side {
     pub details: DetailsPanel,
     pub source: SourcePanel,
     picture_wanted: Option<Format>,
+    navigator: Navigator,
 }
 
 impl Side {
@@ -35,6 +37,7 @@ impl Side {
             picture_wanted: None,
             details: DetailsPanel::default(),
             source: SourcePanel::default(),
+            navigator: Navigator::default(),
             focus: Focus::new(trace),
         }
     }
@@ -51,7 +54,8 @@ impl Side {
                     || self.timeline.measure.is_shown(),
                 false,
             ),
-            ViewCommand::ZoomToSelection => (selection.call().is_some(), false),
+            ViewCommand::ZoomToSelection => (selection.get().is_some(), false),
+            ViewCommand::Navigate(how) => (self.navigator.can(how, &self.focus), false),
             ViewCommand::Messages => (rows, self.timeline.links.show_messages),
             ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
             ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
@@ -80,6 +84,7 @@ impl Side {
             ViewCommand::UnfoldAll => self.timeline.rows.toggle_all(),
             ViewCommand::AllRanks => self.timeline.toggle_all_ranks(&mut self.focus.window),
             ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),
+            ViewCommand::Navigate(how) => self.navigator.run(how, &mut self.focus),
             ViewCommand::Move(how) => self.focus.window.make(how),
             ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
             ViewCommand::SaveTimeline(format) => self.picture_wanted = Some(format),
@@ -108,20 +113,24 @@ impl Side {
     }
 
     fn reveal_selection(&mut self, reveal: Reveal) {
-        let (Some(call), window) = (self.focus.selection.call(), &mut self.focus.window) else { return };
+        let (Some(outline), window) = (self.focus.selection.outline(), &mut self.focus.window) else {
+            return;
+        };
+        let (span, view) = (outline.span, window.span());
         match reveal {
             Reveal::Stay => return,
-            Reveal::Pan if window.span().clip(call.span).is_empty() => {
-                window.go_to(window.centred_on(call.span.start))
+            Reveal::Pan if view.clip(span).is_empty() && !view.contains(span.start) => {
+                window.go_to(window.centred_on(span.start))
             }
             Reveal::Pan if window.merged.is_some() => window.remember(),
             Reveal::Pan => {}
-            Reveal::Zoom => window.frame(call.span),
+            Reveal::Zoom => window.frame(span),
         }
+        let Some(thread) = outline.thread else { return };
         if window.merged.take().is_some() {
             self.timeline.rows.reset_height();
         }
-        self.timeline.rows.reveal(call.thread);
+        self.timeline.rows.reveal(thread);
     }
 
     /// The most that the charts on the time axis have a use for.
@@ -130,20 +139,17 @@ impl Side {
     }
 
     pub fn show_details(&mut self, ui: &mut Ui) {
-        if let Some(call) = self.focus.selection.call() {
-            let mut actions = Vec::new();
-            self.details.show(ui, call, &mut self.focus, &mut actions);
-            self.focus.actions.extend(actions);
-        }
+        self.details.show(ui, &mut self.focus, &mut self.source.wrapper);
     }
 
     pub fn show_source(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
         if let Some(site) = self.focus.selection.site() {
-            self.source.show(ui, site, &self.focus.trace, &settings.source_mappings, actions);
+            self.source.show(ui, site, &mut self.focus, &settings.source_mappings, actions);
         }
     }
 
     pub fn show_time_axis(&mut self, ui: &mut Ui, sizes: &mut PanelSizes) {
+        self.navigator.show(ui, &mut self.focus);
         let (room, count) = (ui.available_height(), self.strips.len());
         let share = room / (count as f32 + 1.4);
         for (position, strip) in self.strips.iter_mut().enumerate().rev() {

@@ -13,12 +13,14 @@ pub struct TimeWindow {
     /// The ranks that the timeline shows as bands; `None` while it shows rows.
     pub merged: Option<RankSpan>,
     history: Vec<Place>,
+    /// The views that Back has left, the nearest first.
+    future: Vec<Place>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Place {
-    span: TimeSpan,
-    merged: Option<RankSpan>,
+pub struct Place {
+    pub span: TimeSpan,
+    pub merged: Option<RankSpan>,
 }
 
 impl Place {
@@ -31,7 +33,7 @@ impl Place {
 impl TimeWindow {
     pub fn new(run: TimeSpan) -> Self {
         let whole = TimeSpan::new(run.start, run.start + run.length().max(SHORTEST));
-        Self { whole, span: whole, merged: None, history: Vec::new() }
+        Self { whole, span: whole, merged: None, history: Vec::new(), future: Vec::new() }
     }
 
     /// Lets the window range over another stretch, such as the longer of two runs that are compared.
@@ -74,12 +76,32 @@ impl TimeWindow {
 
     /// Lets Back return to the present view.
     pub fn remember(&mut self) {
+        self.future.clear();
         if self.history.last() != Some(&self.place()) {
             if self.history.len() == LONGEST_HISTORY {
                 self.history.remove(0);
             }
             self.history.push(self.place());
         }
+    }
+
+    /// Every view that can be returned to, the oldest first, and the position of the present one among them.
+    pub fn views(&self) -> (Vec<Place>, usize) {
+        let mut views = [&self.history[..], &[self.place()]].concat();
+        views.dedup();
+        let present = views.len() - 1;
+        views.extend(&self.future);
+        views.dedup();
+        (views, present)
+    }
+
+    /// Goes to one of [`Self::views`], all of which stay within reach.
+    pub fn return_to(&mut self, step: usize) {
+        let (mut views, _) = self.views();
+        self.future = views.split_off(step + 1);
+        (self.span, self.merged) = (views[step].span, views[step].merged);
+        views.pop();
+        self.history = views;
     }
 
     fn place(&self) -> Place {
@@ -117,23 +139,23 @@ impl TimeWindow {
 
     pub fn make(&mut self, how: Move) {
         match self.target(how) {
-            Some((place, Some(step))) => {
-                self.history.truncate(step);
-                (self.span, self.merged) = (place.span, place.merged);
-            }
+            Some((_, Some(step))) => self.return_to(step),
             Some((place, None)) => self.go_to(place.span),
             None => {}
         }
     }
 
-    /// Where a move leads, and for a move back which step of the history that is.
+    /// Where a move leads, and for one within the history which of the views that is.
     fn target(&self, how: Move) -> Option<(Place, Option<usize>)> {
-        let earlier = |fits: &dyn Fn(&Place) -> bool| {
-            self.history.iter().rposition(fits).map(|step| (self.history[step], Some(step)))
+        let known = |choose: &dyn Fn(&[Place], usize) -> Option<usize>| {
+            let (views, present) = self.views();
+            choose(&views, present).and_then(|step| Some((*views.get(step)?, Some(step))))
         };
+        let is_wider = |place: &Place| place.is_wider_than(self.place());
         let span = match how {
-            Move::Back => return earlier(&|place| *place != self.place()),
-            Move::Up => return earlier(&|place| place.is_wider_than(self.place())),
+            Move::Back => return known(&|_, present| present.checked_sub(1)),
+            Move::Forward => return known(&|_, present| Some(present + 1)),
+            Move::Up => return known(&|views, present| views[..present].iter().rposition(is_wider)),
             Move::ZoomIn => self.zoomed(0.5, 0.5),
             Move::ZoomOut => self.zoomed(2.0, 0.5),
             Move::Reset => self.whole,
@@ -179,6 +201,17 @@ mod tests {
         assert_eq!(after(Move::Up), span(2000, 6000));
         assert_eq!(after(Move::Back), span(0, 8000));
         assert!(!window.can(Move::Back));
+
+        let forward = [span(2000, 6000), span(3000, 5000), span(4000, 6000), span(6000, 8000)];
+        for expected in forward {
+            window.make(Move::Forward);
+            assert_eq!(window.span(), expected);
+        }
+        assert!(!window.can(Move::Forward));
+        window.return_to(1);
+        assert_eq!((window.span(), window.views().0.len()), (span(2000, 6000), 5));
+        window.make(Move::ToStart);
+        assert!(!window.can(Move::Forward));
     }
 
     #[test]

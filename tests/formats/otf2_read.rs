@@ -115,7 +115,10 @@ fn requests_threads_streams_counters_and_sources_are_read() {
     let details_of = |name: &str| {
         let function = FunctionId(definitions.functions.iter().position(|f| f.name == name).unwrap() as u32);
         let call = trace.ask(&CostlyCall { function }).unwrap().unwrap();
-        (definitions[call.thread].rank, trace.ask(&DetailsOf(call)).unwrap())
+        (
+            definitions[call.thread].rank,
+            trace.ask(&DetailsOf { call, scope: Scope::plain(trace.catalog()) }).unwrap(),
+        )
     };
     let (rank, put) = details_of("MPI_Put");
     let transfer = put.transfers[0];

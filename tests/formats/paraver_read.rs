@@ -199,7 +199,7 @@ fn messages_collectives_callers_counters_and_names_are_read() {
 
     let moment = Moment { thread: catalog.ranks[0][0], time: Time(150) };
     let send = trace.ask(&CallOfMoment { moment, direction: Direction::Send }).unwrap().unwrap();
-    let details = trace.ask(&DetailsOf(send)).unwrap();
+    let details = trace.ask(&DetailsOf { call: send, scope: Scope::plain(trace.catalog()) }).unwrap();
     let [message] = details.messages[..] else { panic!("{details:?}") };
     assert_eq!((message.bytes, message.envelope.tag), (5_000_000_000, 17));
     assert_eq!(message.duration(), Some(Nanos(300)));

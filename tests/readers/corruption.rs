@@ -78,7 +78,10 @@ fn view(path: &Path) {
     trace.ask(&Timeline { scope, window, columns: 50, margin: 0, rows }).unwrap();
     for message in trace.ask(&Arrows { window, ranks, limit: 5 }).unwrap().items {
         let call = |moment| trace.ask(&CallOfMoment { moment, direction: model::Direction::Send }).unwrap();
-        message.departure().and_then(call).map(|call| trace.ask(&DetailsOf(call)).unwrap());
+        message
+            .departure()
+            .and_then(call)
+            .map(|call| trace.ask(&DetailsOf { call, scope: Scope::plain(trace.catalog()) }).unwrap());
     }
     // A file damaged again within one tick of the file system's clock would find this index fresh.
     fs::remove_dir_all(path.with_file_name("app-stf.index")).unwrap();

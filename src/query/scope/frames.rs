@@ -14,14 +14,22 @@ pub struct SkippedFrames {
 
 impl SkippedFrames {
     pub fn skips(&self, frame: &StackFrame) -> bool {
-        let file = frame.location.as_ref().ok().map(|location| &location.file);
-        let mut paths = file.into_iter().chain(frame.module.as_ref().map(|module| &module.path));
-        self.without_source && file.is_none()
-            || paths.any(|path| self.paths.iter().any(|part| !part.is_empty() && path.contains(part)))
+        self.without_source && frame.file().is_none() || self.paths.iter().any(|part| lies_in(frame, part))
+    }
+
+    /// Drops whatever makes `frame` skipped.
+    pub fn spare(&mut self, frame: &StackFrame) {
+        self.without_source &= frame.file().is_some();
+        self.paths.retain(|part| !lies_in(frame, part));
     }
 
     /// Which frame stands for the call. Where all would be skipped, none is.
     pub fn caller(&self, stack: &[StackFrame]) -> usize {
         stack.iter().position(|frame| !self.skips(frame)).unwrap_or(0)
     }
+}
+
+fn lies_in(frame: &StackFrame, part: &str) -> bool {
+    let mut paths = frame.file().into_iter().chain(frame.module.as_ref().map(|module| module.path.as_str()));
+    !part.is_empty() && paths.any(|path| path.contains(part))
 }

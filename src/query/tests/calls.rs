@@ -51,7 +51,7 @@ fn details_equal_a_scan() {
             let lane = Lane { thread, depth: Some(wanted.depth) };
             let call = trace.ask(&CallAt { lane, time: span.start, within: None }).unwrap().unwrap();
             assert_eq!((call.site, call.span, call.unfinished), (wanted.site, span, false));
-            let details = trace.ask(&DetailsOf(call)).unwrap();
+            let details = trace.ask(&DetailsOf { call, scope: Scope::plain(trace.catalog()) }).unwrap();
 
             let own = truth.stretches.iter().filter(|stretch| stretch.stack.last() == Some(&position));
             assert_eq!(details.self_time, own.map(|stretch| stretch.span.length()).sum());

@@ -6,6 +6,7 @@ mod expression_form;
 mod function_groups;
 mod function_list;
 mod process_groups;
+mod skipped_frames;
 
 use egui::{RichText, TextEdit, Ui};
 
@@ -13,6 +14,7 @@ use self::expression::ExpressionDialog;
 pub use self::expression::Purpose;
 use self::function_groups::FunctionGroupsDialog;
 use self::process_groups::ProcessGroupsDialog;
+use self::skipped_frames::SkippedFramesDialog;
 use super::focus::Focus;
 use super::{theme, widgets};
 
@@ -21,6 +23,7 @@ pub enum DialogKind {
     Expression(Purpose),
     ProcessGroups,
     FunctionGroups,
+    SkippedFrames,
 }
 
 #[derive(Default)]
@@ -34,6 +37,7 @@ enum Open {
     Expression(Purpose),
     ProcessGroups(ProcessGroupsDialog),
     FunctionGroups(FunctionGroupsDialog),
+    SkippedFrames(SkippedFramesDialog),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +56,7 @@ impl Dialogs {
             }
             DialogKind::ProcessGroups => Open::ProcessGroups(ProcessGroupsDialog::new(focus)),
             DialogKind::FunctionGroups => Open::FunctionGroups(FunctionGroupsDialog::new(focus)),
+            DialogKind::SkippedFrames => Open::SkippedFrames(SkippedFramesDialog::new(focus)),
         });
     }
 
@@ -61,6 +66,7 @@ impl Dialogs {
             Some(Open::Expression(purpose)) => self.expressions[*purpose as usize].show(ui, *purpose, focus),
             Some(Open::ProcessGroups(dialog)) => dialog.show(ui, focus),
             Some(Open::FunctionGroups(dialog)) => dialog.show(ui, focus),
+            Some(Open::SkippedFrames(dialog)) => dialog.show(ui, focus),
         };
         if outcome != Outcome::Stays {
             self.open = None;

@@ -7,6 +7,7 @@ use egui::text::LayoutJob;
 use egui::{Align2, Rect, Role, Sense, TextFormat, Ui, WidgetInfo, pos2, vec2};
 
 use super::highlight::{Listing, Token, Tokens};
+use super::margin::{self, Margin};
 use crate::ui::theme::{self, Palette, palette};
 use crate::ui::worker::{Latest, Workers};
 
@@ -22,7 +23,14 @@ pub struct CodeView {
 }
 
 impl CodeView {
-    pub fn show(&mut self, ui: &mut Ui, listing: &Arc<Listing>, line: u32, workers: &Workers) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        listing: &Arc<Listing>,
+        line: u32,
+        times: Option<Margin>,
+        workers: &Workers,
+    ) {
         ui.spacing_mut().item_spacing.y = 0.0;
         let mut area = egui::ScrollArea::both().auto_shrink(false);
         let place = Some((listing.clone(), line));
@@ -32,7 +40,7 @@ impl CodeView {
             self.centred = place;
         }
         let (palette, digit) = (palette(ui), ui.fonts_mut(|fonts| fonts.glyph_width(&theme::CODE, '0')));
-        let margin = 14.0 + digit * listing.lines.len().to_string().len() as f32;
+        let margin = margin::WIDTH + 4.0 + digit * listing.lines.len().to_string().len() as f32;
         let width = (margin + 28.0 + digit * listing.widest as f32).max(ui.available_width());
 
         area.show_rows(ui, LINE, listing.lines.len(), |ui, rows| {
@@ -52,6 +60,9 @@ impl CodeView {
                 if current {
                     painter.rect_filled(rect, 0, palette.accent_wash);
                     painter.rect_filled(Rect::from_min_size(rect.min, vec2(3.0, LINE)), 0, palette.accent);
+                }
+                if let Some(times) = &times {
+                    times.show(ui, row as u32 + 1, rect.with_max_x(rect.left() + margin::WIDTH));
                 }
                 let ink = if current { palette.accent } else { palette.weak.gamma_multiply(0.75) };
                 painter.text(

@@ -2,6 +2,9 @@
 
 mod code;
 mod highlight;
+mod margin;
+mod stack;
+mod wrapper;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,25 +13,30 @@ use egui::{Frame, Label, Panel, RichText, Ui};
 
 use self::code::CodeView;
 use self::highlight::Listing;
+use self::margin::Margin;
+pub use self::wrapper::WrapperHint;
 use super::command::{Action, Command, ViewCommand};
-use super::figures::{file_name, short_name};
-use super::open_trace::{Asked, OpenTrace, Waiting, readable};
+use super::figures::file_name;
+use super::focus::Focus;
+use super::open_trace::{Asked, Waiting};
 use super::theme::{self, palette};
 use super::widgets;
 use super::worker::Latest;
 use crate::model::{SiteId, printable};
-use crate::query::{SourceOf, StackOf};
+use crate::query::{MpiTimeByLine, SourceOf, StackOf};
 use crate::source::{NoSource, SourceMapping, StackFrame};
 
 #[derive(Default)]
 pub struct SourcePanel {
     stack: Asked<StackOf>,
-    /// The frame that the user stepped to, and of which site.
-    chosen: Option<(SiteId, usize)>,
+    /// The frame that the user stepped to, and from which frame of which site.
+    chosen: Option<((SiteId, usize), usize)>,
     /// The number counts the presses of Show source, each of which reads the file afresh.
     file: Latest<(SourceOf, u32), Result<Arc<Listing>, NoSource>>,
     presses: u32,
     code: CodeView,
+    times: Asked<MpiTimeByLine>,
+    pub wrapper: WrapperHint,
 }
 
 fn load(trace: &Waiting, (request, _): &(SourceOf, u32)) -> Option<Result<Arc<Listing>, NoSource>> {
@@ -37,7 +45,7 @@ fn load(trace: &Waiting, (request, _): &(SourceOf, u32)) -> Option<Result<Arc<Li
 }
 
 /// `solver.c:42`, or else the binary's name.
-fn place(frame: &StackFrame) -> String {
+pub fn place(frame: &StackFrame) -> String {
     match (&frame.location, &frame.module) {
         (Ok(location), _) => format!("{}:{}", file_name(Path::new(&location.file)), location.line),
         (Err(_), Some(module)) => file_name(Path::new(&module.path)),
@@ -55,17 +63,19 @@ impl SourcePanel {
         &mut self,
         ui: &mut Ui,
         site: SiteId,
-        trace: &OpenTrace,
+        focus: &mut Focus,
         mappings: &[SourceMapping],
         actions: &mut Vec<Action>,
     ) {
         ui.take_available_space();
+        let trace = focus.trace.clone();
         let Some(stack) = trace.ask(&mut self.stack, &StackOf(site)).answer_to(&StackOf(site)) else {
             return header(ui, "Source", "Reading debug information…", actions);
         };
-        let mut current = self.chosen.filter(|(of, _)| *of == site).map_or(0, |(_, frame)| frame);
-        if let Some(clicked) = call_stack(ui, stack, current) {
-            (self.chosen, current) = (Some((site, clicked)), clicked);
+        let start = (site, focus.scope.choices.skipped.caller(stack));
+        let mut current = self.chosen.filter(|(from, _)| *from == start).map_or(start.1, |(_, frame)| frame);
+        if let Some(clicked) = stack::show(ui, stack, current, focus) {
+            (self.chosen, current) = (Some((start, clicked)), clicked);
         }
         let Some(frame) = stack.get(current) else {
             header(ui, "Source", "", actions);
@@ -81,42 +91,17 @@ impl SourcePanel {
             _ => "".into(),
         };
         header(ui, &place(frame), &printable(&origin), actions);
+        self.wrapper.show(ui, &stack[start.1], focus);
         match (file, &frame.location) {
             (_, Err(reason)) | (Some(Err(reason)), _) => no_source(ui, reason, actions),
             (Some(Ok(listing)), Ok(location)) => {
                 doubts(ui, listing, location.line);
-                self.code.show(ui, listing, location.line, &trace.workers);
+                let margin = Margin::ask(&mut self.times, &location.file, focus);
+                self.code.show(ui, listing, location.line, margin, &trace.workers);
             }
             (None, _) => {}
         }
     }
-}
-
-fn call_stack(ui: &mut Ui, stack: &[StackFrame], current: usize) -> Option<usize> {
-    if stack.is_empty() {
-        return None;
-    }
-    let frame = Frame::new().fill(palette(ui).surface).inner_margin(egui::Margin::symmetric(6, 0));
-    let width = (ui.available_width() * 0.2).clamp(190.0, 320.0);
-    let mut clicked = None;
-    Panel::left("stack").frame(frame).default_size(width).size_range(120.0..=width * 2.0).show(ui, |ui| {
-        ui.spacing_mut().item_spacing.y = 2.0;
-        let (_, title) = ui.allocate_space(egui::vec2(ui.available_width(), 34.0));
-        let text = RichText::new("Call stack").font(theme::bold(13.0));
-        widgets::within(ui, title.shrink2(egui::vec2(8.0, 0.0)), egui::Align::Min, |ui| ui.label(text));
-        egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            for (number, frame) in stack.iter().enumerate() {
-                let function = frame.function.as_deref().map_or("unknown function".into(), readable);
-                let short = short_name(&function);
-                let item = widgets::list_item(ui, &short, &place(frame), number == current);
-                if (if short == function { item } else { item.on_hover_text(function) }).clicked() {
-                    clicked = Some(number);
-                    ui.ctx().request_repaint();
-                }
-            }
-        });
-    });
-    clicked
 }
 
 fn header(ui: &mut Ui, title: &str, remark: &str, actions: &mut Vec<Action>) {
