@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
+use super::build::Outcome;
 use super::manifest::{Fingerprint, Manifest};
 use super::store::{Shard, ShardWriter};
 use super::{BuildError, Index, Team, build};
@@ -111,14 +112,20 @@ impl Folder {
         progress: &Progress,
     ) -> Result<Option<Index>, BuildError> {
         let create = || tempfile::Builder::new().prefix(SHARD_PREFIX).tempfile_in(&self.0);
-        let (mut writers, mut paths) = (Vec::new(), Vec::<TempPath>::new());
-        for _ in 0..build::shard_count(reader.rank_count(), team) {
-            let (file, path) = create()?.into_parts();
-            writers.push(ShardWriter::new(file));
-            paths.push(path);
-        }
-        let scratch = ShardWriter::new(tempfile::tempfile_in(&self.0)?);
-        let contents = build::build(reader, team, &writers, scratch, progress)?;
+        let mut corrections = Vec::new();
+        let (contents, writers, mut paths) = loop {
+            let (mut writers, mut paths) = (Vec::new(), Vec::<TempPath>::new());
+            for _ in 0..build::shard_count(reader.rank_count(), team) {
+                let (file, path) = create()?.into_parts();
+                writers.push(ShardWriter::new(file));
+                paths.push(path);
+            }
+            let scratch = ShardWriter::new(tempfile::tempfile_in(&self.0)?);
+            match build::build(reader, &corrections, team, &writers, scratch, progress)? {
+                Outcome::Built(contents) => break (contents.map(|contents| *contents), writers, paths),
+                Outcome::Recorrect(found) => corrections = found,
+            }
+        };
         let lengths = writers.into_par_iter().map(ShardWriter::seal).collect::<io::Result<Vec<_>>>()?;
 
         let names =

@@ -87,6 +87,32 @@ pub struct Silence {
     pub since: Time,
 }
 
+/// Some of one rank's sends or receives. `None` stands for any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HalfPattern {
+    pub rank: Rank,
+    pub direction: Direction,
+    pub peer: Option<Rank>,
+    pub communicator: Option<CommunicatorId>,
+    pub tag: Option<u32>,
+}
+
+impl HalfPattern {
+    pub fn all(rank: Rank, direction: Direction) -> Self {
+        Self { rank, direction, peer: None, communicator: None, tag: None }
+    }
+}
+
+/// Halves that fit `pattern` may be missing at this place in the order of posting: a receive may have taken a
+/// message, and nobody saw which. It is a [`Silence`] for those envelopes alone, unless their halves add up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub pattern: HalfPattern,
+    pub since: Time,
+    /// As [`Half::order`].
+    pub order: u64,
+}
+
 /// What a format that matches messages itself says of the call at one end. It is all there is to show when
 /// the rank's calls are missing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -178,6 +204,7 @@ pub struct Batch {
     pub calls: Vec<CallEvent>,
     pub halves: Vec<Half>,
     pub silences: Vec<Silence>,
+    pub doubts: Vec<Doubt>,
     /// Messages that the format had matched already.
     pub messages: Vec<Message>,
     pub participations: Vec<Participation>,
@@ -200,10 +227,12 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
-        let Self { calls, halves, silences, messages, participations, transfers, samples, progress } = self;
+        let Self { calls, halves, silences, doubts, messages, participations, transfers, samples, progress } =
+            self;
         calls.clear();
         halves.clear();
         silences.clear();
+        doubts.clear();
         messages.clear();
         participations.clear();
         transfers.clear();

@@ -1,5 +1,6 @@
 //! What a trace is made of, whatever format it came from. No I/O, and no import of our other modules.
 
+mod clocks;
 mod definitions;
 mod events;
 mod id_map;
@@ -12,6 +13,7 @@ mod sites;
 mod text;
 mod time;
 
+pub use clocks::*;
 pub use definitions::*;
 pub use events::*;
 pub use id_map::*;

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use locate::folder_of;
 pub use locate::open;
 
-use crate::model::{Batch, KeptSources, Rank, Registry};
+use crate::model::{Batch, ClockCorrection, KeptSources, MeasuredClock, Rank, Registry};
 
 /// Why a trace cannot be opened at all. Each reads as one sentence that names the file and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +59,21 @@ pub trait Reader: Send + Sync {
 
     /// Divides the events into parts that decode independently. All calls of a thread lie in one part.
     fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError>;
+
+    /// The clocks that [`Self::corrected_parts`] can correct. Asked only if some message seems to arrive before
+    /// it was sent.
+    fn measured_clocks(&self) -> Vec<MeasuredClock> {
+        Vec::new()
+    }
+
+    /// As [`Self::parts`], with no corrections or with one for each of the [`Self::measured_clocks`].
+    fn corrected_parts<'a>(
+        &'a self,
+        registry: &'a Registry,
+        _corrections: &[ClockCorrection],
+    ) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
+        self.parts(registry)
+    }
 
     /// Called once this process has read its parts: reports problems that several of them share, as one each.
     fn finish(&self, _registry: &Registry) {}

@@ -15,15 +15,7 @@ fn no_message_arrives_before_it_was_sent() {
     ] {
         let scratch = Scratch::new();
         let program = mpi.compile_for_nodes(&scratch, "waits.c");
-        // Ranks that never get two cores at once cannot measure to within a message's time, and must say so.
-        for _ in 0..10 {
-            scratch.run(preloaded(mpi.launch(ranks)).arg(&program).arg("drifts").envs([setting])).succeeded();
-            let summary = scratch.json(&["summary", "waits.stf"]);
-            if summary["reversed"] == 0 {
-                break;
-            }
-            assert!(!summary["clocks"].as_str().unwrap().ends_with(" ns"), "{summary}");
-        }
+        scratch.run(preloaded(mpi.launch(ranks)).arg(&program).arg("drifts").envs([setting])).succeeded();
         assert_sound(&scratch, "waits.stf", u64::from(ranks * (ranks - 1) / 2) * MESSAGES_PER_PAIR);
         assert_eq!(calls(&scratch, "waits.stf", "MPI_Barrier"), u64::from(ranks), "only the program's own");
         let summary = scratch.traceanalyzer(&["summary", "waits.stf"]).stdout;

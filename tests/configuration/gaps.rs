@@ -1,6 +1,7 @@
 //! What is left out of a trace leaves the rest true.
 
-use traceanalyzer::model::CallChange;
+use traceanalyzer::model::{CallChange, Progress, Rank, TimeSpan};
+use traceanalyzer::query::{Arrows, Trace};
 
 use crate::common::Mpi;
 use crate::whole::Whole;
@@ -177,4 +178,25 @@ fn cluster_counts_nodes_in_the_order_of_their_first_ranks() {
     let rows = job.scratch.json(&["profile", "functions", "--per-rank", "run.stf"]);
     let rows = rows.as_array().unwrap().iter().filter(|row| row["function"] == "MPI_Finalize");
     assert_eq!(rows.map(|row| &row["rank"]).collect::<Vec<_>>(), [1, 3]);
+}
+
+#[test]
+fn a_receive_that_is_pending_when_its_rank_is_killed_shifts_no_pair() {
+    let check = |source, recording, expected: &[u64]| {
+        let job = Job::new(Mpi::OpenMpi, "pending.c");
+        let mut launch = job.mpi.launch(2);
+        launch.arg(&job.program).args([source, recording]);
+        job.scratch.run(launch.env("LD_PRELOAD", crate::COLLECTOR).env("VT_LOGFILE_NAME", "run"));
+        let trace = Trace::open(&job.scratch.join("run.stf"), &Progress::default()).unwrap();
+        let arrows = trace.ask(&Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(2), limit: 9 }).unwrap();
+        let mut matched: Vec<_> =
+            arrows.items.iter().filter_map(|it| it.duration().and(Some(it.bytes))).collect();
+        matched.sort();
+        assert_eq!(matched, expected, "{source} {recording}");
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| check("any", "on", &[3]));
+        scope.spawn(|| check("any", "off", &[3]));
+        check("exact", "off", &[2, 3]);
+    });
 }

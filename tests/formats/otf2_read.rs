@@ -146,6 +146,19 @@ fn requests_threads_streams_counters_and_sources_are_read() {
 }
 
 #[test]
+fn receives_that_the_archive_lacks_shift_no_pair() {
+    let scratch = with_archive(1);
+    scratch.run(Command::new(scratch.join("write")).args(["gaps", "5", "solver.c", "gaps"])).succeeded();
+    let trace = Trace::open(&scratch.join("gaps/run.otf2"), &Progress::default()).unwrap();
+    let all = Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(4), limit: 99 };
+    for message in trace.ask(&all).unwrap().items {
+        let is_doubtful = message.envelope.tag == 7 && message.envelope.receiver.0 < 2;
+        assert_eq!((message.duration().is_none(), message.unmatched), (is_doubtful, false), "{message:?}");
+    }
+    assert_eq!(scratch.json(&["summary", "gaps"])["messages"], 2 * 5 + 14);
+}
+
+#[test]
 fn an_archive_opens_by_any_of_its_files_and_folders() {
     let scratch = with_archive(1);
     let expected = scratch.json(&["summary", ANCHOR]);

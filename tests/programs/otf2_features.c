@@ -1,8 +1,9 @@
 /* Writes, with libotf2, an archive of four ranks that uses what real tools use.
- * usage: otf2_features FOLDER ITERATIONS SOURCE_FILE
+ * usage: otf2_features FOLDER ITERATIONS SOURCE_FILE [gaps]
  *
  * Each rank has a main thread, a worker thread, a GPU stream and a location for counters. Ids are sparse, past
- * 2^32 and not in rank order. Events use local ids, and local clocks that are off and drift. */
+ * 2^32 and not in rank order. Events use local ids, and local clocks that are off and drift.
+ * With "gaps", the first message of the loop goes to a receive without an end on rank 0, and unrecorded on rank 1. */
 #include <otf2/otf2.h>
 #include <stdlib.h>
 
@@ -19,6 +20,7 @@ static const uint64_t START = 1700000000000000000u;
 static OTF2_EvtWriter *out;
 static uint64_t now;
 static uint32_t rank;
+static int has_gaps;
 
 static uint64_t location(uint32_t of_rank, int kind) { return ((uint64_t)kind << 33) + 1000003u * (RANKS - of_rank); }
 static uint32_t region_id(int region) { return 100000u * region + 7; }
@@ -88,7 +90,14 @@ static void main_thread(int iterations)
         OTF2_EvtWriter_MpiSend(out, NULL, tick(), right, comm(WORLD), 7, i);
         leave(SEND);
         at(1010000 + 20000 * (uint64_t)i);
-        CALL(RECV, MpiRecv, left, comm(WORLD), 7, i);
+        if (has_gaps && i == 0 && rank == 0) {
+            CALL(IRECV, MpiIrecvRequest, 99);
+        } else if (has_gaps && i == 0 && rank == 1) {
+            OTF2_EvtWriter_MeasurementOnOff(out, NULL, tick(), OTF2_MEASUREMENT_OFF);
+            OTF2_EvtWriter_MeasurementOnOff(out, NULL, tick(), OTF2_MEASUREMENT_ON);
+        } else {
+            CALL(RECV, MpiRecv, left, comm(WORLD), 7, i);
+        }
     }
     leave(MAIN);
 }
@@ -185,6 +194,7 @@ static OTF2_FlushType flush(void *user, OTF2_FileType type, OTF2_LocationRef whe
 
 int main(int argc, char **argv)
 {
+    has_gaps = argc > 4;
     OTF2_Archive *archive = OTF2_Archive_Open(argv[1], "run", OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MIN,
                                               OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     OTF2_Archive_SetFlushCallbacks(archive, &(OTF2_FlushCallbacks){.otf2_pre_flush = flush}, NULL);

@@ -131,7 +131,9 @@ fn cancelled_operations_vanish_and_freed_ones_hold_their_place() {
         "Send 0>0 WORLD#7 Bytes(8) 0.0@200-0.0@200",
     ];
     assert_eq!(trace.halves(), expected);
-    assert_eq!(trace.silences(), [(0, 200)], "nobody knows which message the wildcard took");
+    let doubts: Vec<_> =
+        trace.events.doubts.iter().map(|it| (it.since.0, it.pattern.peer, it.pattern.tag)).collect();
+    assert_eq!(doubts, [(200, None, Some(7))], "nobody knows which message the wildcard took");
 }
 
 #[test]

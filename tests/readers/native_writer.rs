@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use trace_format::*;
+use traceanalyzer::model::{self, Progress, Rank, TimeSpan};
+use traceanalyzer::query::{Arrows, Trace};
 
 use crate::common::Scratch;
 
@@ -166,7 +168,16 @@ impl Job {
         scratch.write(name, self.header.encode())
     }
 
+    pub fn open(&self, scratch: &Scratch) -> Trace {
+        Trace::open(&self.write(scratch, "app.stf"), &Progress::default()).unwrap()
+    }
+
     pub fn read(&self) -> crate::whole::Whole {
         crate::whole::Whole::of(&self.write(&Scratch::new(), "app.stf"))
     }
+}
+
+pub fn messages(trace: &Trace) -> Vec<model::Message> {
+    let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
+    trace.ask(&Arrows { window: TimeSpan::ALL, ranks, limit: 1 << 20 }).unwrap().items
 }

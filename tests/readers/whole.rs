@@ -34,6 +34,7 @@ impl Whole {
                 events.calls.append(&mut batch.calls);
                 events.halves.append(&mut batch.halves);
                 events.silences.append(&mut batch.silences);
+                events.doubts.append(&mut batch.doubts);
                 events.messages.append(&mut batch.messages);
                 events.participations.append(&mut batch.participations);
                 events.transfers.append(&mut batch.transfers);

@@ -30,6 +30,7 @@ mod nesting;
 mod openmp;
 mod output;
 mod overwrite;
+mod pending;
 mod requests;
 mod session;
 mod settings;

@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use trace_format::{Direction, Envelope, Event, Ticks};
 
 use crate::guest;
+use crate::pending::Pending;
 use crate::thread::Recorder;
 
 /// A program that uses ever new tags gets its counts written early.
@@ -89,6 +90,9 @@ fn write_era(events: &mut Recorder, direction: Direction) {
     let tally = &TALLIES[direction as usize];
     let mut counts = guest::lock(&tally.counts);
     write(events, direction, &mut counts);
+    if direction == Direction::Receive && !events.is_muted {
+        Pending::write_all(events);
+    }
     tally.era.store((tally.era.load(Relaxed) | 1) + 1, Relaxed);
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Shards;
+use super::doubts::Doubts;
 use super::faults::Faults;
 use super::links::{self, MessageRuns, MessageSorter, ParticipationRuns};
 use super::matching::{self, HalfRuns, HalfSorter};
@@ -16,7 +17,7 @@ use crate::index::calls::ThreadRef;
 use crate::index::rows::{self, PARTICIPATION_COLUMNS};
 use crate::index::store::{Runs, ShardWriter, Sorter};
 use crate::index::{BuildError, Paths, Team};
-use crate::model::{Batch, Direction, Progress, Registry, Silence, ThreadId};
+use crate::model::{Batch, ClockCorrection, Direction, Progress, Registry, ThreadId};
 use crate::read::{Part, Reader, Stopped};
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ pub struct Ingested {
     pub faults: Faults,
     pub sends: HalfRuns,
     pub receives: HalfRuns,
-    pub silences: Vec<Silence>,
+    pub doubts: Doubts,
     pub messages: MessageRuns,
     pub participations: ParticipationRuns,
     pub transfers: Runs<5, 2>,
@@ -40,7 +41,7 @@ impl Ingested {
         self.faults.absorb(other.faults);
         self.sends.absorb(other.sends);
         self.receives.absorb(other.receives);
-        self.silences.extend(other.silences);
+        self.doubts.absorb(other.doubts);
         self.messages.absorb(other.messages);
         self.participations.absorb(other.participations);
         self.transfers.absorb(other.transfers);
@@ -50,7 +51,7 @@ impl Ingested {
 }
 
 pub fn read_all(
-    reader: &dyn Reader,
+    (reader, corrections): (&dyn Reader, &[ClockCorrection]),
     registry: &Registry,
     team: &dyn Team,
     shards: Shards,
@@ -58,7 +59,7 @@ pub fn read_all(
     progress: &Progress,
 ) -> Result<(Ingested, Paths), BuildError> {
     progress.begin("Reading", 0.0..0.0, 0);
-    let mut parts = own_parts(reader.parts(registry)?, team);
+    let mut parts = own_parts(reader.corrected_parts(registry, corrections)?, team);
     progress.begin("Reading", 0.0..0.55, parts.iter().map(|part| part.size()).sum());
     // Workers take the largest first, so that none is left alone with a large part at the end.
     parts.sort_by_key(|part| part.size());
@@ -99,7 +100,7 @@ struct Worker<'a> {
     threads: Vec<(ThreadId, ThreadRef)>,
     sends: HalfSorter<'a>,
     receives: HalfSorter<'a>,
-    silences: Vec<Silence>,
+    doubts: Doubts,
     messages: MessageSorter<'a>,
     participations: Sorter<'a, PARTICIPATION_COLUMNS, 3>,
     transfers: Sorter<'a, 5, 2>,
@@ -121,7 +122,7 @@ impl<'a> Worker<'a> {
             threads: Vec::new(),
             sends: Sorter::new(scratch),
             receives: Sorter::new(scratch),
-            silences: Vec::new(),
+            doubts: Doubts::default(),
             messages: Sorter::new(scratch),
             participations: Sorter::new(scratch),
             transfers: Sorter::new(scratch),
@@ -164,7 +165,7 @@ impl<'a> Worker<'a> {
             let sorter = if half.direction == Direction::Send { &mut self.sends } else { &mut self.receives };
             sorter.push(matching::half_to_row(half))?;
         }
-        self.silences.extend(&batch.silences);
+        self.doubts.take(batch);
         batch.messages.iter().try_for_each(|message| self.messages.push(links::sortable(message)))?;
         batch
             .participations
@@ -184,7 +185,7 @@ impl<'a> Worker<'a> {
             faults: self.context.faults,
             sends: self.sends.finish()?,
             receives: self.receives.finish()?,
-            silences: self.silences,
+            doubts: self.doubts,
             messages: self.messages.finish()?,
             participations: self.participations.finish()?,
             transfers: self.transfers.finish()?,

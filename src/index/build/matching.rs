@@ -1,12 +1,9 @@
 //! Pairs message halves by MPI's ordering rule: the nth send with an envelope meets the nth receive posted
 //! that got that envelope. No time of one rank is ever compared with a time of another.
 
-use std::cmp::Ordering;
-use std::io;
-
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
+use super::doubts::Place;
 use super::ingest::Ingested;
 use super::links::{self, MessageRuns, MessageSorter, PROGRESS_STEP};
 use crate::index::BuildError;
@@ -19,8 +16,6 @@ use crate::model::{
 
 /// The envelope, the time of posting, the order, the rest of the operation, bytes, and the number unrecorded.
 const HALF_COLUMNS: usize = 11;
-const SENDER: usize = 0;
-const RECEIVER: usize = 1;
 type HalfRow = [u64; HALF_COLUMNS];
 pub type HalfSorter<'a> = Sorter<'a, HALF_COLUMNS, 6>;
 pub type HalfRuns = Runs<HALF_COLUMNS, 6>;
@@ -52,28 +47,36 @@ fn recorded(row: &HalfRow) -> Option<(MessageEnd, u64)> {
     if unrecorded == 0 { Some((end, bytes)) } else { None }
 }
 
+type EnvelopeColumns = [u64; 4];
+
+#[inline(always)]
+fn envelope_of(row: &HalfRow) -> EnvelopeColumns {
+    [row[0], row[1], row[2], row[3]]
+}
+
+/// How many halves a row stands for.
+#[inline(always)]
+fn count_of(&[.., amount, unrecorded]: &HalfRow) -> u64 {
+    if unrecorded == 0 { 1 } else { amount }
+}
+
 /// The sends or the receives, ordered by envelope and then by posting.
 struct Side<'a> {
     rows: Merge<'a, HALF_COLUMNS, 6>,
-    /// Which column holds the rank that posted these halves.
-    own_rank: usize,
     /// How many of the unrecorded halves that the next row stands for are paired already.
     used: u64,
 }
 
 impl Side<'_> {
-    /// How many halves the next row still stands for.
-    #[inline]
-    fn count(&self) -> u64 {
-        match self.rows.peek() {
-            Some(&[.., count, 1]) => count - self.used,
-            _ => 1,
-        }
+    #[inline(always)]
+    fn next_with(&self, envelope: EnvelopeColumns) -> Option<&HalfRow> {
+        self.rows.peek().filter(|row| (0..4).all(|column| row[column] == envelope[column]))
     }
 
-    #[inline]
-    fn advance(&mut self, count: u64) {
-        if count < self.count() {
+    /// Takes `count` of the `left` halves that the next row still stands for.
+    #[inline(always)]
+    fn advance(&mut self, count: u64, left: u64) {
+        if count < left {
             self.used += count;
         } else {
             self.used = 0;
@@ -81,19 +84,19 @@ impl Side<'_> {
         }
     }
 
-    /// Whether the next half's place in the order is unknown, because its rank lost halves before it.
-    #[inline]
-    fn is_hidden(&self, silences: &Silences) -> bool {
-        !silences.is_empty()
-            && self.rows.peek().is_some_and(|row| {
-                let since = silences.get(&row[self.own_rank]);
-                recorded(row).zip(since).is_some_and(|((end, _), &since)| end.operation.posted.time > since)
-            })
+    /// Passes everything up to the end of `envelope`, and returns how many halves that has. `None` if some are
+    /// unrecorded, since those may stand for a receive that never got its message.
+    fn count(&mut self, envelope: EnvelopeColumns) -> Option<u64> {
+        let mut count = Some(0);
+        while let Some(row) = self.rows.peek().filter(|row| envelope_of(row) <= envelope) {
+            if envelope_of(row) == envelope {
+                count = recorded(row).and(count).map(|count| count + 1);
+            }
+            self.rows.advance();
+        }
+        count
     }
 }
-
-/// By rank, since when.
-type Silences = FxHashMap<u64, Time>;
 
 pub fn match_all(
     read: &Ingested,
@@ -102,29 +105,27 @@ pub fn match_all(
     scratch: &ShardWriter,
     progress: &Progress,
 ) -> Result<MessageRuns, BuildError> {
-    let mut silences = Silences::default();
-    for silence in &read.silences {
-        let since = silences.entry(silence.rank.0.into()).or_insert(silence.since);
-        *since = silence.since.min(*since);
-    }
     let job = |job: usize| {
         let senders = jobs.range(job);
-        let side = |halves: &HalfRuns, own_rank| Side {
-            rows: halves.merge(runs, senders.start.into()..senders.end.into()),
-            own_rank,
-            used: 0,
+        let sides = || {
+            [&read.sends, &read.receives].map(|halves| Side {
+                rows: halves.merge(runs, senders.start.into()..senders.end.into()),
+                used: 0,
+            })
         };
-        let (mut sends, mut receives) = (side(&read.sends, SENDER), side(&read.receives, RECEIVER));
-        let mut sorter = Sorter::new(scratch);
-        for done in 1u64.. {
-            if !pair_next(&mut sends, &mut receives, &silences, &mut sorter)? {
-                break;
-            }
-            if done.is_multiple_of(PROGRESS_STEP) {
-                progress.advance(2 * PROGRESS_STEP)?;
-            }
+        let mut matcher = Matcher { sides: sides(), out: Sorter::new(scratch), done: 0, progress };
+        // Runs ahead to count, and only where there is a doubt.
+        let mut scouts = None;
+        while let Some(envelope) =
+            matcher.sides.iter().filter_map(|side| side.rows.peek().map(envelope_of)).min()
+        {
+            let horizons = read.doubts.horizons(envelope_from_columns(envelope), || {
+                let [sends, receives] = scouts.get_or_insert_with(sides);
+                sends.count(envelope).is_some_and(|sent| receives.count(envelope) == Some(sent))
+            });
+            matcher.pair_all(envelope, horizons)?;
         }
-        Ok(sorter.finish()?)
+        Ok(matcher.out.finish()?)
     };
     (0..jobs.count()).into_par_iter().map(job).try_reduce(MessageRuns::default, |mut all, more| {
         all.absorb(more);
@@ -132,45 +133,52 @@ pub fn match_all(
     })
 }
 
-/// Makes a message of the next half of one side or both. Returns whether there was any.
-#[inline(always)]
-fn pair_next(
-    sends: &mut Side,
-    receives: &mut Side,
-    silences: &Silences,
-    out: &mut MessageSorter,
-) -> io::Result<bool> {
-    let (send, receive) = (sends.rows.peek(), receives.rows.peek());
-    let order = match (send, receive) {
-        (Some(send), Some(receive)) => send[..4].cmp(&receive[..4]),
-        _ => receive.is_some().cmp(&send.is_some()),
-    };
-    // The halves that go into the message, and the rank whose half should have.
-    let (send, receive, lacking) = match order {
-        _ if sends.is_hidden(silences) => (send, None, None),
-        _ if receives.is_hidden(silences) => (None, receive, None),
-        Ordering::Equal => (send, receive, None),
-        Ordering::Less => (send, None, Some(RECEIVER)),
-        Ordering::Greater => (None, receive, Some(SENDER)),
-    };
-    let Some(row) = send.or(receive) else { return Ok(false) };
-    let (sent, received) = (send.and_then(recorded), receive.and_then(recorded));
-    let count = send.map_or(u64::MAX, |_| sends.count()).min(receive.map_or(u64::MAX, |_| receives.count()));
-    if let Some((_, bytes)) = sent.or(received).filter(|_| count > 0) {
-        out.push(links::sortable(&Message {
-            envelope: envelope_from_columns([row[0], row[1], row[2], row[3]]),
-            bytes,
-            send: sent.map(|(end, _)| end),
-            receive: received.map(|(end, _)| end),
-            unmatched: lacking.is_some_and(|rank| !silences.contains_key(&row[rank])),
-        }))?;
+struct Matcher<'a> {
+    /// Sends, then receives.
+    sides: [Side<'a>; 2],
+    out: MessageSorter<'a>,
+    done: u64,
+    progress: &'a Progress,
+}
+
+impl Matcher<'_> {
+    /// Makes messages of all halves with that envelope.
+    fn pair_all(&mut self, columns: EnvelopeColumns, horizons: [Option<Place>; 2]) -> Result<(), BuildError> {
+        let envelope = envelope_from_columns(columns);
+        let is_beyond = |row: &HalfRow, horizon: Option<Place>| {
+            horizon.is_some_and(|horizon| (Time(row[4] as i64), row[5]) > horizon)
+        };
+        loop {
+            let [sends, receives] = &mut self.sides;
+            // The halves that go into the message, and whether the program is to blame for a missing one.
+            let (send, receive, unmatched) = match (sends.next_with(columns), receives.next_with(columns)) {
+                (None, None) => return Ok(()),
+                (Some(send), _) if is_beyond(send, horizons[0]) => (Some(send), None, false),
+                (_, Some(receive)) if is_beyond(receive, horizons[1]) => (None, Some(receive), false),
+                (send, None) => (send, None, horizons[1].is_none()),
+                (None, receive) => (None, receive, horizons[0].is_none()),
+                (send, receive) => (send, receive, false),
+            };
+            let left = [
+                send.map(|row| count_of(row) - sends.used),
+                receive.map(|row| count_of(row) - receives.used),
+            ];
+            let count = left[0].unwrap_or(u64::MAX).min(left[1].unwrap_or(u64::MAX));
+            let (sent, received) = (send.and_then(recorded), receive.and_then(recorded));
+            if let Some((_, bytes)) = sent.or(received).filter(|_| count > 0) {
+                let (send, receive) = (sent.map(|(end, _)| end), received.map(|(end, _)| end));
+                self.out.push(links::sortable(&Message { envelope, bytes, send, receive, unmatched }))?;
+            }
+            if let Some(left) = left[0] {
+                sends.advance(count, left);
+            }
+            if let Some(left) = left[1] {
+                receives.advance(count, left);
+            }
+            self.done += 1;
+            if self.done.is_multiple_of(PROGRESS_STEP) {
+                self.progress.advance(2 * PROGRESS_STEP)?;
+            }
+        }
     }
-    let (used_send, used_receive) = (send.is_some(), receive.is_some());
-    if used_send {
-        sends.advance(count);
-    }
-    if used_receive {
-        receives.advance(count);
-    }
-    Ok(true)
 }

@@ -5,10 +5,15 @@
 //! 3. put messages and collectives in time order;
 //! 4. sum everything, for profiles and pictures.
 //!
+//! If the third pass finds reversed messages that the clocks' measured errors explain, the build starts once more.
+//!
 //! A team shares out the parts in the first pass and the senders in the others, and its leader takes what belongs
 //! to no rank.
 
+mod clocks;
+mod doubts;
 mod faults;
+mod fit;
 mod ingest;
 mod links;
 mod matching;
@@ -29,7 +34,7 @@ use super::manifest::{Contents, RankRanges, ShardId};
 use super::messages::{MessageCounts, SenderRef};
 use super::store::{Runs, Shard, ShardWriter, TableRef, TableWriter};
 use super::{BuildError, PathId, Team};
-use crate::model::{Moment, Progress, Rank, Registered, Registry, ThreadId, TimeSpan};
+use crate::model::{ClockCorrection, Moment, Progress, Rank, Registered, Registry, ThreadId, TimeSpan};
 use crate::read::Reader;
 use faults::{Fault, Faults};
 use share::Agreed;
@@ -80,14 +85,21 @@ struct Written {
     faults: Faults,
 }
 
-/// Returns the contents on the leader.
+pub enum Outcome {
+    /// With the contents, on the leader.
+    Built(Option<Box<Contents>>),
+    /// Messages seem to arrive before they are sent, and will not in a build with these corrections.
+    Recorrect(Vec<ClockCorrection>),
+}
+
 pub fn build(
     reader: &dyn Reader,
+    corrections: &[ClockCorrection],
     team: &dyn Team,
     writers: &[ShardWriter],
     scratch: ShardWriter,
     progress: &Progress,
-) -> Result<Option<Contents>, BuildError> {
+) -> Result<Outcome, BuildError> {
     let ranks = reader.rank_count();
     let (by_rank, senders) =
         (shard_ranks(ranks, team), RankRanges::new(0..ranks, team.size() as u32).range(team.number()));
@@ -98,7 +110,8 @@ pub fn build(
     let jobs = RankRanges::new(senders.clone(), MOST_JOBS);
 
     let registry = Registry::new(ranks);
-    let (mut read, paths) = ingest::read_all(reader, &registry, team, shards, &scratch, progress)?;
+    let (mut read, paths) =
+        ingest::read_all((reader, corrections), &registry, team, shards, &scratch, progress)?;
     senders.clone().for_each(|rank| _ = registry.thread(Rank(rank), 0));
     let (agreed, path_ids) = match registry.finish() {
         Registered { definitions, problems, .. } if team.size() == 1 => {
@@ -125,6 +138,12 @@ pub fn build(
         || links::order_operations(&operations, &runs, common),
     );
     let (sent, (operations, collectives_span)) = (sent?, operations?);
+    if corrections.is_empty() && team.pool(sent.counts.reversed > 0).contains(&true) {
+        let corrections = clocks::refine(reader, team, (&read.messages, &runs), jobs, progress)?;
+        if !corrections.is_empty() {
+            return Ok(Outcome::Recorrect(corrections));
+        }
+    }
     drop((runs, scratch));
     let spans = read.threads.iter().map(|(_, thread)| thread.span).chain(sent.span).chain(collectives_span);
     let span = team
@@ -161,13 +180,9 @@ pub fn build(
     let (threads, call_events, faults) = (read.threads, read.call_events, read.faults);
     let all =
         team.gather(Written { threads, path_ids, senders, blocks, call_events, counts: sent.counts, faults });
-    Ok(team.leads().then(|| Contents {
-        span,
-        collectives,
-        transfers,
-        samples,
-        ..assemble(agreed, all, by_rank.count())
-    }))
+    let contents =
+        || Contents { span, collectives, transfers, samples, ..assemble(agreed, all, by_rank.count()) };
+    Ok(Outcome::Built(team.leads().then(contents).map(Box::new)))
 }
 
 fn write_sorted<const K: usize, const KEYS: usize>(

@@ -46,7 +46,9 @@ pub fn share(
 
     read.threads.iter_mut().for_each(|(thread, _)| *thread = ids.thread(*thread));
     read.faults = std::mem::take(&mut read.faults).with_threads(|thread| ids.thread(thread));
-    read.silences = team.pool(std::mem::take(&mut read.silences)).concat();
+    for doubts in team.pool(std::mem::take(&mut read.doubts).translated(&ids)) {
+        read.doubts.absorb(doubts);
+    }
 
     let post = Post { team, spilled: &scratch.snapshot()?, scratch };
     let senders = RankRanges::new(0..ranks, team.size() as u32);

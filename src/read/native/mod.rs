@@ -1,5 +1,6 @@
 //! Our own format. The `trace_format` crate knows its bytes, and `docs/format.md` describes them.
 
+mod clocks;
 mod convert;
 mod fates;
 mod files;
@@ -12,14 +13,14 @@ mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
 use trace_format::{BlockKind, Blocks, Header, Kept, Piece, SOURCES_PART};
 
+use clocks::Clock;
 use fates::Fates;
 pub use files::{main_file_of, read_header};
-use lives::{Clock, Life};
+use lives::Life;
 use names::CommunicatorClaims;
 use rank::RankPart;
 use survey::MappedFile;
@@ -29,7 +30,8 @@ use super::wording::file_name;
 use super::{Part, ReadError, Reader, Sink, Stopped};
 use crate::model::limits::MAX_RANKS;
 use crate::model::{
-    Batch, CLOCKS_NOTE, Count, KeptSources, Problem, ProblemKind, Rank, Registry, Silence, Time, name_ranks,
+    Batch, CLOCKS_NOTE, ClockCorrection, Count, KeptSources, MeasuredClock, Problem, ProblemKind, Rank,
+    Registry, Silence, Time, name_ranks,
 };
 
 pub struct NativeTrace {
@@ -40,7 +42,6 @@ pub struct NativeTrace {
     sources_part: Option<PathBuf>,
     /// Mapped on first use, so never before the index takes its fingerprint of files that may still grow.
     mapped: OnceLock<Vec<MappedFile>>,
-    communicators: CommunicatorClaims,
     fates: Fates,
 }
 
@@ -61,7 +62,6 @@ impl NativeTrace {
             sources_part: parts.remove(SOURCES_PART),
             data_parts: parts.into_values().collect(),
             mapped: OnceLock::new(),
-            communicators: CommunicatorClaims::default(),
             fates: Fates::default(),
         })
     }
@@ -153,12 +153,23 @@ impl Reader for NativeTrace {
     }
 
     fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
+        self.corrected_parts(registry, &[])
+    }
+
+    fn measured_clocks(&self) -> Vec<MeasuredClock> {
+        clocks::measured(&Life::of_all(&self.survey()))
+    }
+
+    fn corrected_parts<'a>(
+        &'a self,
+        registry: &'a Registry,
+        corrections: &[ClockCorrection],
+    ) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
         let survey = self.survey();
-        let mut lives: BTreeMap<_, _> =
-            survey.ranks.par_iter().map(|(&rank, blocks)| (rank, Life::read(blocks))).collect();
-        let mut clocks = lives::clocks(&lives);
+        let mut lives = Life::of_all(&survey);
+        let mut clocks = clocks::by_rank(&lives, corrections);
         self.describe_run(&lives, registry);
-        if let Some(agreement) = lives::describe_agreement(&lives, &clocks) {
+        if let Some(agreement) = clocks::describe_agreement(&lives, &clocks, corrections) {
             registry.note(CLOCKS_NOTE, &agreement);
         }
 
@@ -169,10 +180,12 @@ impl Reader for NativeTrace {
             registry.report(problem);
         }
 
+        let claims = Arc::new(CommunicatorClaims::default());
         let mut parts: Vec<Box<dyn Part>> = vec![Box::new(MissingRanks(missing))];
         for (rank, blocks) in survey.ranks {
             if let Some((life, clock)) = lives.remove(&rank).zip(clocks.remove(&rank)) {
-                parts.push(Box::new(RankPart { trace: self, registry, rank, blocks, life, clock }));
+                let claims = claims.clone();
+                parts.push(Box::new(RankPart { trace: self, registry, claims, rank, blocks, life, clock }));
             }
         }
         Ok(parts)

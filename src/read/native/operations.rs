@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use trace_format::{Outcome, Posting};
 
 use crate::model::{
-    Batch, CollectiveId, Direction, Envelope, FunctionId, Half, HalfContent, Moment, Operation,
-    Participation, Rank, Silence, SiteId,
+    Batch, CollectiveId, Direction, Doubt, Envelope, FunctionId, Half, HalfContent, HalfPattern, Moment,
+    Operation, Participation, Rank, SiteId,
 };
 
 /// An operation that has begun.
@@ -22,8 +22,7 @@ pub enum What {
         envelope: Envelope,
         bytes: u64,
     },
-    /// The envelope is known only if it has no wildcard.
-    Receive(Option<Envelope>),
+    Receive(HalfPattern),
     Collective {
         collective: CollectiveId,
         function: FunctionId,
@@ -49,8 +48,16 @@ impl Posted {
         };
         match self.what {
             What::Send { envelope, bytes } => half(Direction::Send, envelope, HalfContent::Bytes(bytes)),
-            What::Receive(Some(envelope)) => half(Direction::Receive, envelope, HalfContent::Unrecorded(1)),
-            What::Receive(None) => {}
+            What::Receive(HalfPattern {
+                peer: Some(sender),
+                communicator: Some(communicator),
+                tag: Some(tag),
+                ..
+            }) => {
+                let envelope = Envelope { sender, receiver: rank, communicator, tag };
+                half(Direction::Receive, envelope, HalfContent::Unrecorded(1));
+            }
+            What::Receive(pattern) => self.doubt(pattern, batch),
             What::Collective { collective, function, root, bytes_sent, bytes_received } => {
                 batch.participations.push(Participation {
                     collective,
@@ -64,6 +71,12 @@ impl Posted {
                 });
             }
         }
+    }
+
+    /// It may have taken a message, and there is no telling which.
+    #[cold]
+    pub fn doubt(self, pattern: HalfPattern, batch: &mut Batch) {
+        batch.doubts.push(Doubt { pattern, since: self.moment.time, order: order(self.posting) });
     }
 }
 
@@ -109,14 +122,10 @@ impl Requests {
 
     #[inline]
     fn settle(&self, posted: Posted, end: End, batch: &mut Batch) {
-        match (end, posted.what) {
-            (End::Received | End::Finished(Outcome::Cancelled, _), _) => {}
-            // It takes some message, and there is no telling which.
-            (End::Finished(..), What::Receive(None)) => {
-                batch.silences.push(Silence { rank: self.rank, since: posted.moment.time });
-            }
-            (End::Finished(Outcome::Completed, moment), _) => posted.emit(self.rank, moment, batch),
-            (End::Finished(Outcome::Freed, _), _) => posted.emit(self.rank, posted.moment, batch),
+        match end {
+            End::Received | End::Finished(Outcome::Cancelled, _) => {}
+            End::Finished(Outcome::Completed, moment) => posted.emit(self.rank, moment, batch),
+            End::Finished(Outcome::Freed, _) => posted.emit(self.rank, posted.moment, batch),
         }
     }
 

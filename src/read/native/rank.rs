@@ -1,21 +1,23 @@
 //! Decodes the blocks of one rank, in the order in which it wrote them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use trace_format::{
     self as format, Block, BlockKind, Ending, Event, Events, Post, Posting, RankRecord, Ticks,
 };
 
+use super::clocks::Clock;
 use super::fates::Fate;
-use super::lives::{Clock, Life};
-use super::names::Names;
+use super::lives::Life;
+use super::names::{CommunicatorClaims, Names};
 use super::operations::{End, Posted, Requests, What, order};
 use super::strand::Strand;
 use super::survey::RankBlocks;
 use super::{NativeTrace, convert};
 use crate::model::{
-    Batch, CallChange, CollectiveId, Direction, Envelope, Half, HalfContent, Moment, Operation, Rank,
-    Registry, Sample, Silence, Time, TimeClass, Transfer,
+    Batch, CallChange, CollectiveId, Direction, Envelope, Half, HalfContent, HalfPattern, Moment, Operation,
+    Rank, Registry, Sample, Silence, Time, TimeClass, Transfer,
 };
 use crate::read::{Part, Sink, Stopped};
 
@@ -25,6 +27,7 @@ const EVENTS_IN_A_BATCH: usize = 4096;
 pub struct RankPart<'a> {
     pub trace: &'a NativeTrace,
     pub registry: &'a Registry,
+    pub claims: Arc<CommunicatorClaims>,
     pub rank: Rank,
     pub blocks: RankBlocks<'a>,
     pub life: Life,
@@ -43,7 +46,7 @@ impl Part for RankPart<'_> {
     fn read(self: Box<Self>, sink: &mut Sink<'_>) -> Result<(), Stopped> {
         let mut decoder = Decoder {
             part: &self,
-            names: Names::new(self.registry, &self.trace.communicators, self.rank),
+            names: Names::new(self.registry, &self.claims, self.rank),
             requests: Requests::new(self.rank),
             strands: BTreeMap::new(),
             batch: Batch::default(),
@@ -166,10 +169,13 @@ impl Decoder<'_> {
                 self.post(strand, ticks, post, What::Send { envelope, bytes });
             }
             Event::Receive { post, pattern: format::Pattern { communicator, source, tag } } => {
-                let exact = source.zip(tag).filter(|_| !post.blocking).and_then(|(peer, tag)| {
-                    self.envelope(Direction::Receive, format::Envelope { communicator, peer, tag })
-                });
-                self.post(strand, ticks, post, What::Receive(exact));
+                let pattern = HalfPattern {
+                    peer: source.and_then(|source| self.names.rank(source)),
+                    communicator: self.names.communicator(communicator),
+                    tag,
+                    ..HalfPattern::all(self.part.rank, Direction::Receive)
+                };
+                self.post(strand, ticks, post, What::Receive(pattern));
             }
             Event::Received { posting, envelope, bytes } => {
                 self.received(strand, ticks, posting, envelope, bytes)?

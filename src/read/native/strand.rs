@@ -187,9 +187,10 @@ impl Strand {
 impl Blocking {
     #[inline]
     fn emit(self, rank: Rank, batch: &mut Batch) {
-        // A blocking receive with no `Received` took no message.
-        if !matches!(self.posted.what, What::Receive(_)) {
-            self.posted.emit(rank, self.completed.unwrap_or(self.posted.moment), batch);
+        match self.posted.what {
+            // The trace ends, or has a gap, before its `Received`.
+            What::Receive(pattern) => self.posted.doubt(pattern, batch),
+            _ => self.posted.emit(rank, self.completed.unwrap_or(self.posted.moment), batch),
         }
     }
 }

@@ -43,7 +43,7 @@ impl Damage {
                 ),
                 Cause::LostReceives => (
                     ProblemKind::LostEvents,
-                    format!("The archive lacks the end of some receives of {named}, so their messages are unmatched."),
+                    format!("The archive lacks the end of some receives of {named}, so some messages have one end only."),
                 ),
             };
             Problem::new(kind, message).on(ranks)

@@ -8,9 +8,9 @@ use super::lookup::{Callee, Lookup, Peers};
 use super::requests::{Posting, Requests};
 use super::wire::{Fields, ROOT_SELF, event, value_type};
 use crate::model::{
-    Batch, CallChange, CallEvent, CollectiveId, CounterId, Direction, Envelope, FunctionId, Half,
-    HalfContent, Moment, Operation, Participation, Rank, Sample, SiteId, ThreadId, Time, TimeClass, Transfer,
-    TransferKind,
+    Batch, CallChange, CallEvent, CollectiveId, CounterId, Direction, Doubt, Envelope, FunctionId, Half,
+    HalfContent, HalfPattern, Moment, Operation, Participation, Rank, Sample, SiteId, ThreadId, Time,
+    TimeClass, Transfer, TransferKind,
 };
 
 /// From the archive's ticks to our time.
@@ -308,8 +308,14 @@ impl<'a> Decoder<'a> {
                 };
                 self.ending_collectives.push((part, Some(posting.order)));
             }
+            event::MEASUREMENT_ON_OFF if f.u8()? == 1 => self.change(CallChange::Resume, batch),
             event::MEASUREMENT_ON_OFF => {
-                self.change(if f.u8()? == 1 { CallChange::Resume } else { CallChange::Pause }, batch);
+                self.change(CallChange::Pause, batch);
+                // Nothing counts the messages that pass meanwhile.
+                let (since, order) = (self.time, requests.next_order());
+                let patterns =
+                    [Direction::Send, Direction::Receive].map(|it| HalfPattern::all(self.rank, it));
+                batch.doubts.extend(patterns.map(|pattern| Doubt { pattern, since, order }));
             }
             event::BUFFER_FLUSH => {
                 self.flushing_until = Some(self.clock.time(self.local.corrected(f.full_u64()?)))

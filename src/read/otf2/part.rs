@@ -14,7 +14,7 @@ use super::lookup::Lookup;
 use super::requests::Requests;
 use super::wire::{Break, Chunks, Fields, event, mark};
 use super::{Archive, Surveyed};
-use crate::model::{Batch, CallChange, CallEvent, Rank, Silence, Time};
+use crate::model::{Batch, CallChange, CallEvent, Direction, Doubt, HalfPattern, Rank, Silence, Time};
 use crate::read::{Part, Sink, Stopped};
 
 pub struct Locations<'a> {
@@ -54,7 +54,10 @@ impl Part for Locations<'_> {
             }
         }
         output.requests.finish(&mut output.batch);
-        if let Some(first) = self.locations.first().filter(|_| output.requests.lost_receives > 0) {
+        if let Some((first, (since, order))) = self.locations.first().zip(output.requests.first_lost_receive)
+        {
+            let pattern = HalfPattern::all(first.place.rank, Direction::Receive);
+            output.batch.doubts.push(Doubt { pattern, since, order });
             self.archive.damage.note(
                 Cause::LostReceives,
                 &self.archive.events_file(first.id),

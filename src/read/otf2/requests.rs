@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Batch, CommunicatorId, FunctionId, Half, Moment, Participation};
+use crate::model::{Batch, CommunicatorId, FunctionId, Half, Moment, Participation, Time};
 
 /// Where an operation began.
 #[derive(Clone, Copy)]
@@ -31,8 +31,8 @@ pub struct Requests {
     /// they complete. So each waits here, under its order, for those posted before it.
     unnumbered: VecDeque<u64>,
     completed: BTreeMap<u64, Option<Participation>>,
-    /// Receives whose end, and so whose sender, the archive does not have.
-    pub lost_receives: u64,
+    /// The place of the first receive whose end, and so whose envelope, the archive does not have.
+    pub first_lost_receive: Option<(Time, u64)>,
 }
 
 impl Requests {
@@ -119,7 +119,11 @@ impl Requests {
     fn abandon(&mut self, request: Request, batch: &mut Batch) {
         match request {
             Request::Send(half) => batch.halves.push(half),
-            Request::Receive(_) => self.lost_receives += 1,
+            Request::Receive(Posting { moment, order, .. }) => {
+                let place = (moment.time, order);
+                self.first_lost_receive =
+                    Some(self.first_lost_receive.map_or(place, |first| first.min(place)));
+            }
             Request::Collective(posting) => self.end_collective(posting.order, None, batch),
         }
     }

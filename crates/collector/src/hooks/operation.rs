@@ -8,6 +8,7 @@ use trace_format::{Collective, Direction, Envelope, Event, Outcome, Pattern, Pos
 
 use crate::communicators::Groups;
 use crate::mpi::{Handle, Handles, SUCCESS, Status};
+use crate::pending::Pending;
 use crate::requests::Table;
 use crate::tally::{self, Place};
 use crate::thread::Thread;
@@ -61,7 +62,7 @@ enum Start {
     /// It is counted already.
     UnrecordedSend(Place, Envelope),
     /// It is counted when it ends. The envelope is there if it has no wildcard.
-    UnrecordedReceive(Place, Option<Envelope>),
+    UnrecordedReceive(Place, Option<Envelope>, Option<Pending>),
     /// Nothing in the trace depends on it.
     Ignored,
 }
@@ -131,10 +132,11 @@ impl Operation {
                 place.count(events, envelope);
                 (Start::UnrecordedSend(place, envelope), None)
             }
-            Self::Receive(Pattern { communicator, source: peer, tag }, source) => {
+            Self::Receive(pattern @ Pattern { communicator, source: peer, tag }, source) => {
                 let exact = peer.zip(tag).map(|(peer, tag)| Envelope { communicator, peer, tag });
+                let pending = (!blocking).then(|| Pending::begin(pattern));
                 let place = Place::now(events, Direction::Receive);
-                (Start::UnrecordedReceive(place, exact), Some((communicator, source)))
+                (Start::UnrecordedReceive(place, exact, pending), Some((communicator, source)))
             }
         };
         Posted { start, blocking, receive }
@@ -174,7 +176,10 @@ impl Posted {
                 let posting = (!self.blocking).then_some(posting);
                 thread.events.ending(Event::Received { posting, envelope, bytes });
             }
-            Start::UnrecordedReceive(place, _) => place.count(&mut thread.events, envelope),
+            Start::UnrecordedReceive(place, _, pending) => {
+                place.count(&mut thread.events, envelope);
+                pending.into_iter().for_each(|pending| pending.end(&mut thread.events));
+            }
             Start::UnrecordedSend(..) | Start::Ignored => {}
         }
     }
@@ -184,8 +189,14 @@ impl Posted {
         match self.start {
             Start::Recorded(posting) => events.ending(Event::Finished { posting, outcome }),
             Start::UnrecordedSend(place, envelope) if !took_place => place.take_back(events, envelope),
-            Start::UnrecordedReceive(place, Some(envelope)) if took_place => place.count(events, envelope),
-            Start::UnrecordedReceive(place, None) if took_place => place.lose_count(events),
+            Start::UnrecordedReceive(place, exact, pending) => {
+                match exact {
+                    Some(envelope) if took_place => place.count(events, envelope),
+                    None if took_place => place.lose_count(events),
+                    _ => {}
+                }
+                pending.into_iter().for_each(|pending| pending.end(events));
+            }
             _ => {}
         }
     }
