@@ -4,12 +4,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use clap::CommandFactory;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::error::ErrorKind;
 
+use super::narrowing::wrong_usage;
 use super::open;
-use crate::model::{ByteSize, Count, Progress, Time, TimeSpan, printable};
+use crate::model::{ByteSize, Count, Nanos, NotATime, Progress, Time, TimeSpan, printable};
 use crate::write::{Converter, Destination};
 
 #[derive(clap::Args)]
@@ -38,22 +37,8 @@ fn destination(path: &Path) -> Result<Destination, &'static str> {
     Destination::new(path).ok_or("give a name that ends in .otf2, .json, .json.gz or .parquet")
 }
 
-fn time(text: &str) -> Result<Time, &'static str> {
-    let text = text.trim().to_lowercase();
-    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-    let nanoseconds = match unit {
-        "h" => 3600e9,
-        "min" => 60e9,
-        "" | "s" | "sec" => 1e9,
-        "ms" => 1e6,
-        // The micro sign, and the Greek letter.
-        "us" | "µs" | "μs" => 1e3,
-        "ns" => 1.0,
-        _ => return Err("the units are h, min, s, ms, us and ns"),
-    };
-    let number = number.trim_end().parse().ok().filter(|&number: &f64| number >= 0.0);
-    let number = number.ok_or("give a time since the start of the run, such as 1.5, 1.5s, 200ms or 30us")?;
-    Ok(Time((number * nanoseconds).round() as i64).min(TimeSpan::ALL.end))
+fn time(text: &str) -> Result<Time, NotATime> {
+    Ok((Time::ZERO + text.parse::<Nanos>()?).min(TimeSpan::ALL.end))
 }
 
 static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
@@ -61,16 +46,16 @@ static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
 pub fn run(Arguments { trace, output, from, to, force }: Arguments) -> anyhow::Result<()> {
     let window = TimeSpan::new(from.unwrap_or(TimeSpan::ALL.start), to.unwrap_or(TimeSpan::ALL.end));
     if window.is_empty() {
-        super::Arguments::command()
-            .error(ErrorKind::ValueValidation, "the window must end after it starts")
-            .exit();
+        wrong_usage("the window must end after it starts");
     }
+    write(&trace, output, window, force)
+}
+
+pub fn write(trace: &Path, output: Destination, window: TimeSpan, force: bool) -> anyhow::Result<()> {
     let name = printable(&output.path().to_string_lossy()).into_owned();
-    let converter = Converter::new(&trace, output, force)?;
-    let trace = open::open(&trace)?;
-    for problem in &trace.catalog().problems {
-        eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
-    }
+    let converter = Converter::new(trace, output, force)?;
+    let trace = open::open(trace)?;
+    open::warn_of_problems(&trace);
     let converted =
         until_signal(|| open::with_bar(&PROGRESS, || converter.write(&trace, window, &PROGRESS)))?;
     let mut out = io::stdout();

@@ -4,6 +4,7 @@ mod convert;
 #[cfg(target_os = "linux")]
 mod env;
 mod index;
+mod intel;
 mod narrowing;
 mod open;
 mod pack;
@@ -26,6 +27,7 @@ use crate::model::printable;
 /// With no command, opens the window.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "For scripts written for Intel's tools, see `traceanalyzer --cli --help` and `stftool --help`.")]
 struct Arguments {
     /// Traces to open in the window
     #[arg(value_name = "TRACE")]
@@ -75,7 +77,15 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 }
 
 pub fn main() -> ExitCode {
-    run(Arguments::parse()).unwrap_or_else(|error| {
+    let command_line: Vec<_> = std::env::args_os().collect();
+    let outcome = match command_line.get(1) {
+        Some(first) if first == "stftool" => intel::stftool::run(&command_line[1..]).map(|()| ExitCode::SUCCESS),
+        _ if command_line.iter().take_while(|it| *it != "--" && *it != "record").any(|it| it == "--cli") => {
+            intel::analyzer::run(&command_line).map(|()| ExitCode::SUCCESS)
+        }
+        _ => run(Arguments::parse()),
+    };
+    outcome.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
         if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

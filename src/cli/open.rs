@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::model::Progress;
 use crate::query::{OpenError, Request, Trace};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct TraceArgument {
     /// The trace, such as app.stf
     #[arg(value_name = "TRACE", required = true)]
@@ -60,6 +60,12 @@ pub fn open(path: &Path) -> Result<Trace, OpenError> {
 pub fn ask<R: Request>(trace: &Trace, request: &R) -> anyhow::Result<R::Answer> {
     let progress = &Progress::default();
     Ok(with_bar(progress, || trace.ask_watched(request, progress))??)
+}
+
+pub fn warn_of_problems(trace: &Trace) {
+    for problem in &trace.catalog().problems {
+        eprintln!("traceanalyzer: warning: {}", crate::model::printable(&problem.message));
+    }
 }
 
 pub fn with_bar<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {

@@ -1,7 +1,7 @@
 //! `traceanalyzer pack`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::open::{self, TraceArgument};
 use crate::model::{ByteSize, Count, printable};
@@ -30,17 +30,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let path = arguments.trace.path();
     let options = PackOptions { replace: arguments.force, anonymous: arguments.anonymous };
-    let packer = Packer::new(&path, &arguments.output, options)?;
-    let trace = open::open(&path)?;
-    let kept = trace.sources().kept(arguments.sources);
+    write(&arguments.trace.path(), &arguments.output, options, arguments.sources)
+}
+
+pub fn write(path: &Path, output: &Path, options: PackOptions, sources: bool) -> anyhow::Result<()> {
+    let packer = Packer::new(path, output, options)?;
+    let trace = open::open(path)?;
+    let kept = trace.sources().kept(sources);
     let size = ByteSize(packer.write(&kept)?);
-    for problem in &trace.catalog().problems {
-        eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
-    }
+    open::warn_of_problems(&trace);
     let files = Count(kept.files.len() as u64).of("source file");
-    let with = if arguments.sources { format!(", with {files}") } else { String::new() };
-    writeln!(io::stdout(), "Wrote {} ({size}{with})", printable(&arguments.output.to_string_lossy()))?;
+    let with = if sources { format!(", with {files}") } else { String::new() };
+    writeln!(io::stdout(), "Wrote {} ({size}{with})", printable(&output.to_string_lossy()))?;
     Ok(())
 }

@@ -73,6 +73,13 @@ impl Folder {
         Some(Self(folder.into())).filter(|folder| folder.0.is_dir())
     }
 
+    /// Leaves a folder that holds anything but an index, and one that is a link to another place.
+    pub fn remove(&self) {
+        if !self.0.is_symlink() && self.0.join(LOCK).is_file() && self.clear().is_ok() {
+            let _ = fs::remove_file(self.0.join(LOCK)).and_then(|()| fs::remove_dir(&self.0));
+        }
+    }
+
     /// The index in this folder, unless it is missing, stale or damaged.
     pub fn load(&self, fingerprint: &Fingerprint) -> Option<Index> {
         let regular_file = |name: &str| Some(self.0.join(name)).filter(|path| path.is_file());

@@ -131,6 +131,12 @@ impl Index {
         outcome
     }
 
+    /// Deletes the index of `trace`, wherever it lies, as far as that is allowed.
+    pub fn remove(trace: &Path) {
+        let folders = [Folder::remembered(trace), Some(Folder::beside(trace)), Folder::in_users_cache(trace)];
+        folders.into_iter().flatten().for_each(|folder| folder.remove());
+    }
+
     /// Runs `read`, the only way in which the methods below may be called. Damage discards the index.
     pub fn checked<T>(&self, read: impl FnOnce() -> T) -> Result<T, Damaged> {
         Damaged::catch(read).inspect_err(|_| self.folder.discard())

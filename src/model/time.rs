@@ -136,7 +136,7 @@ impl fmt::Display for Nanos {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not a time; write one as 1.5, 1.5s, 20ms, 3us or 40ns")]
+#[error("give a time such as 1.5, 1.5s or 200ms; the units are h, min, s, ms, us and ns")]
 pub struct NotATime;
 
 /// A number with a unit, or without one seconds. Decimals count exactly, down to the nanosecond.
@@ -144,18 +144,29 @@ impl std::str::FromStr for Nanos {
     type Err = NotATime;
 
     fn from_str(text: &str) -> Result<Self, NotATime> {
-        const UNITS: [(&str, u32); 6] = [("ns", 0), ("us", 3), ("µs", 3), ("μs", 3), ("ms", 6), ("s", 9)];
+        const SECOND: u128 = 1_000_000_000;
         let text = text.trim().to_lowercase();
-        let with_unit = UNITS.iter().find_map(|&(unit, power)| Some((text.strip_suffix(unit)?, power)));
-        let (number, power) = with_unit.unwrap_or((&text, 9));
+        let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+        let unit = match unit {
+            "h" => 3600 * SECOND,
+            "min" => 60 * SECOND,
+            "" | "s" | "sec" => SECOND,
+            "ms" => 1_000_000,
+            // The micro sign, and the Greek letter.
+            "us" | "µs" | "μs" => 1_000,
+            "ns" => 1,
+            _ => return Err(NotATime),
+        };
         let (digits, exponent) = number.trim_end().split_once('e').unwrap_or((number.trim_end(), "0"));
         let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
         let value: u128 = format!("{whole}{decimals}").parse().map_err(|_| NotATime)?;
-        let exponent = i64::from(exponent.parse::<i8>().map_err(|_| NotATime)?);
-        let shift = exponent + i64::from(power) - decimals.len() as i64;
-        let scale = 10_u128.checked_pow(shift.unsigned_abs() as u32).ok_or(NotATime)?;
-        let nanos = if shift < 0 { Some(value / scale) } else { value.checked_mul(scale) };
-        nanos.and_then(|nanos| nanos.try_into().ok()).map(Self).ok_or(NotATime)
+        let exponent = i64::from(exponent.parse::<i16>().map_err(|_| NotATime)?);
+        let shift = exponent - decimals.len() as i64;
+        let scale = 10_u128.saturating_pow(shift.unsigned_abs() as u32);
+        // Beyond the end of any run, one time is as good as another.
+        let value = value.saturating_mul(unit);
+        let nanos = if shift < 0 { value / scale } else { value.saturating_mul(scale) };
+        Ok(Self(nanos.try_into().unwrap_or(i64::MAX)))
     }
 }
 
@@ -168,7 +179,8 @@ mod tests {
         let read = ["2", " 1.5 S", ".25ms", "3µs", "1e-3", "31536000.000000001"].map(|text| text.parse());
         let nanos = [2_000_000_000, 1_500_000_000, 250_000, 3_000, 1_000_000, 31_536_000_000_000_001];
         assert_eq!(read, nanos.map(|nanos| Ok(Nanos(nanos))));
-        for wrong in ["", "ms", "-1", "1,5", "1.2.3", "1e99", "3 days", "99999999999s"] {
+        assert_eq!(["1.5min", "1e99h"].map(str::parse), [90_000_000_000, i64::MAX].map(|it| Ok(Nanos(it))));
+        for wrong in ["", "ms", "-1", "1,5", "1.2.3", "nan", "3 days"] {
             assert_eq!(wrong.parse::<Nanos>(), Err(NotATime), "{wrong}");
         }
     }

@@ -51,6 +51,12 @@ pub trait Reader: Send + Sync {
     /// The files that hold, or should hold, its recorded data. The index is stale when any of them changes.
     fn files(&self) -> Vec<PathBuf>;
 
+    /// All files that belong to this trace alone, besides the main one, each with the path that it would have if
+    /// that were `renamed`. Some may not exist. `None` for a format that we do not rename.
+    fn companions(&self, _renamed: &Path) -> Option<Vec<[PathBuf; 2]>> {
+        None
+    }
+
     fn rank_count(&self) -> u32;
 
     fn kept_sources(&self) -> KeptSources {

@@ -89,9 +89,11 @@ impl Side {
             ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
             ViewCommand::SaveTimeline(format) => self.picture_wanted = Some(format),
             ViewCommand::MajorGroups => {
-                let groups = self.focus.scope.functions.groups.iter().filter(|_| !self.shows_major_groups());
-                let collapsed = groups.map(|group| group.name.clone()).collect();
-                self.focus.choose(|choices| choices.functions.collapsed = collapsed);
+                let (were_major, definitions) = (self.shows_major_groups(), self.focus.trace.catalog.definitions.clone());
+                self.focus.choose(|choices| match were_major {
+                    true => choices.functions.collapsed.clear(),
+                    false => choices.functions.collapse_all(&definitions),
+                });
             }
             _ => {}
         }

@@ -27,7 +27,7 @@ impl Table {
     }
 }
 
-/// A value that is a list stays JSON, within its cell.
+/// Without columns there is no header, and rows may differ in length. A value that is a list stays JSON, within its cell.
 pub fn write_csv(
     out: impl Write,
     delimiter: u8,
@@ -40,13 +40,15 @@ pub fn write_csv(
         _ => error.into(),
     };
     let mut out = csv::WriterBuilder::new()
-        .delimiter(delimiter)
+        .delimiter(delimiter).flexible(true)
         .quote_style(csv::QuoteStyle::NonNumeric)
         .from_writer(out);
     let mut write = |row: &[Value]| {
         out.write_record(row.iter().map(cell).collect::<io::Result<Vec<_>>>()?).map_err(cause)
     };
-    write(&columns.iter().map(|name| name.as_ref().into()).collect::<Vec<_>>())?;
+    if !columns.is_empty() {
+        write(&columns.iter().map(|name| name.as_ref().into()).collect::<Vec<_>>())?;
+    }
     for row in rows {
         write(row.borrow())?;
     }

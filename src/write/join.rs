@@ -27,7 +27,7 @@ pub fn join_parts(trace: &Path) -> anyhow::Result<()> {
 }
 
 /// The collector holds a lock on the header file.
-fn is_being_written(header: &File) -> bool {
+pub(super) fn is_being_written(header: &File) -> bool {
     let mut lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
     // SAFETY: the descriptor is open and `lock` is live.
     let result = unsafe { libc::fcntl(header.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) };

@@ -4,6 +4,7 @@ mod anonymous;
 mod convert;
 mod csv;
 mod draft;
+mod files;
 #[cfg(target_os = "linux")]
 mod join;
 mod json;
@@ -11,7 +12,8 @@ mod pack;
 mod sources;
 
 pub use self::csv::{Table, write_csv};
-pub use convert::{ConvertError, Converted, Converter, Destination};
+pub use convert::{ConvertError, Converted, Converter, Destination, Listing};
+pub use files::{FilesError, TraceFiles};
 #[cfg(target_os = "linux")]
 pub use join::join_parts;
 pub use json::EscapeControls;

@@ -9,6 +9,7 @@ mod convert_names;
 mod convert_otf2;
 mod convert_parquet;
 mod indexing;
+mod intel_scripts;
 #[path = "../readers/intel_writer.rs"]
 #[allow(dead_code, reason = "the tests of the readers use the rest")]
 mod intel_writer;

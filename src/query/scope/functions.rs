@@ -28,7 +28,7 @@ impl FunctionGrouping {
     /// Shows every group as one: Intel's "Major Function Groups".
     pub fn collapse_all(&mut self, definitions: &Definitions) {
         let groups = ShownFunctions::new(definitions, self).groups;
-        self.collapsed.extend(groups.into_iter().map(|group| group.name));
+        self.collapsed.extend(groups.iter().filter_map(|group| enclosing(&group.name).next()).map(Into::into));
     }
 }
 
@@ -67,8 +67,9 @@ impl ShownFunctions {
                 own.members.iter().any(|pattern| names_function(pattern, &function.name))
             };
             let name = grouping.own.iter().find(claims).map_or(&function.group, |own| &own.name);
+            let name = enclosing(name).find(|&outer| grouping.collapsed.contains(outer)).unwrap_or(name);
             let position = *positions.entry(name).or_insert_with(|| {
-                let (name, collapsed) = (name.clone(), grouping.collapsed.contains(name));
+                let (name, collapsed) = (name.to_owned(), grouping.collapsed.contains(name));
                 groups.push(FunctionGroup { name, members: Vec::new(), class: function.class, collapsed });
                 groups.len() as u32 - 1
             });
@@ -113,6 +114,11 @@ impl ShownFunctions {
             ShownFunction::Group(position) => self.groups[position as usize].class,
         }
     }
+}
+
+/// `A`, `A:B` and `A:B:C`, for the group `A:B:C`.
+pub(super) fn enclosing(group: &str) -> impl Iterator<Item = &str> {
+    group.match_indices(':').map(|(at, _)| &group[..at]).chain([group])
 }
 
 pub(super) fn names_function(pattern: &str, recorded: &str) -> bool {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::expression::{ExpressionError, Item, Numbers, Parser, Unit, Value};
-use super::functions::names_function;
+use super::functions::{enclosing, names_function};
 use super::{ProcessGrouping, ShownFunctions};
 use crate::model::{CommunicatorId, Rank};
 use crate::query::Catalog;
@@ -154,7 +154,7 @@ impl Names<'_> {
             let everything = ["All Functions", "Major Function Groups"].contains(&name);
             let own = self.functions.groups.iter().filter(|group| group.name == name);
             let recorded = functions.iter().enumerate().filter(|(_, function)| {
-                everything || function.group == name || names_function(name, &function.name)
+                everything || enclosing(&function.group).any(|group| group == name) || names_function(name, &function.name)
             });
             recorded.map(|(id, _)| id).chain(own.flat_map(|own| &own.members).map(|id| id.index())).collect()
         };

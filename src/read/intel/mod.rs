@@ -19,7 +19,7 @@ use records::{Break, Records};
 use schema::{Field, Kind, Schema};
 use tables::Tables;
 
-use super::locate::beside;
+use super::locate::{beside, folder_of, list};
 use super::wording::file_name;
 use super::{Part, ReadError, Reader};
 use crate::model::{Rank, Registry, limits::MAX_RANKS};
@@ -161,6 +161,20 @@ impl Reader for IntelTrace {
     fn files(&self) -> Vec<PathBuf> {
         let data = self.data_files.iter().map(|file| &file.path);
         [&self.path].into_iter().chain(&self.definition_files).chain(data).cloned().collect()
+    }
+
+    fn companions(&self, renamed: &Path) -> Option<Vec<[PathBuf; 2]>> {
+        let (prefix, declared) = (beside(Path::new(self.path.file_name()?), ""), self.files());
+        let companion = |found: PathBuf| {
+            let name = found.file_name()?.to_string_lossy();
+            let suffix = name.strip_prefix(&*prefix.to_string_lossy())?;
+            let data = suffix.strip_suffix(".anc");
+            // Each rank has anchors, even where many share a file of calls.
+            let is_of_rank = data.and_then(|data| data.strip_prefix("f.")?.parse().ok()).is_some_and(|rank: u64| rank < self.declared.ranks);
+            let is_own = is_of_rank || declared.contains(&beside(&self.path, data.unwrap_or(suffix)));
+            is_own.then(|| [&self.path, renamed].map(|index| beside(index, suffix)))
+        };
+        Some(list(folder_of(&self.path)).unwrap_or_default().into_iter().filter_map(companion).collect())
     }
 
     fn rank_count(&self) -> u32 {

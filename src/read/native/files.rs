@@ -1,11 +1,11 @@
 //! Finds and maps the files of one run.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use trace_format::{Header, RunId, split_part_path};
+use trace_format::{Header, RunId, part_path, split_part_path};
 
 use crate::read::ReadError;
 use crate::read::locate::{folder_of, list, open_regular};
@@ -35,6 +35,22 @@ pub fn find_parts(main_file: &Path, run: RunId) -> io::Result<BTreeMap<String, P
         }
     }
     Ok(parts)
+}
+
+/// See [`Reader::companions`](crate::read::Reader::companions).
+pub fn companions(main_file: &Path, run: RunId, renamed: &Path) -> Vec<[PathBuf; 2]> {
+    let parts = find_parts(main_file, run).unwrap_or_default().into_iter();
+    // A copy of just the main file opens with the original's parts, which are not its own.
+    let is_anothers = |part: &Path| {
+        let named = split_part_path(part).map(|(named, ..)| named).filter(|named| named != main_file);
+        named.is_some_and(|named| read_header(&named).is_ok_and(|(header, _)| header.run == run))
+    };
+    let own = parts.filter(|(_, part)| !is_anothers(part)).map(|(node, part)| [part, part_path(renamed, run, &node)]);
+
+    let (protocol, mut start) = ([main_file, renamed].map(|trace| trace.with_extension("prot")), Vec::new());
+    let _ = open_regular(&protocol[0]).and_then(|file| file.take(100).read_to_end(&mut start));
+    let is_ours = start.starts_with(format!("# traceanalyzer run {run},").as_bytes());
+    own.chain(is_ours.then_some(protocol)).collect()
 }
 
 /// The file with the header for `part`; `None` if that is not named like a part.

@@ -137,6 +137,10 @@ impl Reader for NativeTrace {
         [&self.path].into_iter().chain(&self.data_parts).cloned().collect()
     }
 
+    fn companions(&self, renamed: &Path) -> Option<Vec<[PathBuf; 2]>> {
+        Some(files::companions(&self.path, self.header.run, renamed))
+    }
+
     fn rank_count(&self) -> u32 {
         self.header.ranks
     }

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use egui::epaint::{ClippedShape, TessellationOptions, Tessellator};
-use egui::{Color32, ColorImage, Rect, Shape, TextureId, Ui};
+use egui::{Color32, ColorImage, Id, Rect, Shape, TextureId, Ui};
 
 use crate::ui::raster::Raster;
 use crate::ui::theme::palette;
+
+const BEING_TAKEN: &str = "snapshot";
 
 pub struct Snapshot {
     pub(super) area: Rect,
@@ -24,6 +26,7 @@ impl Snapshot {
     pub fn take(ui: &mut Ui, area: Rect, is_wanted: bool, paint: impl FnOnce(&mut Ui)) -> Option<Self> {
         let (layer, context) = (ui.layer_id(), ui.ctx().clone());
         let first = context.graphics_mut(|layers| layers.entry(layer).next_idx().0);
+        context.data_mut(|data| data.insert_temp(Id::unique(BEING_TAKEN), is_wanted));
         paint(ui);
         if !is_wanted {
             return None;
@@ -42,6 +45,11 @@ impl Snapshot {
         textures.insert(TextureId::default(), Arc::new(context.fonts(|fonts| fonts.image())));
         let (background, pixels_per_point) = (palette(ui).surface, context.pixels_per_point());
         Some(Self { area, background, pixels_per_point, shapes, textures })
+    }
+
+    /// For a chart that is being painted: whether to leave out advice on the mouse.
+    pub fn is_being_taken(ui: &Ui) -> bool {
+        ui.data(|data| data.get_temp(Id::unique(BEING_TAKEN))) == Some(true)
     }
 
     pub(super) fn tessellator(&self, feathering: bool) -> Tessellator {

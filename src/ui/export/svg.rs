@@ -121,7 +121,7 @@ fn triangles(mesh: &Mesh) -> String {
     let path = |run: &[&[Vertex]]| {
         let outline = |corners: &&[Vertex]| line(&[0, 1, 2].map(|at| corners[at].pos)) + "Z";
         format!(
-            "<path d=\"{}\" {}/>\n",
+            "<path d=\"{}\" shape-rendering=\"crispEdges\" {}/>\n",
             run.iter().map(outline).collect::<String>(),
             paint("fill", run[0][0].color)
         )

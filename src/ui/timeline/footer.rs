@@ -3,6 +3,7 @@
 use egui::{Align, Rect, RichText, Ui};
 
 use crate::model::{Count, TimeClass, printable};
+use crate::ui::export::Snapshot;
 use crate::ui::open_trace::OpenTrace;
 use crate::ui::theme::palette;
 use crate::ui::widgets;
@@ -30,6 +31,7 @@ pub fn show(ui: &mut Ui, area: Rect, trace: &OpenTrace, drawn: &Drawn) {
             });
         }
         match drawn {
+            Drawn::Rows { thinned } if thinned.is_empty() && Snapshot::is_being_taken(ui) => ui.response(),
             Drawn::Rows { thinned } if thinned.is_empty() => {
                 widgets::caption(ui, "Drag or scroll to zoom, Alt+drag to measure, click for details")
             }

@@ -8,12 +8,14 @@ mod otf2;
 mod sort;
 mod table;
 mod tables;
+mod text;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use destination::Destination;
 use excerpt::Excerpt;
+pub use text::Listing;
 
 use crate::model::{Cancelled, Nanos, Progress, Time, TimeSpan};
 use crate::query::{DamagedIndex, Trace};
