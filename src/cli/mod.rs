@@ -27,7 +27,9 @@ use crate::model::printable;
 /// With no command, opens the window.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true)]
-#[command(after_help = "For scripts written for Intel's tools, see `traceanalyzer --cli --help` and `stftool --help`.")]
+#[command(
+    after_help = "For scripts written for Intel's tools, see `traceanalyzer --cli --help` and `stftool --help`."
+)]
 struct Arguments {
     /// Traces to open in the window
     #[arg(value_name = "TRACE")]
@@ -79,7 +81,9 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 pub fn main() -> ExitCode {
     let command_line: Vec<_> = std::env::args_os().collect();
     let outcome = match command_line.get(1) {
-        Some(first) if first == "stftool" => intel::stftool::run(&command_line[1..]).map(|()| ExitCode::SUCCESS),
+        Some(first) if first == "stftool" => {
+            intel::stftool::run(&command_line[1..]).map(|()| ExitCode::SUCCESS)
+        }
         _ if command_line.iter().take_while(|it| *it != "--" && *it != "record").any(|it| it == "--cli") => {
             intel::analyzer::run(&command_line).map(|()| ExitCode::SUCCESS)
         }

@@ -75,9 +75,7 @@ impl Part {
 
 fn open(argument: TraceArgument) -> anyhow::Result<Trace> {
     let trace = argument.open()?;
-    for problem in &trace.catalog().problems {
-        eprintln!("traceanalyzer: warning: {}", printable(&problem.message));
-    }
+    super::open::warn_of_problems(&trace);
     Ok(trace)
 }
 

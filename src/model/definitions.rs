@@ -135,6 +135,14 @@ impl Definitions {
         format!("{} ({})", super::printable(name), self.communicator_number(id))
     }
 
+    /// By the recorded name, with or without `MPI_`, or by [`Self::communicator_name`].
+    pub fn communicators_named(&self, name: &str) -> impl Iterator<Item = CommunicatorId> {
+        (0..self.communicators.len() as u32).map(CommunicatorId).filter(move |&id| {
+            self[id].name.trim_start_matches("MPI_") == name.trim_start_matches("MPI_")
+                || self.communicator_name(id) == name
+        })
+    }
+
     /// The number of distinct host names.
     pub fn node_count(&self) -> u32 {
         self.hosts.iter().flatten().collect::<std::collections::HashSet<_>>().len() as u32

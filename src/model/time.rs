@@ -136,7 +136,9 @@ impl fmt::Display for Nanos {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("give a time such as 1.5, 1.5s or 200ms; the units are h, min, s, ms, us and ns")]
+#[error(
+    "give a time since the start of the run, such as 1.5 or 200ms; the units are h, min, s, ms, us and ns"
+)]
 pub struct NotATime;
 
 /// A number with a unit, or without one seconds. Decimals count exactly, down to the nanosecond.

@@ -122,7 +122,11 @@ pub fn title(ui: &mut Ui, letter: &str, focus: &Focus, is_active: bool) {
             widgets::caption(ui, format!("in {}", file_name(catalog.path.parent().unwrap_or(&catalog.path))));
             widgets::caption(
                 ui,
-                format!("· Run time {} · Showing {}", catalog.span.length(), window_text(focus.window.span())),
+                format!(
+                    "· Run time {} · Showing {}",
+                    catalog.span.length(),
+                    window_text(focus.window.span())
+                ),
             );
         });
     });

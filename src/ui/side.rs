@@ -89,7 +89,8 @@ impl Side {
             ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
             ViewCommand::SaveTimeline(format) => self.picture_wanted = Some(format),
             ViewCommand::MajorGroups => {
-                let (were_major, definitions) = (self.shows_major_groups(), self.focus.trace.catalog.definitions.clone());
+                let (were_major, definitions) =
+                    (self.shows_major_groups(), self.focus.trace.catalog.definitions.clone());
                 self.focus.choose(|choices| match were_major {
                     true => choices.functions.collapsed.clear(),
                     false => choices.functions.collapse_all(&definitions),

@@ -40,7 +40,8 @@ pub fn write_csv(
         _ => error.into(),
     };
     let mut out = csv::WriterBuilder::new()
-        .delimiter(delimiter).flexible(true)
+        .delimiter(delimiter)
+        .flexible(true)
         .quote_style(csv::QuoteStyle::NonNumeric)
         .from_writer(out);
     let mut write = |row: &[Value]| {

@@ -45,14 +45,17 @@ impl TraceFiles {
 
     /// The main file comes first.
     pub fn list(&self) -> Vec<PathBuf> {
-        let own = self.renamed(self.reader.path()).map(|files| files.into_iter().rev().map(|[old, _]| old).collect());
+        let own = self
+            .renamed(self.reader.path())
+            .map(|files| files.into_iter().rev().map(|[old, _]| old).collect());
         own.unwrap_or_else(|_| self.reader.files().into_iter().filter(|file| file.is_file()).collect())
     }
 
     /// Old and new paths. The main file comes last: a trace appears once it is whole, and can be named until it is gone.
     fn renamed(&self, target: &Path) -> Result<Vec<[PathBuf; 2]>, FilesError> {
         let main = self.reader.path();
-        let mut files = self.reader.companions(target).ok_or_else(|| FilesError::OtherFormat(main.to_owned()))?;
+        let mut files =
+            self.reader.companions(target).ok_or_else(|| FilesError::OtherFormat(main.to_owned()))?;
         files.retain(|[old, _]| old.is_file());
         files.sort_by(|a, b| b.cmp(a));
         files.dedup();
@@ -69,7 +72,9 @@ impl TraceFiles {
         self.check_removal()?;
         let files = self.renamed(self.reader.path())?;
         // A link that is relative would lead nowhere from another folder.
-        self.duplicate(target, |old, new| fs::hard_link(old.canonicalize()?, new).or_else(|_| copy(old, new)))?;
+        self.duplicate(target, |old, new| {
+            fs::hard_link(old.canonicalize()?, new).or_else(|_| copy(old, new))
+        })?;
         self.unlink(&files)
     }
 
@@ -96,7 +101,11 @@ impl TraceFiles {
     }
 
     /// All or nothing.
-    fn duplicate(&self, target: &Path, make: impl Fn(&Path, &Path) -> io::Result<()>) -> Result<(), FilesError> {
+    fn duplicate(
+        &self,
+        target: &Path,
+        make: impl Fn(&Path, &Path) -> io::Result<()>,
+    ) -> Result<(), FilesError> {
         let name = self.reader.path().file_name().unwrap_or_default();
         let files = self.renamed(&if target.is_dir() { target.join(name) } else { target.to_owned() })?;
         if let Some([_, taken]) = files.iter().rev().find(|[_, new]| new.symlink_metadata().is_ok()) {

@@ -39,13 +39,14 @@ fn the_function_profile_has_intels_layout() {
     assert_eq!(
         cli(&scratch, &["--functionprofile"])[..4],
         [
-            r#""All_Processes";"Application";3;2860;2960;0"#,
+            r#""All_Processes";"Application";3;2860;3150;0"#,
             r#""All_Processes";"MPI";2;290;290;0"#,
             r#""Process 0";"Application";1;890;990;0"#,
             r#""Process 0";"MPI";1;100;100;0"#,
         ]
     );
-    let narrowed = ["--functionprofile", "-s150", "--endtime=250", "-tAll_Nodes", "--fgroup=MPI", "--funcformat=tGfNe"];
+    let narrowed =
+        ["--functionprofile", "-s150", "--endtime=250", "-tAll_Nodes", "--fgroup=MPI", "--funcformat=tGfNe"];
     assert_eq!(
         cli(&scratch, &[&narrowed[..], &["-Ffuncfilter(fg(MPI))"]].concat()),
         [
@@ -64,9 +65,20 @@ fn messages_and_collectives_take_letters_and_groupings() {
         cli(&scratch, &["--messageprofile"])[0],
         r#""Process 0";"Process 1";200;2e-7;25000000.0;2.5e+16;200;2e-7;25000000.0;2.5e+16;2e-7;200;1"#
     );
-    let by_tag = ["--messageprofile", "--messagefirst=Tag", "--messagesecond=sending_function", "--messageformat=12Vn"];
+    let by_tag = [
+        "--messageprofile",
+        "--messagefirst=Tag",
+        "--messagesecond=sending_function",
+        "--messageformat=12Vn",
+    ];
     assert_eq!(cli(&scratch, &by_tag), [r#"1;"MPI_Send";8;1"#, r#"70000;"MPI_Send";5000000000;1"#]);
-    let gathers = ["--collopprofile", "--collopformat=12DvwN", "--filter=collfilter(type(MPI_Gather))", "-o", "out.txt"];
+    let gathers = [
+        "--collopprofile",
+        "--collopformat=12DvwN",
+        "--filter=collfilter(type(MPI_Gather))",
+        "-o",
+        "out.txt",
+    ];
     assert_eq!(cli(&scratch, &gathers), [""; 0]);
     let written = fs::read_to_string(scratch.join("out.txt")).unwrap();
     assert_eq!(written, "\"Process 1\";\"MPI_Gather\";2;20;30;1\n\"Process 3\";\"MPI_Gather\";1;10;0;1\n");
@@ -84,7 +96,8 @@ fn what_is_lacking_or_wrong_is_refused_by_name() {
         ("-Ffuncfilter(fg(x))", 2, "^"),
         ("--dump=run.stf.msg", 1, "belongs to a trace"),
     ] {
-        let finished = scratch.traceanalyzer(&["--cli", "--functionprofile", option, "run.stf"]).exited_with(code);
+        let finished =
+            scratch.traceanalyzer(&["--cli", "--functionprofile", option, "run.stf"]).exited_with(code);
         assert!(finished.stderr.contains(reason), "{option}: {}", finished.stderr);
     }
     let finished = stftool(&scratch, &["run.stf", "--dump", "--matched-vtf"]).exited_with(2);
@@ -105,13 +118,20 @@ fn the_dump_has_every_event_in_order_and_statistics_add_up() {
     ];
     assert_eq!(dump.lines().filter(|line| expected.contains(line)).collect::<Vec<_>>(), expected, "{dump}");
     let statistics = stftool(&scratch, &["run.stf", "--print-statistics", "--names"]).succeeded().stdout;
-    assert!(statistics.contains("\n1:\"MPI_Send\":2:5000000000:2:1:100:100:100:100:100:100\n"), "{statistics}");
+    assert!(
+        statistics.contains("\n1:\"MPI_Send\":2:5000000000:2:1:100:100:100:100:100:100\n"),
+        "{statistics}"
+    );
 
     write_sample(&scratch, "app.stf");
     let dump = stftool(&scratch, &["app.stf", "--convert", "-"]).succeeded().stdout;
     assert!(dump.lines().filter_map(|line| line.split(' ').next()?.parse::<u64>().ok()).is_sorted());
     let summary = scratch.json(&["summary", "app.stf"]);
-    assert_eq!([dump.matches("SENDMSG").count(), dump.matches("RECVMSG").count()].map(|it| it == summary["messages"]), [true; 2]);
+    assert_eq!(
+        [dump.matches("SENDMSG").count(), dump.matches("RECVMSG").count()]
+            .map(|it| it == summary["messages"]),
+        [true; 2]
+    );
     let mut totals = BTreeMap::<String, (u64, u64)>::new();
     for line in stftool(&scratch, &["app.stf", "--print-statistics", "--names"]).succeeded().stdout.lines() {
         let fields: Vec<_> = line.split(':').collect();
@@ -143,7 +163,12 @@ fn only_the_traces_own_files_are_moved_and_removed() {
         listed.sort_unstable();
         assert_eq!(listed, own);
 
-        assert!(stftool(&scratch, &["run.stf", "--move", "run.stf.bak"]).exited_with(1).stderr.contains("exists already"));
+        assert!(
+            stftool(&scratch, &["run.stf", "--move", "run.stf.bak"])
+                .exited_with(1)
+                .stderr
+                .contains("exists already")
+        );
         stftool(&scratch, &["run.stf", "--move", "gone/new.stf"]).exited_with(1);
         assert!(stftool(&scratch, &[".", "--remove"]).exited_with(1).stderr.contains("name it"));
         stftool(&scratch, &["run.stf", "--move", "new.stf"]).succeeded();
@@ -171,15 +196,25 @@ fn convert_goes_by_the_ending_or_the_format() {
     let scratch = with_example();
     write_sample(&scratch, "app.stf");
     let figures = |trace| scratch.json(&["profile", "messages", trace]);
-    for (trace, output, format) in
-        [("app.stf", "one.stf", &["--logfile-format", "SINGLESTF"][..]), ("app.stf", "app.otf2", &[]), ("run.stf", "b.stf", &[])]
-    {
+    for (trace, output, format) in [
+        ("app.stf", "one.stf", &["--logfile-format", "SINGLESTF"][..]),
+        ("app.stf", "app.otf2", &[]),
+        ("run.stf", "b.stf", &[]),
+    ] {
         stftool(&scratch, &[&[trace, "--convert", output], format].concat()).succeeded();
         assert_eq!(figures(output), figures(trace));
         stftool(&scratch, &[&[trace, "--convert", output], format].concat()).exited_with(1);
     }
     assert!(!scratch.file_names().iter().any(|name| name.starts_with("one.stf.")));
     stftool(&scratch, &["run.stf", "--convert", "run.avt"]).succeeded();
-    assert_eq!(fs::read_to_string(scratch.join("run.avt")).unwrap(), stftool(&scratch, &["run.stf", "--dump"]).stdout);
-    assert!(stftool(&scratch, &["run.stf", "--convert", "run.single.stf"]).exited_with(1).stderr.contains("single file"));
+    assert_eq!(
+        fs::read_to_string(scratch.join("run.avt")).unwrap(),
+        stftool(&scratch, &["run.stf", "--dump"]).stdout
+    );
+    assert!(
+        stftool(&scratch, &["run.stf", "--convert", "run.single.stf"])
+            .exited_with(1)
+            .stderr
+            .contains("single file")
+    );
 }

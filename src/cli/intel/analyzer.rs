@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{Lacking, letters, refuse};
 use crate::cli::narrowing::wrong_usage;
 use crate::cli::open::{TraceArgument, ask, warn_of_problems};
-use crate::model::{CommunicatorId, Time, TimeSpan};
+use crate::model::{Time, TimeSpan};
 use crate::query::{
     Breakdown, By, Catalog, Choices, Headings, ProcessLevel, ProfileRow, Scope, Subject, Trace, Traffic,
     TrafficDetail, TrafficGrouping, TrafficProfile, Unfolded,
@@ -105,7 +105,10 @@ fn grouping(traffic: Traffic) -> impl Fn(&str) -> Result<TrafficGrouping, String
     move |text| {
         let known = traffic.groupings().iter().copied();
         let names = known.clone().map(|by| bare(by.label())).collect::<Vec<_>>().join(", ");
-        known.into_iter().find(|by| bare(by.label()) == bare(text)).ok_or(format!("the groupings are {names}"))
+        known
+            .into_iter()
+            .find(|by| bare(by.label()) == bare(text))
+            .ok_or(format!("the groupings are {names}"))
     }
 }
 
@@ -153,12 +156,14 @@ impl Arguments {
         const BY_NAME: &str = "groups go by name here, since Intel's ids exist only within its viewer";
         let (definitions, mut choices) = (&catalog.definitions, Choices::default());
         choices.filter = self.filter.clone();
-        let mut communicators = (0..definitions.communicators.len() as u32).map(CommunicatorId);
         choices.processes.level = match self.tgroup.as_str() {
             "All_Processes" => ProcessLevel::Ranks,
             "All_Threads" => ProcessLevel::Threads,
             "All_Nodes" => ProcessLevel::Nodes,
-            name => match communicators.find(|&id| definitions.is_communicator_named(id, name)) {
+            name => match definitions
+                .communicators_named(name)
+                .min_by_key(|&id| definitions.communicator_number(id))
+            {
                 Some(id) => ProcessLevel::Communicator(definitions.communicator_name(id)),
                 None => wrong_usage(format!(
                     "--tgroup takes All_Processes, All_Threads, All_Nodes or a communicator; {BY_NAME}"
@@ -185,7 +190,8 @@ struct Report<'a> {
 
 /// Intel's word for a rank.
 fn process_name(name: &str) -> String {
-    name.strip_prefix("Rank ").map_or(name.to_owned(), |rest| format!("Process {}", rest.replace("→ Rank ", "→ Process ")))
+    name.strip_prefix("Rank ")
+        .map_or(name.to_owned(), |rest| format!("Process {}", rest.replace("→ Rank ", "→ Process ")))
 }
 
 impl Report<'_> {
@@ -193,7 +199,8 @@ impl Report<'_> {
     fn functions(&self, whole_name: &str, letters: &str) -> anyhow::Result<Vec<Vec<Value>>> {
         let (scope, definitions) = (&self.scope, &self.trace.catalog().definitions);
         let rows = |by| {
-            let request = Breakdown { window: self.window, scope: scope.clone(), by, counts_processes: false };
+            let request =
+                Breakdown { window: self.window, scope: scope.clone(), by, counts_processes: false };
             ask(self.trace, &request).map(|profile| profile.rows)
         };
         let (whole, each) = (rows(By::Function)?, rows(By::ProcessGroup(Unfolded::ALL))?);
@@ -202,7 +209,11 @@ impl Report<'_> {
             _ => None,
         };
         let named = whole.iter().chain(&each).filter_map(|row| {
-            Some((group_of(row), demangle(scope.functions.name(row.subject.function()?, definitions)), row.totals))
+            Some((
+                group_of(row),
+                demangle(scope.functions.name(row.subject.function()?, definitions)),
+                row.totals,
+            ))
         });
         let mut named: Vec<_> = named.collect();
         named.sort_by(|a, b| (a.0, b.2.self_time, &a.1).cmp(&(b.0, a.2.self_time, &b.1)));
@@ -211,12 +222,20 @@ impl Report<'_> {
             let group = group.map(|group| &scope.processes[group]);
             let name = group.map_or(whole_name.to_owned(), |group| process_name(&group.name));
             let members = group.map_or(all_members, |group| group.ranks.len());
-            letters.chars().map(|letter| letters::of_function(letter, (&name, members), function, totals)).collect()
+            letters
+                .chars()
+                .map(|letter| letters::of_function(letter, (&name, members), function, totals))
+                .collect()
         });
         Ok(lines.collect())
     }
 
-    fn traffic(&self, traffic: Traffic, by: [TrafficGrouping; 2], letters: &str) -> anyhow::Result<Vec<Vec<Value>>> {
+    fn traffic(
+        &self,
+        traffic: Traffic,
+        by: [TrafficGrouping; 2],
+        letters: &str,
+    ) -> anyhow::Result<Vec<Vec<Value>>> {
         // Under the major groups, every operation would be called MPI.
         let choices = Choices { functions: Default::default(), ..self.scope.choices.clone() };
         let (catalog, scope) = (self.trace.catalog(), Scope::new(self.trace.catalog(), choices)?);

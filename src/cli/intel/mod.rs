@@ -16,9 +16,13 @@ fn refuse(arguments: &[OsString], lacking: &[Lacking]) {
     for argument in arguments.iter().map(|it| it.to_string_lossy()).take_while(|it| it != "--") {
         let is_it = |name: &&&str| {
             let rest = argument.strip_prefix(**name);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('=') || !name.starts_with("--") || name.ends_with('='))
+            rest.is_some_and(|rest| {
+                rest.is_empty() || rest.starts_with('=') || !name.starts_with("--") || name.ends_with('=')
+            })
         };
-        if let Some((name, advice)) = lacking.iter().find_map(|(names, advice)| Some((names.iter().find(is_it)?, advice))) {
+        if let Some((name, advice)) =
+            lacking.iter().find_map(|(names, advice)| Some((names.iter().find(is_it)?, advice)))
+        {
             wrong_usage(format!("Intel's option {name} is not supported; {advice}"));
         }
     }

@@ -15,7 +15,10 @@ use crate::model::{TimeSpan, printable};
 use crate::write::{Destination, Listing, PackOptions, TraceFiles};
 
 const LACKING: &[Lacking] = &[
-    (&["--request", "--time-windows", "--process", "--activity", "--symbol", "--state"], "`traceanalyzer convert` takes --from and --to"),
+    (
+        &["--request", "--time-windows", "--process", "--activity", "--symbol", "--state"],
+        "`traceanalyzer convert` takes --from and --to",
+    ),
     (&["--matched-vtf"], "`traceanalyzer convert TRACE OUT.parquet` has a row for each message"),
     (&["--merge", "--delete-raw-data", "--sumdata"], "traces need no merging or summary files"),
     (&["--print-errors", "--print-reports", "--print-threads"], "use `traceanalyzer summary`"),
@@ -79,7 +82,9 @@ pub fn run(command_line: &[OsString]) -> anyhow::Result<()> {
         return list(&trace, if arguments.dump { Listing::Events } else { Listing::Statistics }, names, None);
     }
     if let Some(named) = arguments.convert {
-        let output = named.or(arguments.logfile_name).unwrap_or_else(|| wrong_usage("--convert needs a file to write"));
+        let output = named
+            .or(arguments.logfile_name)
+            .unwrap_or_else(|| wrong_usage("--convert needs a file to write"));
         return convert(&trace, &output, arguments.logfile_format, names);
     }
     let files = TraceFiles::of(&trace)?;
@@ -90,7 +95,10 @@ pub fn run(command_line: &[OsString]) -> anyhow::Result<()> {
     } else if arguments.remove {
         files.remove()?;
     } else {
-        files.list().iter().try_for_each(|file| writeln!(io::stdout(), "{}", printable(&file.to_string_lossy())))?;
+        files
+            .list()
+            .iter()
+            .try_for_each(|file| writeln!(io::stdout(), "{}", printable(&file.to_string_lossy())))?;
     }
     Ok(())
 }
@@ -106,7 +114,12 @@ fn list(trace: &Path, listing: Listing, names: bool, output: Option<&Path>) -> a
 
 fn convert(trace: &Path, output: &Path, format: Option<Format>, names: bool) -> anyhow::Result<()> {
     let name = output.to_string_lossy().to_lowercase();
-    let endings = [(".single.stf", Format::Stfsingle), (".stf", Format::Stf), (".avt", Format::Ascii), (".vtf", Format::Ascii)];
+    let endings = [
+        (".single.stf", Format::Stfsingle),
+        (".stf", Format::Stf),
+        (".avt", Format::Ascii),
+        (".vtf", Format::Ascii),
+    ];
     let by_ending = endings.into_iter().find(|(ending, _)| name.ends_with(ending)).map(|(_, format)| format);
     match (format.or(by_ending), Destination::new(output)) {
         (None | Some(Format::Ascii), _) if name == "-" => list(trace, Listing::Events, names, None),
@@ -116,9 +129,13 @@ fn convert(trace: &Path, output: &Path, format: Option<Format>, names: bool) -> 
         (Some(format), _) => match TraceFiles::of(trace)? {
             files if files.can_be_packed() => pack::write(trace, output, PackOptions::default(), false),
             files if format == Format::Stf => Ok(files.copy_to(output)?),
-            _ => bail!("only traces that traceanalyzer recorded can be made a single file; try an .otf2 archive"),
+            _ => bail!(
+                "only traces that traceanalyzer recorded can be made a single file; try an .otf2 archive"
+            ),
         },
         (None, Some(destination)) => convert::write(trace, destination, TimeSpan::ALL, false),
-        (None, None) => wrong_usage("give a name that ends in .stf, .avt, .otf2, .json or .parquet, or --logfile-format"),
+        (None, None) => {
+            wrong_usage("give a name that ends in .stf, .avt, .otf2, .json or .parquet, or --logfile-format")
+        }
     }
 }

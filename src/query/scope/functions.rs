@@ -28,7 +28,8 @@ impl FunctionGrouping {
     /// Shows every group as one: Intel's "Major Function Groups".
     pub fn collapse_all(&mut self, definitions: &Definitions) {
         let groups = ShownFunctions::new(definitions, self).groups;
-        self.collapsed.extend(groups.iter().filter_map(|group| enclosing(&group.name).next()).map(Into::into));
+        self.collapsed
+            .extend(groups.iter().filter_map(|group| enclosing(&group.name).next()).map(Into::into));
     }
 }
 

@@ -154,7 +154,9 @@ impl Names<'_> {
             let everything = ["All Functions", "Major Function Groups"].contains(&name);
             let own = self.functions.groups.iter().filter(|group| group.name == name);
             let recorded = functions.iter().enumerate().filter(|(_, function)| {
-                everything || enclosing(&function.group).any(|group| group == name) || names_function(name, &function.name)
+                everything
+                    || enclosing(&function.group).any(|group| group == name)
+                    || names_function(name, &function.name)
             });
             recorded.map(|(id, _)| id).chain(own.flat_map(|own| &own.members).map(|id| id.index())).collect()
         };
@@ -165,7 +167,7 @@ impl Names<'_> {
     fn communicators(&self, parser: &mut Parser) -> Parsed<Chosen> {
         let (definitions, items) = (&self.catalog.definitions, parser.list(Unit::None)?);
         let (all, number) = (&definitions.communicators, |id| definitions.communicator_number(id) as usize);
-        let named = |name: &str| self.communicators_named(name).map(number).collect();
+        let named = |name: &str| self.catalog.definitions.communicators_named(name).map(number).collect();
         let known = ("communicator", all.iter().map(|one| one.name.clone()));
         let by_number = self.choose(parser, &items, all.len(), named, known)?;
         Ok((0..all.len() as u32).map(|id| by_number[number(CommunicatorId(id))]).collect())
@@ -175,15 +177,6 @@ impl Names<'_> {
     fn threads(&self, parser: &mut Parser) -> Parsed<Chosen> {
         let numbers = numbers(parser, Unit::None)?;
         Ok(self.catalog.definitions.threads.iter().map(|thread| numbers.hold(thread.number.into())).collect())
-    }
-
-    fn communicators_named(&self, name: &str) -> impl Iterator<Item = CommunicatorId> {
-        let definitions = &self.catalog.definitions;
-        (0..definitions.communicators.len() as u32).map(CommunicatorId).filter(move |&id| {
-            let recorded = &definitions[id].name;
-            recorded.trim_start_matches("MPI_") == name.trim_start_matches("MPI_")
-                || definitions.communicator_name(id) == name
-        })
     }
 
     fn ranks(&self, parser: &mut Parser, local: bool) -> Parsed<Ranks> {
@@ -215,7 +208,8 @@ impl Names<'_> {
                     || definitions.hosts[rank].as_deref() == Some(name)
                     || own.iter().any(|own| own.ranks.hold(rank as u64))
             });
-            let members = self.communicators_named(name).flat_map(|id| &definitions[id].members);
+            let members =
+                self.catalog.definitions.communicators_named(name).flat_map(|id| &definitions[id].members);
             ranks.chain(members.map(|rank| rank.index()).filter(|&rank| rank < count)).collect()
         };
         let known = definitions.hosts.iter().flatten().chain(self.processes.own.iter().map(|own| &own.name));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::expression::{ExpressionError, Join, Numbers, Parser, Rule};
 use super::predicates::{CallTest, CollectiveTest, MessageTest, Names, Ranks, TrafficTest};
 use crate::model::{
-    CommunicatorId, Direction, FunctionId, Message, MessageEnd, Moment, Participation, Rank, Time,
+    CommunicatorId, Direction, FunctionId, Message, MessageEnd, Moment, Participation, Rank, Time, TimeClass,
 };
 use crate::query::Trace;
 use crate::query::calls::call_of_moment;
@@ -217,7 +217,10 @@ pub(in crate::query) fn function_at_end(
         Direction::Send => (message.send?, message.departure()?),
         Direction::Receive => (message.receive?, message.arrival()?),
     };
-    call_of_moment(trace, moment, direction, hint.function).map(|call| call.function).or(hint.function)
+    let found = call_of_moment(trace, moment, direction, hint.function).map(|call| call.function);
+    // Where the rank's calls are missing or were not recorded, the format may still name the function.
+    let is_mpi = |&function: &FunctionId| trace.catalog.definitions[function].class == TimeClass::Mpi;
+    found.filter(is_mpi).or(hint.function).or(found)
 }
 
 fn all_of<T>(rules: Vec<Rule<T>>, of_none: bool) -> Rule<T> {

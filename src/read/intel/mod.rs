@@ -170,7 +170,9 @@ impl Reader for IntelTrace {
             let suffix = name.strip_prefix(&*prefix.to_string_lossy())?;
             let data = suffix.strip_suffix(".anc");
             // Each rank has anchors, even where many share a file of calls.
-            let is_of_rank = data.and_then(|data| data.strip_prefix("f.")?.parse().ok()).is_some_and(|rank: u64| rank < self.declared.ranks);
+            let is_of_rank = data
+                .and_then(|data| data.strip_prefix("f.")?.parse().ok())
+                .is_some_and(|rank: u64| rank < self.declared.ranks);
             let is_own = is_of_rank || declared.contains(&beside(&self.path, data.unwrap_or(suffix)));
             is_own.then(|| [&self.path, renamed].map(|index| beside(index, suffix)))
         };

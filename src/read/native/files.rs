@@ -45,7 +45,9 @@ pub fn companions(main_file: &Path, run: RunId, renamed: &Path) -> Vec<[PathBuf;
         let named = split_part_path(part).map(|(named, ..)| named).filter(|named| named != main_file);
         named.is_some_and(|named| read_header(&named).is_ok_and(|(header, _)| header.run == run))
     };
-    let own = parts.filter(|(_, part)| !is_anothers(part)).map(|(node, part)| [part, part_path(renamed, run, &node)]);
+    let own = parts
+        .filter(|(_, part)| !is_anothers(part))
+        .map(|(node, part)| [part, part_path(renamed, run, &node)]);
 
     let (protocol, mut start) = ([main_file, renamed].map(|trace| trace.with_extension("prot")), Vec::new());
     let _ = open_regular(&protocol[0]).and_then(|file| file.take(100).read_to_end(&mut start));

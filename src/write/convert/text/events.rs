@@ -21,12 +21,15 @@ type Row = [u64; 10];
 
 pub fn write(excerpt: &Excerpt, words: &Words, place: &Path, out: &mut impl Write) -> io::Result<()> {
     write_definitions(excerpt, words, out)?;
-    let sorted = Sorted::<10, 10>::new(excerpt, Source::all(excerpt), place, |item, rows| add_rows(words, item, rows))?;
+    let sorted = Sorted::<10, 10>::new(excerpt, Source::all(excerpt), place, |item, rows| {
+        add_rows(words, item, rows)
+    })?;
     let mut others = sorted.rows(&(0..1)).peekable();
 
     let threads = excerpt.trace.catalog().ranks.concat();
     let mut turns: Vec<_> = threads.iter().map(|&thread| excerpt.turns(thread).peekable()).collect();
-    let firsts = turns.iter_mut().enumerate().filter_map(|(position, it)| Some(Reverse((it.peek()?.time, position))));
+    let firsts =
+        turns.iter_mut().enumerate().filter_map(|(position, it)| Some(Reverse((it.peek()?.time, position))));
     let mut next: BinaryHeap<Reverse<(Time, usize)>> = firsts.collect();
     while let Some(Reverse((time, position))) = next.pop() {
         while let Some(row) = others.next_if(|row| (row[1], row[2]) <= (time.0 as u64, RECEIVE)) {
@@ -45,17 +48,26 @@ fn write_definitions(excerpt: &Excerpt, words: &Words, out: &mut impl Write) -> 
     writeln!(out, "NCPUS {}\nCLKPERIOD 1E-9", definitions.rank_count())?;
     let mut nodes = BTreeMap::<&str, Vec<u64>>::new();
     for rank in excerpt.ranks() {
-        definitions.hosts[rank.index()].iter().for_each(|host| nodes.entry(host).or_default().push(cpu_of_rank(rank)));
+        definitions.hosts[rank.index()]
+            .iter()
+            .for_each(|host| nodes.entry(host).or_default().push(cpu_of_rank(rank)));
     }
     let list = |members: &[u64]| members.iter().map(|member| format!(" {member}")).collect::<String>();
     for (number, (host, members)) in (1..).zip(&nodes) {
         writeln!(out, "DEFGROUP {number} {} NMEMBS {}{}", quoted(host), members.len(), list(members))?;
     }
     let ids = (0..definitions.communicators.len() as u32).map(CommunicatorId);
-    let communicators: BTreeMap<_, _> = ids.map(|id| (definitions.communicator_number(id), &definitions[id])).collect();
+    let communicators: BTreeMap<_, _> =
+        ids.map(|id| (definitions.communicator_number(id), &definitions[id])).collect();
     for (number, communicator) in communicators {
         let members: Vec<_> = communicator.members.iter().copied().map(cpu_of_rank).collect();
-        writeln!(out, "COMDEF {number} {} NMEMBS {}{}", quoted(&communicator.name), members.len(), list(&members))?;
+        writeln!(
+            out,
+            "COMDEF {number} {} NMEMBS {}{}",
+            quoted(&communicator.name),
+            members.len(),
+            list(&members)
+        )?;
     }
     let functions: BTreeMap<_, _> = words.function_numbers.iter().zip(&definitions.functions).collect();
     let (mut group, mut groups) = (None, 0);
@@ -67,10 +79,18 @@ fn write_definitions(excerpt: &Excerpt, words: &Words, out: &mut impl Write) -> 
         writeln!(out, "DEFSTATE {number} {} ACT {groups}", quoted(&function.name))?;
     }
     let counters: BTreeMap<_, _> = words.counter_numbers.iter().zip(&definitions.counters).collect();
-    counters.into_iter().try_for_each(|(number, it)| writeln!(out, "DEFSAMP {number} {} UNIT {}", quoted(&it.name), quoted(&it.unit)))
+    counters.into_iter().try_for_each(|(number, it)| {
+        writeln!(out, "DEFSAMP {number} {} UNIT {}", quoted(&it.name), quoted(&it.unit))
+    })
 }
 
-fn write_turn(excerpt: &Excerpt, words: &Words, cpu: u64, turn: &Turn, out: &mut impl Write) -> io::Result<()> {
+fn write_turn(
+    excerpt: &Excerpt,
+    words: &Words,
+    cpu: u64,
+    turn: &Turn,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let (verb, function) = match turn.change {
         Change::Begin => ("DOWNTO", FunctionId::USER_CODE),
         Change::Enter(path) => ("DOWNTO", excerpt.call(path).function),
@@ -88,15 +108,27 @@ fn add_rows(words: &Words, item: Item, rows: &mut Vec<Row>) {
     match item {
         Item::Message(_, message) => {
             let envelope = message.envelope;
-            for (end, kind, peer) in [(message.departure(), SEND, envelope.receiver), (message.arrival(), RECEIVE, envelope.sender)] {
-                let fields = [communicator(envelope.communicator), envelope.tag.into(), cpu_of_rank(peer), message.bytes, 0, 0];
+            for (end, kind, peer) in [
+                (message.departure(), SEND, envelope.receiver),
+                (message.arrival(), RECEIVE, envelope.sender),
+            ] {
+                let fields = [
+                    communicator(envelope.communicator),
+                    envelope.tag.into(),
+                    cpu_of_rank(peer),
+                    message.bytes,
+                    0,
+                    0,
+                ];
                 end.into_iter().for_each(|moment| add(moment, kind, fields));
             }
         }
         Item::Collective(_, members) => members.into_iter().for_each(|member| {
             let duration = (member.operation.completed.time - member.operation.posted.time).0 as u64;
-            let (on, root) = (communicator(member.collective.communicator), member.root.map_or(0, cpu_of_rank));
-            let fields = [on, root, member.bytes_sent, member.bytes_received, duration, member.function.0.into()];
+            let (on, root) =
+                (communicator(member.collective.communicator), member.root.map_or(0, cpu_of_rank));
+            let fields =
+                [on, root, member.bytes_sent, member.bytes_received, duration, member.function.0.into()];
             add(member.operation.posted, COLLECTIVE, fields);
         }),
         Item::Sample(_, sample) => {
@@ -106,13 +138,20 @@ fn add_rows(words: &Words, item: Item, rows: &mut Vec<Row>) {
     }
 }
 
-fn write_row(words: &Words, [_, time, kind, cpu, a, b, c, d, e, f]: Row, out: &mut impl Write) -> io::Result<()> {
+fn write_row(
+    words: &Words,
+    [_, time, kind, cpu, a, b, c, d, e, f]: Row,
+    out: &mut impl Write,
+) -> io::Result<()> {
     match kind {
         SEND => writeln!(out, "{time} SENDMSG {a} {b} FROM {cpu} TO {c} LEN {d}"),
         RECEIVE => writeln!(out, "{time} RECVMSG {a} {b} BY {cpu} FROM {c} LEN {d}"),
         COLLECTIVE => {
             let function = words.function(FunctionId(f as u32));
-            writeln!(out, "{time} GLOBALOP {function} ON {cpu} COM {a} ROOT {b} SENT {c} RECVD {d} DURATION {e}")
+            writeln!(
+                out,
+                "{time} GLOBALOP {function} ON {cpu} COM {a} ROOT {b} SENT {c} RECVD {d} DURATION {e}"
+            )
         }
         _ => {
             let name = words.names.then(|| quoted(&words.definitions[CounterId(c as u32)].name));

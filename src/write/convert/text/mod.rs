@@ -36,7 +36,13 @@ impl Listing {
     }
 
     /// Sorting spills into the folder of `place`.
-    fn write_beside(self, trace: &Trace, names: bool, out: &mut impl Write, place: &Path) -> anyhow::Result<()> {
+    fn write_beside(
+        self,
+        trace: &Trace,
+        names: bool,
+        out: &mut impl Write,
+        place: &Path,
+    ) -> anyhow::Result<()> {
         let progress = Progress::default();
         let excerpt = Excerpt::new(trace, TimeSpan::ALL, &progress);
         let words = Words::new(excerpt.definitions, names);
@@ -63,7 +69,10 @@ fn places<T: Ord>(items: impl Iterator<Item = T>) -> Vec<u32> {
     let mut sorted: Vec<_> = items.zip(0..).collect();
     sorted.sort();
     let mut places = vec![0; sorted.len()];
-    sorted.into_iter().zip(1..).for_each(|((_, position), place): ((T, usize), u32)| places[position] = place);
+    sorted
+        .into_iter()
+        .zip(1..)
+        .for_each(|((_, position), place): ((T, usize), u32)| places[position] = place);
     places
 }
 
@@ -94,7 +103,8 @@ impl<'a> Words<'a> {
 
     /// Intel has the thread above the low 16 bits. With more ranks than those hold, it is above 32.
     fn cpu(&self, thread: ThreadId) -> u64 {
-        let (thread, shift) = (&self.definitions[thread], if self.definitions.rank_count() < 1 << 16 { 16 } else { 32 });
+        let (thread, shift) =
+            (&self.definitions[thread], if self.definitions.rank_count() < 1 << 16 { 16 } else { 32 });
         u64::from(thread.number) << shift | cpu_of_rank(thread.rank)
     }
 }

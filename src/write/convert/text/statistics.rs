@@ -38,12 +38,15 @@ pub fn write(excerpt: &Excerpt, words: &Words, place: &Path, out: &mut impl Writ
     let threads = excerpt.trace.catalog().ranks.concat();
     let mut positions = vec![0; excerpt.definitions.threads.len()];
     threads.iter().zip(0..).for_each(|(thread, position)| positions[thread.index()] = position);
-    let row = |at: Moment, to, bytes, processes| [positions[at.thread.index()], at.time.0 as u64, to, bytes, processes];
+    let row = |at: Moment, to, bytes, processes| {
+        [positions[at.thread.index()], at.time.0 as u64, to, bytes, processes]
+    };
     let sent = Sorted::<5, 5>::new(excerpt, Source::all(excerpt), place, |item, rows| match item {
-        Item::Message(_, it) => rows.extend(it.departure().map(|at| row(at, cpu_of_rank(it.envelope.receiver), it.bytes, 2))),
-        Item::Collective(_, all) => {
-            rows.extend(all.iter().map(|it| row(it.operation.posted, TO_ALL, it.bytes_sent, all.len() as u64)))
+        Item::Message(_, it) => {
+            rows.extend(it.departure().map(|at| row(at, cpu_of_rank(it.envelope.receiver), it.bytes, 2)))
         }
+        Item::Collective(_, all) => rows
+            .extend(all.iter().map(|it| row(it.operation.posted, TO_ALL, it.bytes_sent, all.len() as u64))),
         Item::Sample(..) => {}
     })?;
     let mut sent = sent.rows(&(0..threads.len() as u32)).peekable();
@@ -59,7 +62,8 @@ fn write_thread(
 ) -> io::Result<()> {
     let transfers = excerpt.trace.index.transfers(thread, TimeSpan::ALL).map(|transfer| {
         let is_file = matches!(transfer.kind, TransferKind::FileRead | TransferKind::FileWrite);
-        let (to, processes) = if is_file { (TO_FILE, 1) } else { (transfer.target.map_or(0, cpu_of_rank), 2) };
+        let (to, processes) =
+            if is_file { (TO_FILE, 1) } else { (transfer.target.map_or(0, cpu_of_rank), 2) };
         [position, transfer.moment.time.0 as u64, to, transfer.bytes, processes]
     });
     let (mut transfers, mut open) = (transfers.peekable(), Vec::<Open>::new());
@@ -78,7 +82,8 @@ fn write_thread(
         let (span, class) = (TimeSpan::new(start, turn.time), excerpt.definitions[function].class);
         open.last_mut().into_iter().for_each(|caller| caller.in_callees += span.length());
         let is_mpi = class == TimeClass::Mpi;
-        let traffic = is_mpi.then(|| first_in(sent, position, span).or(first_in(&mut transfers, position, span)));
+        let traffic =
+            is_mpi.then(|| first_in(sent, position, span).or(first_in(&mut transfers, position, span)));
         if class != TimeClass::NotRecorded {
             let key = (words.function_numbers[function.index()], traffic.flatten().unwrap_or_default());
             let (_, count, [own, whole]) = lines.entry(key).or_insert((function, 0, [Times::NONE; 2]));
@@ -88,8 +93,14 @@ fn write_thread(
         }
     }
     for ((_, [to, bytes, processes]), (function, count, times)) in lines {
-        let times: String = times.iter().flat_map(|times| times.0).map(|time| format!(":{}", time.0)).collect();
-        writeln!(out, "{}:{}:{to}:{bytes}:{processes}:{count}{times}", words.cpu(thread), words.function(function))?;
+        let times: String =
+            times.iter().flat_map(|times| times.0).map(|time| format!(":{}", time.0)).collect();
+        writeln!(
+            out,
+            "{}:{}:{to}:{bytes}:{processes}:{count}{times}",
+            words.cpu(thread),
+            words.function(function)
+        )?;
     }
     Ok(())
 }
