@@ -22,7 +22,7 @@ pub use calls::{PathTotals, ThreadCalls};
 pub use collectives::{AllCollectives, CollectiveTotals, OperationList};
 pub use columns::{ColumnSink, Columns, Fidelity};
 pub use manifest::Contents;
-pub use messages::{MessageFields, MessageList, MessageTotals, SentMessages};
+pub use messages::{MessageFields, MessageList, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use rows::{PARTICIPATION_COLUMNS, participation};

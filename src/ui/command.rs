@@ -193,7 +193,16 @@ pub const MENUS: &[Menu] = &[
     },
     Menu {
         title: "Charts",
-        sections: &[&[view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F)]],
+        sections: &[&[
+            view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F),
+            view(ViewCommand::Chart(ChartKind::Messages), "Message profile", CTRL_ALT, Key::M),
+            view(ViewCommand::Chart(ChartKind::Collectives), "Collective profile", CTRL_ALT, Key::C),
+            Entry {
+                command: Command::View(ViewCommand::Chart(ChartKind::Sizes)),
+                label: "Message sizes",
+                shortcut: None,
+            },
+        ]],
     },
     Menu {
         title: "Navigate",

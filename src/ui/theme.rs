@@ -46,6 +46,10 @@ pub struct Palette {
     pub outlier_in_mpi: Color32,
     pub openmp: Color32,
     pub overhead: Color32,
+    /// From little to much. Lightness alone tells them apart, and much stands out from the surface.
+    pub heat: [Color32; 5],
+    /// From less, through no change, to more.
+    pub change: [Color32; 5],
     pub keyword: Color32,
     pub literal: Color32,
     pub string: Color32,
@@ -85,6 +89,8 @@ const LIGHT: Palette = Palette {
     outlier_in_mpi: rgb(0xA3121F),
     openmp: rgb(0x4FB3A0),
     overhead: rgb(0xADB3BE),
+    heat: [rgb(0xE3F1C4), rgb(0x9AD5BB), rgb(0x45AEC4), rgb(0x2570B2), rgb(0x1B3378)],
+    change: [rgb(0x1F5CA8), rgb(0x86B3DE), rgb(0xE2E2E4), rgb(0xF0B070), rgb(0xB34E0B)],
     keyword: rgb(0x8A3FC2),
     literal: rgb(0xB0540C),
     string: rgb(0x1E7A47),
@@ -120,6 +126,8 @@ const DARK: Palette = Palette {
     outlier_in_mpi: rgb(0xFFB9A3),
     openmp: rgb(0x45A794),
     overhead: rgb(0x646C7A),
+    heat: [rgb(0x343F78), rgb(0x2C6C90), rgb(0x2C9C8C), rgb(0x7CC86E), rgb(0xEDE56A)],
+    change: [rgb(0x8CC2FA), rgb(0x41709F), rgb(0x3B404B), rgb(0xA2683A), rgb(0xF9B265)],
     keyword: rgb(0xC79BF2),
     literal: rgb(0xF0A66B),
     string: rgb(0x8BCB9B),

@@ -16,6 +16,8 @@ use super::summary::SummaryPage;
 use super::theme::palette;
 use super::{toolbar, widgets};
 
+const SCOPE_BAR: f32 = 36.0;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Page {
     Summary,
@@ -200,26 +202,31 @@ impl View {
     }
 
     fn bars(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        let bar =
-            |name: &'static str, ui: &Ui| Panel::top(name).frame(widgets::bar_frame(palette(ui).surface));
         let window = self.active().focus.window.span();
         bar("toolbar", ui).show(ui, |ui| toolbar::commands(ui, self, window, actions));
-        let chips = toolbar::chips(&self.side.focus.scope.choices);
-        if self.page == Page::Timeline && (!chips.is_empty() || self.comparing.is_some()) {
-            bar("scope", ui).exact_size(36.0).show(ui, |ui| {
-                ui.with_layout(Flow::right_to_left(Align::Center), |ui| {
-                    ui.spacing_mut().item_spacing.x = 3.0;
-                    self.comparing.iter_mut().for_each(|b| b.controls(ui));
-                    let left = Flow::left_to_right(Align::Center);
-                    ui.with_layout(left, |ui| toolbar::show_chips(ui, &chips, &mut self.side.focus));
-                });
-            });
+        if self.page == Page::Timeline && self.comparing.is_some() {
+            self.scope_bar(ui);
         }
         let fault = self.sides().find_map(|side| side.focus.trace.fault().map(sentence));
         if fault.is_some_and(|fault| widgets::banner(ui, &fault, "Reload")) {
             actions.push(Action::Run(Command::Reload));
         }
         self.trace().workers.scans.show_cancelled(ui);
+    }
+
+    fn scope_bar(&mut self, ui: &mut Ui) {
+        let chips = toolbar::chips(&self.side.focus.scope.choices);
+        if chips.is_empty() && self.comparing.is_none() {
+            return;
+        }
+        bar("scope", ui).exact_size(SCOPE_BAR).show(ui, |ui| {
+            ui.with_layout(Flow::right_to_left(Align::Center), |ui| {
+                ui.spacing_mut().item_spacing.x = 3.0;
+                self.comparing.iter_mut().for_each(|b| b.controls(ui));
+                let left = Flow::left_to_right(Align::Center);
+                ui.with_layout(left, |ui| toolbar::show_chips(ui, &chips, &mut self.side.focus));
+            });
+        });
     }
 
     fn charts(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
@@ -231,7 +238,7 @@ impl View {
             });
         }
         // A few ranks leave height over, which the drawer can use.
-        let needed: f32 = self.sides().map(|side| side.full_height()).sum();
+        let needed = self.sides().map(|side| side.full_height()).sum::<f32>() + SCOPE_BAR;
         let (spare, limits) = ((room.y - needed).min(room.y * 0.55), 110.0..=room.y * 0.8);
         if self.shows_source {
             sizes.show(ui, ("source", Edge::Bottom), spare.max(room.y * 0.42), limits, |ui, _| {
@@ -247,6 +254,10 @@ impl View {
             sizes.show(ui, (name, Edge::Bottom), height.max(spare), limits, |ui, sizes| {
                 self.show_profiles(ui, sizes)
             });
+        }
+        if self.comparing.is_none() {
+            // It takes its room from the timeline alone, so that a cell stays under the click that highlights it.
+            self.scope_bar(ui);
         }
         self.show_timelines(ui, &mut sizes);
         self.sizes = sizes;
@@ -282,6 +293,10 @@ impl View {
         }
         self.side.show_time_axis(ui, sizes);
     }
+}
+
+fn bar(name: &'static str, ui: &Ui) -> Panel {
+    Panel::top(name).frame(widgets::bar_frame(palette(ui).surface))
 }
 
 /// Whether a button has just gone down in the room that `ui` has left.

@@ -154,3 +154,37 @@ pub fn straggler(scratch: &Scratch, ranks: u32, slow: u32) -> PathBuf {
         _ => Some(barrier(if rank == slow { 8 * MS } else { 2 * MS }, 9 * MS)),
     })
 }
+
+/// At 1 ms each rank sends the next one a message. Those of even ranks have tag 0 and 100 bytes, and take 2 ms; those
+/// of odd ranks have tag 1 and 5000 bytes, and take `odd_ms`. Rank `r` is in a barrier for the last `1 + r % 2` ms.
+pub fn ring(scratch: &Scratch, ranks: u32, odd_ms: Ticks) -> PathBuf {
+    let from = |sender: u32, mut events: Events| {
+        for (_, event) in &mut events {
+            match event {
+                Event::Send { envelope, bytes, .. } | Event::Received { envelope, bytes, .. } => {
+                    (envelope.tag, *bytes) = if sender % 2 == 1 { (1, 5000) } else { (0, 100) }
+                }
+                Event::Receive { pattern, .. } => pattern.tag = None,
+                _ => {}
+            }
+        }
+        events
+    };
+    write(scratch, &format!("ring{odd_ms}.stf"), ranks, |rank| {
+        let before = (rank + ranks - 1) % ranks;
+        let arrival = MS + if before % 2 == 1 { odd_ms * MS } else { 2 * MS };
+        let sending = from(rank, send(MS, MS + MS / 2, (rank + 1) % ranks));
+        let waiting = barrier((9 - Ticks::from(rank % 2)) * MS, 10 * MS);
+        Some([sending, from(before, receive(2 * MS, arrival, before)), waiting].concat())
+    })
+}
+
+/// Rank 0 sends the others a message each, which take 1, 2 and 8 ms.
+pub fn three_times(scratch: &Scratch) -> PathBuf {
+    write(scratch, "three.stf", 4, |rank| {
+        Some(match rank {
+            0 => (1..4).flat_map(|peer| send(MS, MS, peer)).collect(),
+            _ => receive(MS, [2, 3, 9][rank as usize - 1] * MS, 0),
+        })
+    })
+}

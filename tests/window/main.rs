@@ -8,6 +8,7 @@ mod common;
 mod comparing;
 mod driver;
 mod made_up;
+mod matrices;
 mod merged;
 mod native;
 mod opening;

@@ -2,6 +2,8 @@
 
 mod frame;
 mod functions;
+mod matrix;
+mod sizes;
 
 use egui::Ui;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use serde_json::Value;
 
 pub use self::frame::OpenChart;
 use super::focus::Focus;
-use crate::query::Comparison;
+use crate::query::{Comparison, Traffic};
 use crate::write::Table;
 
 /// Run B, while the view compares. A profile's own `Focus` is run A.
@@ -37,19 +39,25 @@ pub trait Chart {
 #[serde(rename_all = "kebab-case")]
 pub enum ChartKind {
     Functions,
+    Messages,
+    Collectives,
+    Sizes,
 }
 
 impl ChartKind {
     pub fn is_on_time_axis(self) -> bool {
         match self {
-            Self::Functions => false,
+            Self::Functions | Self::Messages | Self::Collectives | Self::Sizes => false,
         }
     }
 
     /// `options` is an object, in which any key may be missing.
-    fn make(self, _options: Value) -> serde_json::Result<Box<dyn Chart>> {
+    fn make(self, options: Value) -> serde_json::Result<Box<dyn Chart>> {
         Ok(match self {
             Self::Functions => Box::new(functions::ProfileTable::default()),
+            Self::Messages => Box::new(matrix::MatrixChart::new(Traffic::Messages, options)?),
+            Self::Collectives => Box::new(matrix::MatrixChart::new(Traffic::Collectives, options)?),
+            Self::Sizes => Box::new(sizes::SizeHistogram::new(options)?),
         })
     }
 }

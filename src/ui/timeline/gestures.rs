@@ -74,12 +74,12 @@ impl TimeGestures {
 }
 
 /// How many times as much the wheel, or a pinch, asks to see.
-pub(super) fn wheel_factor(input: &egui::InputState) -> f64 {
+pub fn wheel_factor(input: &egui::InputState) -> f64 {
     f64::from((-input.smooth_scroll_delta().y * 0.006).exp() / input.zoom_delta())
 }
 
 /// Where the present drag began. egui forgets that on the very frame that the drag ends.
-pub(super) fn drag_origin(response: &Response) -> Option<Pos2> {
+pub fn drag_origin(response: &Response) -> Option<Pos2> {
     if let Some(origin) = response.ctx.input(|input| input.pointer.press_origin()) {
         response.ctx.data_mut(|data| data.insert_temp(response.id, origin));
     }
