@@ -1,5 +1,6 @@
 //! The command line: each command asks, then prints.
 
+mod compare;
 mod convert;
 #[cfg(target_os = "linux")]
 mod env;
@@ -53,6 +54,8 @@ enum Command {
     Profile(profile::Arguments),
     /// Draw a chart as PNG or SVG, or write its figures as CSV, with no display
     Render(render::Arguments),
+    /// Print how the times of run B differ from those of run A
+    Compare(compare::Arguments),
     /// Build a trace's index now, so that it opens at once later
     Index(index::Arguments),
     /// Join a trace's files into one, to take home or to share
@@ -71,6 +74,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Render(arguments)) => render::run(arguments)?,
+        Some(Command::Compare(arguments)) => return compare::run(arguments),
         Some(Command::Index(arguments)) => index::run(arguments)?,
         Some(Command::Pack(arguments)) => pack::run(arguments)?,
         Some(Command::Convert(arguments)) => convert::run(arguments)?,

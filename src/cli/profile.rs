@@ -44,9 +44,9 @@ enum Kind {
         per_rank: bool,
     },
     /// Count, bytes and time of the messages between each pair of ranks
-    Messages(TraceArgument),
+    Messages(Part),
     /// Count, bytes and time of each rank's collective operations
-    Collectives(TraceArgument),
+    Collectives(Part),
     /// Calls and time by the source line that calls were made from
     Sites(Part),
 }
@@ -83,8 +83,8 @@ pub fn run(Arguments { kind, form }: Arguments) -> anyhow::Result<()> {
     match kind {
         Kind::Functions { part, per_rank } => functions(part.open()?, per_rank, form),
         Kind::Statistics { trace, per_rank } => statistics(&open(trace)?, per_rank, form),
-        Kind::Messages(trace) => messages(&open(trace)?, form),
-        Kind::Collectives(trace) => collectives(&open(trace)?, form),
+        Kind::Messages(part) => messages(part.open()?, form),
+        Kind::Collectives(part) => collectives(part.open()?, form),
         Kind::Sites(part) => sites(part.open()?, form),
     }
 }
@@ -145,7 +145,7 @@ fn print_functions(trace: &Trace, rows: &[FunctionTotals], per_rank: bool, form:
     Ok(print_table(&columns[usize::from(!per_rank)..], rows)?)
 }
 
-fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
+fn messages(Opened { trace, window, scope }: Opened, form: Form) -> anyhow::Result<()> {
     // A struct rather than a JSON map, since an all-to-all run has millions of cells.
     #[derive(Serialize)]
     struct Cell {
@@ -156,7 +156,8 @@ fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
         total_s: f64,
         one_ended: u64,
     }
-    let matrix = trace.ask(&TrafficProfile::of_messages(TimeSpan::ALL, trace.catalog()))?;
+    let matrix =
+        ask(&trace, &TrafficProfile { scope, ..TrafficProfile::of_messages(window, trace.catalog()) })?;
     if form.is_data() {
         let cells = matrix.keyed().map(|([sender, receiver], cell)| Cell {
             sender,
@@ -183,10 +184,10 @@ fn messages(trace: &Trace, form: Form) -> anyhow::Result<()> {
     Ok(print_table(&columns[..shown], rows)?)
 }
 
-fn collectives(trace: &Trace, form: Form) -> anyhow::Result<()> {
-    let request = TrafficProfile::of_collectives(TimeSpan::ALL, trace.catalog());
+fn collectives(Opened { trace, window, scope }: Opened, form: Form) -> anyhow::Result<()> {
+    let request = TrafficProfile { scope, ..TrafficProfile::of_collectives(window, trace.catalog()) };
     let name = |operation| request.axes[1].headings.recorded_name(operation).unwrap_or_default();
-    let matrix = trace.ask(&request)?;
+    let matrix = ask(&trace, &request)?;
     if form.is_data() {
         let cells = matrix.keyed().map(|([rank, operation], cell)| {
             json!({

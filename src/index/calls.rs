@@ -124,11 +124,6 @@ impl StepCursor<'_> {
 pub struct PathTotals(Tally);
 
 impl PathTotals {
-    pub fn join(mut self, other: Self) -> Self {
-        self.0.absorb(&other.0);
-        self
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = (PathId, Nanos, u64)> {
         self.0.iter().map(|(path, [time, calls, ..])| (PathId(path as u32), Nanos(time as i64), calls))
     }

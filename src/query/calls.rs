@@ -162,13 +162,18 @@ impl Lookup for CostlyCall {
     type Answer = Option<Call>;
 
     fn answer(&self, trace: &Trace) -> Option<Call> {
+        self.among(trace, trace.catalog.ranks.concat())
+    }
+}
+
+impl CostlyCall {
+    pub(super) fn among(self, trace: &Trace, threads: Vec<ThreadId>) -> Option<Call> {
         const MOST_SCANNED: u64 = if cfg!(test) { 256 } else { 1 << 18 };
         let cost = |calls: ThreadCalls, rows: Range<u64>| time_and_calls(trace, calls, rows, self.function);
-        let threads =
-            trace.catalog.ranks.concat().into_par_iter().enumerate().filter_map(|(position, thread)| {
-                let calls = trace.index.calls(thread)?;
-                Some((cost(calls, 0..calls.steps().count()), std::cmp::Reverse(position), thread))
-            });
+        let threads = threads.into_par_iter().enumerate().filter_map(|(position, thread)| {
+            let calls = trace.index.calls(thread)?;
+            Some((cost(calls, 0..calls.steps().count()), std::cmp::Reverse(position), thread))
+        });
         let (.., thread) = threads.max()?;
         let calls = trace.index.calls(thread)?;
 

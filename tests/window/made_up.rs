@@ -57,6 +57,17 @@ fn barrier(from: Ticks, to: Ticks) -> Events {
 
 /// Writes a run of 10 ms. A rank whose events are `None` is missing.
 fn write(scratch: &Scratch, name: &str, ranks: u32, events_of: impl Fn(u32) -> Option<Events>) -> PathBuf {
+    write_with(scratch, name, ranks, &[], events_of)
+}
+
+/// `own` are the program's functions, with the ids after those of `FUNCTIONS`.
+fn write_with(
+    scratch: &Scratch,
+    name: &str,
+    ranks: u32,
+    own: &[&str],
+    events_of: impl Fn(u32) -> Option<Events>,
+) -> PathBuf {
     let notes = vec![("Command".into(), "./solver 'my input'".into())];
     let header = Header { run: RunId(7), ranks, notes, ..Header::default() };
     let frame = |function: &str, line| {
@@ -79,6 +90,12 @@ fn write(scratch: &Scratch, name: &str, ranks: u32, events_of: impl Fn(u32) -> O
         first_group: None,
     };
     let mut definitions: Vec<_> = (0..).zip(FUNCTIONS).map(function).collect();
+    definitions.extend((FUNCTIONS.len() as u32..).zip(own).map(|(id, &name)| Definition::Function {
+        id,
+        name: name.into(),
+        group: "Application".into(),
+        class: Class::Useful,
+    }));
     definitions.push(Definition::Site { id: 1, frames: vec![frame("exchange", 3), frame("main", 7)] });
     definitions.push(Definition::Communicator { id: 0, communicator: world });
 
@@ -111,6 +128,26 @@ pub fn exchange(scratch: &Scratch) -> PathBuf {
             0 => [send(2 * MS, 4 * MS, 1), barrier(6 * MS, 9 * MS)].concat(),
             _ => [receive(MS, 5 * MS, 0), barrier(7 * MS, 9 * MS)].concat(),
         })
+    })
+}
+
+/// `solve` calls `exchange`, which sends, and then itself, for a barrier of 0.5 ms.
+///
+/// ```text
+/// ms       0  1  2  3  4  5  6  7  8  9  10
+/// both        solve-------------solve-
+/// rank 0         ex.Se.            B.
+/// rank 1         ex.Send--------   B.
+/// ```
+pub fn nested(scratch: &Scratch) -> PathBuf {
+    write_with(scratch, "nested.stf", 2, &["solve", "exchange"], |rank| {
+        let call = |function, site, from, to, inner: Events| {
+            [vec![(from, Event::Enter { function, site })], inner, vec![(to, Event::Leave)]].concat()
+        };
+        let (own, sent) = (FUNCTIONS.len() as u32, (4 + 3 * Ticks::from(rank)) * MS);
+        let exchange = call(own + 1, NO_SITE, 2 * MS, sent, call(0, 1, 3 * MS, sent, Vec::new()));
+        let again = call(own, NO_SITE, 7 * MS, 9 * MS, call(2, NO_SITE, 8 * MS, 17 * MS / 2, Vec::new()));
+        Some(call(own, NO_SITE, MS, 9 * MS, [exchange, again].concat()))
     })
 }
 

@@ -7,11 +7,13 @@ mod common;
 
 mod comparing;
 mod driver;
+mod functions;
 mod made_up;
 mod matrices;
 mod merged;
 mod native;
 mod opening;
+mod reports;
 mod saving;
 mod scope;
 mod source;

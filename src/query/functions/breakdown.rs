@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::gather::Gathering;
 use super::nodes::Shape;
 use super::rows::{Profile, ProfileRow, Subject, Totals, Unfolded};
-use crate::model::{Cancelled, Progress, TimeSpan};
-use crate::query::{Call, CostlyCall, Request, Scope, ShownFunction, Trace};
+use crate::model::{Cancelled, Progress, ThreadId, TimeSpan};
+use crate::query::{Call, CostlyCall, FunctionTotals, ProcessGroupId, Request, Scope, ShownFunction, Trace};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breakdown {
@@ -43,10 +43,10 @@ impl Gathering<'_> {
         Ok(Profile { rows: gathered.forest.into_rows(wanted), whole: gathered.whole, ..Profile::default() })
     }
 
-    fn costliest(&self, among: impl Fn(ShownFunction) -> bool) -> Result<Option<ShownFunction>, Cancelled> {
+    fn costliest(&self) -> Result<Option<ShownFunction>, Cancelled> {
         let rows = self.profile(ProfileRow::is_worth_listing)?.rows.into_iter();
         let costs = rows.filter_map(|row| Some((Reverse(row.totals.self_time), row.subject.function()?)));
-        Ok(costs.filter(|&(_, function)| among(function)).min().map(|(_, function)| function))
+        Ok(costs.min().map(|(_, function)| function))
     }
 
     fn call_graph(&self, centre: ShownFunction) -> Result<Profile, Cancelled> {
@@ -76,32 +76,45 @@ impl Request for Breakdown {
             By::CallTree => Gathering { shape: Shape::Tree, ..flat }.profile(|row| !row.totals.is_empty()),
             &By::CallGraph(Some(centre)) => flat.call_graph(centre),
             By::CallGraph(None) => {
-                flat.costliest(|_| true)?.map_or_else(|| Ok(Profile::default()), |it| flat.call_graph(it))
+                flat.costliest()?.map_or_else(|| Ok(Profile::default()), |it| flat.call_graph(it))
             }
             By::CallSite => flat.by_line(),
         }
     }
 }
 
-/// A [`CostlyCall`] of a function, or of that member of a group which has the most self time in the window.
+/// A [`CostlyCall`] of a function, or of that member of a group which has the most self time in the window. It is
+/// on a thread that the scope shows, and on a rank where the filter keeps such calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CostlyCallOf {
     pub window: TimeSpan,
     pub scope: Arc<Scope>,
     pub function: ShownFunction,
+    /// With none, in any.
+    pub group: Option<ProcessGroupId>,
 }
 
 impl Request for CostlyCallOf {
     type Answer = Option<Call>;
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Option<Call>, Cancelled> {
-        let is_member =
-            |shown| matches!(shown, ShownFunction::One(it) if self.scope.functions.of(it) == self.function);
-        let costliest = match self.function {
-            ShownFunction::One(_) => Some(self.function),
-            _ => Gathering::new(trace, self.window, &self.scope, progress).costliest(is_member)?,
+        let Scope { processes, functions, filter, .. } = &*self.scope;
+        let groups = processes.iter().filter(|&(id, _)| self.group.is_none_or(|group| group == id));
+        let mut threads: Vec<_> = groups.flat_map(|(_, group)| &group.threads).copied().collect();
+        let function = if let ShownFunction::One(function) = self.function {
+            function
+        } else {
+            let rows = Gathering::new(trace, self.window, &self.scope, progress).sum(&threads)?.forest.rows;
+            let members = rows.iter().filter_map(|row| FunctionTotals::of(row, None));
+            let members = members.filter(|row| functions.of(row.function) == self.function);
+            let Some(costliest) = members.max_by_key(|row| (row.self_time, row.function)) else {
+                return Ok(None);
+            };
+            costliest.function
         };
-        let Some(ShownFunction::One(function)) = costliest else { return Ok(None) };
-        CostlyCall { function }.work_out(trace, progress)
+        let rank = |thread: ThreadId| trace.catalog.definitions[thread].rank;
+        threads
+            .retain(|&thread| filter.call_verdict(Some(function), Some(rank(thread)), None) != Some(false));
+        Ok(CostlyCall { function }.among(trace, threads))
     }
 }

@@ -136,6 +136,10 @@ impl Unfolded {
         self.all != (!self.except.is_empty() && self.except.contains(&key()))
     }
 
+    pub fn inverted(self) -> Self {
+        Self { all: !self.all, ..self }
+    }
+
     pub fn toggle(&mut self, key: RowKey) {
         if !self.except.remove(&key) {
             self.except.insert(key);

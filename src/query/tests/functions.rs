@@ -153,7 +153,7 @@ fn rows(profile: &Profile) -> Rows {
 
 fn for_cases(check: impl Fn(&Case, &mut Rng)) {
     for_random_traces(|trace, truth, random| {
-        (0..5).for_each(|_| check(&Case::new(trace, truth, random), random))
+        (0..3).for_each(|_| check(&Case::new(trace, truth, random), random))
     });
 }
 

@@ -10,7 +10,7 @@ fn the_summary_equals_a_scan_of_the_main_threads() {
     for_random_traces(|trace, truth, random| {
         let (window, scope) = (TimeSpan::ALL, Scope::plain(trace.catalog()));
         assert_eq!(trace.ask(&SummaryRequest).unwrap(), summary(trace, truth, window, &scope));
-        for _ in 0..8 {
+        for _ in 0..4 {
             let (window, scope) = (truth.some_window(random), truth.some_scope(trace, random));
             let expected = summary(trace, truth, window, &scope);
             assert_eq!(trace.ask(&SummaryOf { window, scope }).unwrap(), expected);

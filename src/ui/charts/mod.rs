@@ -54,7 +54,7 @@ impl ChartKind {
     /// `options` is an object, in which any key may be missing.
     fn make(self, options: Value) -> serde_json::Result<Box<dyn Chart>> {
         Ok(match self {
-            Self::Functions => Box::new(functions::ProfileTable::default()),
+            Self::Functions => Box::new(functions::ProfileTable::new(serde_json::from_value(options)?)),
             Self::Messages => Box::new(matrix::MatrixChart::new(Traffic::Messages, options)?),
             Self::Collectives => Box::new(matrix::MatrixChart::new(Traffic::Collectives, options)?),
             Self::Sizes => Box::new(sizes::SizeHistogram::new(options)?),
