@@ -70,7 +70,7 @@ fn search_paths(installation: &Installation) -> Variables {
     Variables::from([
         ("VT_ROOT".into(), installation.root().into()),
         ("VT_LIB_DIR".into(), installation.link_folder().into()),
-        ("VT_SLIB_DIR".into(), installation.link_folder().into()),
+        ("VT_SLIB_DIR".into(), installation.shared_library_folder().into()),
         ("VT_ADD_LIBS".into(), link_options.into()),
         ("LD_LIBRARY_PATH".into(), led_by(libraries, "LD_LIBRARY_PATH")),
     ])

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -87,6 +87,27 @@ impl Installation {
         if self.root.join(LINK_SCRIPT).is_file() { self.root.join("lib") } else { self.library_folder() }
     }
 
+    /// A folder for `-L`, in which `libVT.so` can be preloaded too.
+    ///
+    /// No plain folder is both. The linker would take a `libVT.so` in it for `-lVT`, and the functions of a static MPI
+    /// overrule those of any shared library. But `LD_PRELOAD` is a list, so the name has a colon:
+    /// `…/libVT.so:$VT_ROOT/slib` leads to the link folder, and with `/libVT.so` after it names the collector twice.
+    pub fn shared_library_folder(&self) -> PathBuf {
+        let make = |base: &Path| -> io::Result<PathBuf> {
+            // Nodes may reach one folder by different paths.
+            let own =
+                format!("paths/{:08x}/libVT.so", crc32fast::hash(self.root.as_os_str().as_encoded_bytes()));
+            let library = base.join(own);
+            let folder = PathBuf::from(format!("{}:{}", library.display(), self.library_folder().display()));
+            link(&self.library(), &library)?;
+            link(&self.link_folder(), &folder).map(|()| folder)
+        };
+        let has_link_files = self.link_folder() != self.library_folder();
+        let made =
+            has_link_files.then(|| make(&self.root).ok().or_else(|| make(&Self::unpacked().ok()?.root).ok()));
+        made.flatten().unwrap_or_else(|| self.link_folder())
+    }
+
     /// The script through which Open MPI starts each rank.
     pub fn rank_starter(&self) -> anyhow::Result<PathBuf> {
         let own = self.root.join(RANK_STARTER);
@@ -114,6 +135,11 @@ fn unpack(folder: &Path) -> anyhow::Result<PathBuf> {
         }
     }
     Ok(root)
+}
+
+fn link(target: &Path, name: &Path) -> io::Result<()> {
+    fs::create_dir_all(name.parent().expect("links lie in a folder"))?;
+    symlink(target, name).or_else(|error| if name.exists() { Ok(()) } else { Err(error) })
 }
 
 fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -114,6 +114,47 @@ fn an_abort_or_a_crash_under_a_launcher_loses_nothing() {
 }
 
 #[test]
+fn threads_that_exit_at_once_and_exec_lose_nothing() {
+    let cases = [("init exit-twice", EXITED), ("init execl", EXITED), ("init execvp", EXITED)];
+    compare_with_untraced(Mpi::Mpich, &[&cases[..], &[("init exec-fails", FINALIZED)]].concat());
+
+    // Untraced, the C library may crash on this.
+    let scratch = Scratch::new();
+    let program = Mpi::Mpich.compile(&scratch, "deaths.c", &[]);
+    let run = scratch.run(&mut preloaded(alone(Mpi::Mpich, &program, "init exit-together")));
+    assert_saved(&scratch, EXITED, &run.exited_with(7));
+}
+
+fn check_fatal_error(mpi: Mpi) {
+    let scratch = Scratch::new();
+    let program = mpi.compile(&scratch, "deaths.c", &[]);
+    let run = |mut launch: Command| {
+        // A launcher that kills its ranks may drop their last words.
+        let run = scratch.run(launch.args(["sh", "-c", "exec $0 init bad-rank 2>>said"]).arg(&program));
+        let said = std::fs::read_to_string(scratch.join("said")).unwrap();
+        std::fs::remove_file(scratch.join("said")).unwrap();
+        (said.lines().filter(|line| line.contains("Invalid rank")).count(), run)
+    };
+    let ((expected, untraced), (found, traced)) = (run(mpi.launch(2)), run(preloaded(mpi.launch(2))));
+    assert!(!traced.status.success(), "{traced:?}");
+    assert_eq!((traced.status, found), (untraced.status, expected), "{traced:?}\n{untraced:?}");
+    assert_saved(&scratch, EXITED, &traced);
+    let last_calls = ["MPI_Send", "MPI_Barrier"].map(|function| calls(&scratch, "deaths.stf", function));
+    assert_eq!(last_calls, [1, 1], "{mpi:?}");
+}
+
+#[test]
+fn a_fatal_error_within_mpi_loses_nothing() {
+    Mpi::ALL.into_iter().for_each(check_fatal_error);
+}
+
+#[test]
+#[ignore = "tests/run --full"]
+fn nor_does_it_under_the_newest_libraries() {
+    Mpi::NEWEST.into_iter().for_each(check_fatal_error);
+}
+
+#[test]
 fn the_main_thread_cannot_outrun_anothers_crash() {
     let (scratch, mpi) = (Scratch::new(), Mpi::Mpich);
     let program = mpi.compile(&scratch, "deaths.c", &[]);

@@ -46,6 +46,22 @@ fn a_static_mpi_stripped_and_under_plain_mpirun_gives_a_trace_with_source() {
 }
 
 #[test]
+fn the_folder_that_links_a_static_mpi_also_preloads() {
+    let scratch = Scratch::new();
+    let script = format!(
+        "mpicc.mpich -g -c \"$PROGRAMS/fate.c\"
+        mpicc.mpich fate.o -o shared
+        gcc -fuse-ld=gold fate.o -o static -L$VT_SLIB_DIR -lVT -Wl,-rpath,$VT_SLIB_DIR {STATIC_MPICH}
+        unset LD_LIBRARY_PATH
+        LD_PRELOAD=$VT_SLIB_DIR/libVT.so $MPIRUN -n 2 ./shared
+        $MPIRUN -n 2 ./static"
+    );
+    let run = after_env(&scratch, Mpi::Mpich, &script);
+    assert!(run.stderr.lines().all(|line| line.starts_with("traceanalyzer: ")), "{}", run.stderr);
+    ["shared.stf", "static.stf"].iter().for_each(|trace| assert_ping_pong_with_source(&scratch, trace));
+}
+
+#[test]
 fn a_static_mpi_serves_fortran() {
     let scratch = Scratch::new();
     let script = format!(

@@ -60,6 +60,7 @@ fn check_sessions(mpi: Mpi) {
     let alone = scratch.record("alone", mpi.launch(2).arg(&program)).succeeded();
     let notices = said(&alone).into_iter().filter(|line| line.contains("has called MPI_Session_init"));
     assert_eq!(notices.count(), 1, "{mpi:?}: {}", alone.stderr);
+    assert!(alone.stderr.contains("nothing was recorded. The collector said: the program uses MPI sessions"));
 
     let beside = scratch.record("beside", mpi.launch(2).arg(&program).arg("init")).succeeded();
     assert!(!beside.stderr.contains("MPI_Session_init"));

@@ -37,6 +37,27 @@ fn stacks_have_the_depth_that_was_asked_for_without_frame_pointers() {
 }
 
 #[test]
+fn without_pctrace_fast_the_walk_goes_on_where_the_fast_one_ends() {
+    let scratch = Scratch::new();
+    let program = MPI.compile(&scratch, "stack.c", &["-g", "-O2", "-fomit-frame-pointer"]);
+    let stack = |fast: &str, depth: &str, argument: &str| {
+        let settings = [("VT_PCTRACE_FAST", fast), ("VT_PCTRACE", depth)];
+        scratch.record("run", MPI.launch(1).arg(&program).arg(argument).envs(settings)).succeeded();
+        lines(&scratch, "run.stf", "MPI_Barrier")
+    };
+    let all: Vec<u32> = (0..5).map(|frame| line_of("stack.c", &format!("frame {frame}"))).collect();
+    assert_eq!(stack("off", "", "whole"), all[..1]);
+    assert_eq!(stack("off", "1:4", "whole"), all[1..]);
+    assert!(matches!(stack("off", "15", "bare")[..], [first, _] if first == all[0]));
+    for case in ["odd", "signal"] {
+        let (fast, thorough) = (stack("on", "15", case), stack("off", "15", case));
+        let above = line_of("stack.c", &format!("above {case}"));
+        assert!(fast[0] == all[0] && !fast.contains(&above), "{case}: {fast:?}");
+        assert!(thorough.starts_with(&fast) && thorough.contains(&above), "{case}: {thorough:?}");
+    }
+}
+
+#[test]
 fn frames_of_the_fortran_binding_are_skipped() {
     for mpi in Mpi::ALL {
         let scratch = Scratch::new();

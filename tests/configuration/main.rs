@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use common::{COLLECTOR, Finished, Mpi, Scratch};
 use serde_json::Value;
-use traceanalyzer::model::{Direction, HalfContent, Progress, Rank, TimeSpan};
+use traceanalyzer::model::{Direction, HalfContent, Problem, Progress, Rank, TimeSpan};
 use traceanalyzer::query::{Arrows, Collectives, Trace};
 use whole::Whole;
 
@@ -24,6 +24,8 @@ struct Job {
     scratch: Scratch,
     mpi: Mpi,
     program: PathBuf,
+    /// Its traces are to report threads that were not recorded.
+    lacks_room: bool,
 }
 
 /// The messages of a trace of `numbered.c`.
@@ -37,7 +39,7 @@ impl Job {
     fn new(mpi: Mpi, source: &str) -> Self {
         let scratch = Scratch::new();
         let program = mpi.compile(&scratch, source, &["-g", "-pthread"]);
-        Self { scratch, mpi, program }
+        Self { scratch, mpi, program, lacks_room: false }
     }
 
     #[track_caller]
@@ -75,7 +77,13 @@ impl Job {
             }
         }
         let trace = Trace::open(&path, &Progress::default()).unwrap();
-        assert!(trace.catalog().problems.is_empty(), "{:?}", trace.catalog().problems);
+        let problems = &trace.catalog().problems;
+        let is_expected =
+            |it: &Problem| self.lacks_room && it.message.starts_with("Some threads found no room");
+        assert!(
+            problems.iter().all(is_expected) && problems.len() == usize::from(self.lacks_room),
+            "{problems:?}"
+        );
         let (window, limit) = (TimeSpan::ALL, 1 << 20);
         let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
         let mut pairs = Pairs { matched: 0, one_ended: 0 };

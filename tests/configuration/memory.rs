@@ -11,14 +11,44 @@ fn memory_stays_under_the_limit_with_any_number_of_threads() {
     let growth_kib = |arguments, variables: &[(&str, &str)]| -> u64 {
         job.run(1, arguments, variables).stdout.trim().parse().unwrap()
     };
-    let by_default = growth_kib("800 3000", &[]);
-    assert!(by_default < 32 << 10, "{by_default} KiB");
-    // Malloc's arenas, and what each thread keeps beside its buffer.
-    let fixed = growth_kib("16 1", &[("VT_MEM_MAXBLOCKS", "0")]);
+    let by_default = growth_kib("3000 100", &[]);
+    assert!(by_default < 24 << 10, "{by_default} KiB");
+    let recorded = job.calls("functions")["MPI_Comm_rank"];
+    assert!(recorded.is_multiple_of(100) && (80_000..300_000).contains(&recorded), "{recorded}");
+    assert_eq!(job.summary()["problems"][0]["kind"], "lost_events");
     for mode in [("VT_AUTOFLUSH", "on"), ("VT_AUTOFLUSH", "off"), ("VT_MEM_OVERWRITE", "on")] {
-        let limited = growth_kib("16 100000", &[("VT_MEM_MAXBLOCKS", "16"), mode]);
-        assert!(limited < fixed + (1 << 10), "{limited} KiB, {fixed} of them fixed, with {mode:?}");
+        for arguments in ["8 50000", "500 100"] {
+            let limited = growth_kib(arguments, &[("VT_MEM_MAXBLOCKS", "16"), mode]);
+            assert!(limited < 1 << 10, "{limited} KiB for {arguments} with {mode:?}");
+        }
     }
+}
+
+#[test]
+fn threads_that_have_ended_make_room_for_others() {
+    let job = Job::new(Mpi::OpenMpi, "busy_threads.c");
+    job.run(1, "1000 3 in-turn", &[("VT_MEM_MAXBLOCKS", "4")]);
+    assert_eq!(job.calls("functions")["MPI_Comm_rank"], 3000);
+    assert_eq!(job.summary()["problems"], serde_json::json!([]));
+}
+
+#[test]
+fn threads_without_room_run_on_and_shift_no_message() {
+    let job = Job { lacks_room: true, ..Job::new(Mpi::OpenMpi, "numbered.c") };
+    let run = job.run(2, "200 threads", &[("VT_MEM_MAXBLOCKS", "0")]);
+    // Every fourth round, both ends of one message are on other threads.
+    assert_eq!(job.pairs(), Pairs { matched: 1200 - 50, one_ended: 0 });
+    assert_eq!(times_said(&run, "rank 1 has more threads than MEM-MAXBLOCKS"), 1);
+
+    // These wait for each other, and complete the main thread's requests.
+    let job = Job::new(Mpi::OpenMpi, "threads.c");
+    job.run(2, "", &[("VT_MEM_MAXBLOCKS", "0")]);
+    let summary = job.summary();
+    assert_eq!(
+        (summary["problems"].as_array().unwrap().len(), &summary["unmatched"]),
+        (1, &0.into()),
+        "{summary}"
+    );
 }
 
 #[test]
@@ -51,7 +81,7 @@ fn with_overwriting_the_end_is_kept_and_its_messages_are_matched() {
         assert!(job.summary()["not_recorded_s"].as_f64().unwrap() > 0.0);
     }
     // Among several threads the order is lost, so nothing is matched rather than wrongly.
-    job.run(3, "500 threads", &overwriting);
+    job.run(3, "2000 threads", &[("VT_MEM_MAXBLOCKS", "2"), ("VT_MEM_OVERWRITE", "on")]);
     assert!(job.pairs_and_possible().0.one_ended > 100);
     assert_eq!(job.calls("functions")["MPI_Finalize"], 3);
 }

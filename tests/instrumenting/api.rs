@@ -6,7 +6,7 @@ use std::fs;
 use crate::common::{Scratch, line_of, project_file};
 use crate::{MPI, Recorded, record, shell};
 
-const LINK: &str = "-L$VT_LIB_DIR -lVT $VT_ADD_LIBS";
+pub const LINK: &str = "-L$VT_LIB_DIR -lVT $VT_ADD_LIBS";
 const LINK_NULL: &str = "-L$VT_LIB_DIR -lVTnull";
 
 #[test]
@@ -92,38 +92,6 @@ fn regions_of_cpp_end_with_their_objects_and_outlast_helpers() {
     assert_eq!([trace.lines("thrown"), trace.lines("placed")], [[(6, 1)].into(), [(7, 1)].into()]);
     assert_eq!(trace.named("MPI_Barrier").next().unwrap().path, ["main", "timed", "MPI_Barrier"]);
     assert_eq!(trace.named("MPI_Finalize").next().unwrap().path, ["main", "MPI_Finalize"]);
-}
-
-#[test]
-fn ten_million_events_before_init_take_no_memory() {
-    let scratch = Scratch::new();
-    let text = r#"#include <VT.h>
-        #include <mpi.h>
-        #include <sys/resource.h>
-        static long peak_kb(void) { struct rusage usage; getrusage(RUSAGE_SELF, &usage); return usage.ru_maxrss; }
-        static void nothing(void) {}
-        int main(void) {
-            int state;
-            long before = peak_kb();
-            VT_funcdef("early", VT_NOCLASS, &state);
-            for (int i = 0; i < 2500000; i++) VT_begin(state), nothing(), VT_end(state);
-            for (int i = 0; i < 1000000; i++) VT_begin(state);
-            for (int i = 1; i < 1000000; i++) VT_end(state);
-            if (peak_kb() - before > 4096) return 1;
-            MPI_Init(0, 0);
-            VT_end(state);
-            nothing();
-            return MPI_Finalize();
-        }"#;
-    scratch.write("app.c", text);
-    shell(
-        &scratch,
-        &format!("mpicc.openmpi -finstrument-functions app.c {LINK} -o app; mpirun.openmpi -n 1 ./app"),
-    );
-    let trace = Recorded::sound(&scratch, "app.stf");
-    let paths: Vec<_> = trace.calls.iter().map(|call| call.path.join(" ")).collect();
-    assert_eq!(paths, ["main", "main early", "main early MPI_Init", "main nothing", "main MPI_Finalize"]);
-    assert!(trace.definitions.notes.iter().any(|(_, text)| text.contains("before MPI_Init")));
 }
 
 #[test]

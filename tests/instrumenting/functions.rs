@@ -22,6 +22,10 @@ fn check_nesting(compiler: &str, flags: &str) {
     let expected = [
         ("main", 1),
         ("main start", 1),
+        ("main start jumper", 1),
+        ("main start jumper jumper", 1),
+        ("main start large", 1),
+        ("main start large inlined", 1),
         ("main start MPI_Init", 1),
         ("main catches", 1),
         ("main catches solver::thrower", 2),

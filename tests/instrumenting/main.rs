@@ -4,6 +4,7 @@
 mod common;
 
 mod api;
+mod early;
 mod functions;
 mod openmp;
 mod recorded;

@@ -6,8 +6,8 @@ use crate::common::{COLLECTOR, Scratch, line_of};
 use crate::{MPI, Recorded, record, shell};
 
 const PARALLEL: &str = "OpenMP parallel";
-/// Eleven regions on three threads, one on two, and two on two within that.
-const SHARES: usize = 11 * 3 + 2 + 2 * 2;
+/// Twelve regions on three threads, the first before `MPI_Init`; one on two, and two on two within that.
+const SHARES: usize = 12 * 3 + 2 + 2 * 2;
 
 fn check_regions(compile: &str) {
     let scratch = Scratch::new();
@@ -35,7 +35,8 @@ fn check_regions(compile: &str) {
     let user_code = functions.as_array().unwrap().iter().find(|row| row["function"] == "User_Code");
     assert!(user_code.is_none_or(|row| row["self_s"].as_f64().unwrap() < 1e-6), "{user_code:?}");
 
-    let outermost = trace.named(PARALLEL).filter(|call| call.thread == 0 && call.path.len() == 3);
+    let is_outermost = |path: &[String]| path.iter().filter(|name| *name == PARALLEL).count() == 1;
+    let outermost = trace.named(PARALLEL).filter(|call| call.thread == 0 && is_outermost(&call.path));
     let in_regions: i64 = outermost.map(|call| call.span.length().0).sum();
     let in_mpi = trace.named("MPI_Barrier").next().unwrap().span.length().0;
     let share = scratch.json(&["summary", "run.stf"])["openmp_s"].as_f64().unwrap();
@@ -74,9 +75,14 @@ return sum; }
 const HOST: &str = r#"#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 int main(int argc, char **argv) {
-    MPI_Init(0, 0);
-    for (int i = 1; i < argc; i++) printf("%d ", ((int (*)(void))dlsym(dlopen(argv[i], RTLD_NOW), "count"))());
+    if (!getenv("LEAVE_INIT")) MPI_Init_thread(0, 0, MPI_THREAD_SERIALIZED, &(int){0});
+    for (int i = 1; i < argc; i++) {
+        int is_global = argv[i][0] == '+';
+        void *library = dlopen(argv[i] + is_global, RTLD_NOW | (is_global ? RTLD_GLOBAL : 0));
+        printf("%d ", ((int (*)(void))dlsym(library, "count"))());
+    }
     return MPI_Finalize();
 }"#;
 
@@ -91,24 +97,34 @@ fn each_plug_in_keeps_the_runtime_that_it_brings() {
         "runtime=$(dirname $(clang -print-resource-dir))/..; flags='-fopenmp -g -shared -fPIC count.c'
          gcc $flags -o gnu.so; gcc $flags -L$runtime -Wl,-rpath,$runtime -o mixed.so; clang $flags -o llvm.so",
     );
-    let run = scratch
-        .record("run", MPI.launch(1).args(["./host", "./gnu.so", "./mixed.so", "./llvm.so", "./gnu.so"]));
-    assert_eq!(run.succeeded().stdout, "6 6 6 6 ");
-    assert_eq!(Recorded::sound(&scratch, "run.stf").lines(PARALLEL), [(3, 12)].into());
+    // A runtime that is made global serves the plug-ins that follow, and not those before.
+    for plug_ins in [
+        "./gnu.so ./mixed.so ./llvm.so ./gnu.so",
+        "+./gnu.so ./mixed.so ./llvm.so ./gnu.so",
+        "./gnu.so +./llvm.so ./gnu.so ./mixed.so",
+    ] {
+        let run = scratch.record("run", MPI.launch(1).arg("./host").args(plug_ins.split(' ')));
+        assert_eq!(run.succeeded().stdout, "6 6 6 6 ", "{plug_ins}");
+        assert_eq!(Recorded::sound(&scratch, "run.stf").lines(PARALLEL), [(3, 12)].into());
+    }
 }
 
 #[test]
-fn a_region_in_a_constructor_does_not_wait_for_the_loader() {
+fn a_constructor_may_wait_for_threads_that_we_record() {
     let scratch = Scratch::new();
-    scratch.write(
-        "count.c",
-        format!("{PLUG_IN}__attribute__((constructor)) static void load(void) {{ count(); }}"),
-    );
     MPI.compile(&scratch, scratch.write("host.c", HOST), &[]);
-    shell(&scratch, "flags='-fopenmp -shared -fPIC count.c'; gcc $flags -o gnu.so; clang $flags -o llvm.so");
-    let run = scratch.record("run", MPI.launch(1).args(["./host", "./gnu.so", "./llvm.so"]));
-    assert_eq!(run.succeeded().stdout, "6 6 ");
-    assert_eq!(Recorded::sound(&scratch, "run.stf").named(PARALLEL).count(), 6);
+    shell(
+        &scratch,
+        "flags=\"-fopenmp -finstrument-functions -shared -fPIC $PROGRAMS/constructor.c\"
+         mpicc.openmpi $flags -Wl,--hash-style=sysv -o gnu.so; OMPI_CC=clang mpicc.openmpi $flags -o llvm.so",
+    );
+    for (plug_in, variable) in [("./gnu.so", "PLAIN"), ("./llvm.so", "PLAIN"), ("./gnu.so", "LEAVE_INIT")] {
+        let run = scratch.record("run", MPI.launch(1).args(["./host", plug_in]).env(variable, "1"));
+        assert_eq!(run.succeeded().stdout, "6 ");
+        let trace = Recorded::sound(&scratch, "run.stf");
+        let counts = ["add", PARALLEL, "MPI_Comm_size", "MPI_Barrier"].map(|name| trace.named(name).count());
+        assert_eq!(counts, [6, 8, 1, 1], "{plug_in} {variable}");
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
 /* Makes many calls on each of many threads, and prints by how many KiB that made its memory grow.
- * Arguments: the number of further threads, and the number of calls on each. */
+ * Arguments: the number of further threads, and the number of calls on each. With a third, the threads run in turn. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -25,8 +25,15 @@ static void call(void)
     for (long i = 0; i < calls; i++) MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 }
 
+static void *work_alone(void *unused)
+{
+    call();
+    return unused;
+}
+
 static void *work(void *unused)
 {
+    pthread_barrier_wait(&all);
     pthread_barrier_wait(&all);
     call();
     pthread_barrier_wait(&all);
@@ -42,9 +49,15 @@ int main(int argc, char **argv)
     /* Or a few bytes could count as megabytes. */
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    if (argc > 3) {
+        for (int i = 0; i < count; i++)
+            if (pthread_create(threads, NULL, work_alone, NULL) || pthread_join(*threads, NULL)) abort();
+        return MPI_Finalize();
+    }
     pthread_barrier_init(&all, NULL, count + 1);
     for (int i = 0; i < count; i++)
         if (pthread_create(&threads[i], NULL, work, NULL)) abort();
+    pthread_barrier_wait(&all);
     long before = resident_kib();
     pthread_barrier_wait(&all);
     call();

@@ -15,7 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile int heap_is_locked, disk_hangs, is_crashing;
+static volatile int heap_is_locked, disk_hangs, is_crashing, holds_destructor, is_in_destructor;
+static pthread_barrier_t together;
 static char *page;
 static sigjmp_buf safe_place;
 
@@ -80,6 +81,24 @@ static void *crash(void *unused)
     return unused;
 }
 
+__attribute__((destructor)) static void destructor(void)
+{
+    is_in_destructor = 1;
+    hang_if(holds_destructor);
+}
+
+static void *exit_beside_destructor(void *unused)
+{
+    while (!is_in_destructor) usleep(1000);
+    exit(8);
+}
+
+static void *exit_together(void *unused)
+{
+    pthread_barrier_wait(&together);
+    exit(7);
+}
+
 static void take(const char *step)
 {
 #define ON(name) else if (!strcmp(step, name))
@@ -97,6 +116,16 @@ static void take(const char *step)
     ON("term") kill(getpid(), SIGTERM), sleep(100);
     ON("raise") raise(SIGTERM);
     ON("exit") exit(7);
+    ON("exit-twice") holds_destructor = 1, pthread_create(&(pthread_t){0}, NULL, exit_beside_destructor, NULL), exit(7);
+    ON("exit-together") {
+        pthread_barrier_init(&together, NULL, 40);
+        for (int i = 1; i < 40; i++) pthread_create(&(pthread_t){0}, NULL, exit_together, NULL);
+        exit_together(NULL);
+    }
+    ON("execl") execl("/bin/sh", "sh", "-c", "echo $*; exit 7", "0", "1", "2", "3", "4", "5", "6", NULL);
+    ON("execvp") execvp("sh", (char *[]){"sh", "-c", "exit 7", NULL});
+    ON("exec-fails") printf("%d %m\n", execv("/missing", (char *[]){"missing", NULL}));
+    ON("bad-rank") MPI_Send(NULL, 0, MPI_INT, 99, 0, MPI_COMM_WORLD);
     ON("_exit") _exit(7);
     ON("quick_exit") quick_exit(7);
     ON("MPI_Abort") MPI_Abort(MPI_COMM_WORLD, 7);

@@ -1,5 +1,7 @@
-/* A barrier under four functions, with frames of several kinds. With "bare", its caller has no unwind data. */
+/* A barrier under four functions, with frames of several kinds. With "bare", its caller has no unwind data;
+ * with "odd", a rule that few compilers use; with "signal", it is in a handler. */
 #include <mpi.h>
+#include <signal.h>
 #include <string.h>
 
 volatile int sink;
@@ -40,11 +42,22 @@ __asm__(".pushsection .text\n"
         "bare: push %rbp\n mov $1, %ebp\n call innermost\n pop %rbp\n ret\n"
         ".popsection");
 
+void odd(void);
+__asm__(".pushsection .text\n"
+        "odd: .cfi_startproc\n push %rbx\n .cfi_def_cfa_offset 16\n .cfi_offset %rbx, -16\n"
+        "mov %rsp, %rbx\n .cfi_def_cfa_register %rbx\n and $-64, %rsp\n call innermost\n"
+        "mov %rbx, %rsp\n pop %rbx\n .cfi_def_cfa %rsp, 8\n ret\n .cfi_endproc\n"
+        ".popsection");
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     if (argc > 1 && !strcmp(argv[1], "bare"))
         bare();
+    else if (argc > 1 && !strcmp(argv[1], "odd"))
+        odd(), sink++; /* above odd */
+    else if (argc > 1 && !strcmp(argv[1], "signal"))
+        signal(SIGURG, (void (*)(int))innermost), raise(SIGURG), sink++; /* above signal */
     else
         large(argc * 40); /* frame 4 */
     MPI_Finalize();

@@ -27,12 +27,14 @@ impl<A: After> Call<A> {
             record_enter(&mut thread, function, registers);
             hook(&mut thread)
         });
+        thread.step_aside();
         Self { thread, after }
     }
 
     #[inline(always)]
     pub fn leave(&mut self, result: c_int) {
         if let Some(after) = self.after.take() {
+            self.thread.come_back();
             guest::shielded(|| {
                 record_leave(&mut self.thread);
                 after(&mut self.thread, result);
@@ -42,6 +44,7 @@ impl<A: After> Call<A> {
 
     #[cold]
     fn fail(&mut self) {
+        self.thread.come_back();
         // Any error code would do.
         self.leave(self.thread.mpi.abi.err_unsupported);
     }

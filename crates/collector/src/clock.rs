@@ -1,6 +1,7 @@
 //! The clock that events are timed with.
 
 use std::fs;
+use std::sync::LazyLock;
 
 use trace_format::{ClockReading, Ticks};
 
@@ -15,8 +16,14 @@ pub enum Clock {
 }
 
 impl Clock {
-    /// The kernel keeps time with the cycle counter only while that is even, and the same on all cores.
+    /// The same each time.
     pub fn choose() -> Self {
+        static CHOSEN: LazyLock<Clock> = LazyLock::new(Clock::best);
+        *CHOSEN
+    }
+
+    /// The kernel keeps time with the cycle counter only while that is even, and the same on all cores.
+    fn best() -> Self {
         #[cfg(target_arch = "x86_64")]
         if fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource")
             .is_ok_and(|it| it == b"tsc\n")

@@ -225,6 +225,9 @@ impl Cache {
             self.by_handle.clear();
         }
         let handle = mpi.key(handle);
+        if self.by_handle.len() == self.by_handle.capacity() && !self.by_handle.contains_key(&handle) {
+            crate::budget::make_room(&mut self.by_handle);
+        }
         Some(match self.by_handle.entry(handle) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(find_or_adopt(mpi, handle)?),

@@ -36,6 +36,9 @@ static IS_WORKING: AtomicBool = AtomicBool::new(false);
 /// How many flushes were asked for, and how many of those are done.
 static ASKED: AtomicU32 = AtomicU32::new(0);
 static DONE: AtomicU32 = AtomicU32::new(0);
+/// How many threads have ended, and how many of their streams are closed.
+static ENDED: AtomicU32 = AtomicU32::new(0);
+static CLOSED: AtomicU32 = AtomicU32::new(0);
 static WRITES: AtomicU32 = AtomicU32::new(0);
 /// What the next flush ends with, as [`pack`] gives it, or 0.
 static ENDING: AtomicU64 = AtomicU64::new(0);
@@ -50,7 +53,18 @@ struct Stream {
     /// The time of the last timed event that was taken.
     since: Ticks,
     overwriter: Option<Box<Overwriter>>,
-    _share: Share,
+    share: Share,
+}
+
+impl Stream {
+    /// The memory of one that is closed is freed before the next is opened.
+    fn goes_on(&mut self, is_closed: bool) -> bool {
+        if is_closed {
+            self.share.give_back();
+            CLOSED.fetch_add(1, SeqCst);
+        }
+        !is_closed
+    }
 }
 
 /// Queues a definition. It reaches the file before any event that is recorded after this call.
@@ -63,15 +77,35 @@ pub fn record(record: RankRecord) {
     RECORDS.send(record);
 }
 
-pub fn open_stream(thread: u32, settings: &Settings) -> stream::Writer {
-    let share = Share::take();
-    let (writer, reader) = stream::open(share.capacity(settings));
+/// A share of the memory for one more thread, if need be that of threads which have ended.
+pub fn find_share(settings: &Settings) -> Option<Share> {
+    let mut pause = Duration::from_micros(100);
+    loop {
+        let is_more_to_come = CLOSED.load(SeqCst) != ENDED.load(SeqCst) && is_working();
+        let share = Share::take(settings);
+        if share.is_some() || !is_more_to_come {
+            return share;
+        }
+        wake();
+        thread::sleep(pause);
+        pause = (pause * 2).min(DRAIN_PERIOD / 10);
+    }
+}
+
+/// A stream's writer is about to go.
+pub fn note_end_of_stream() {
+    ENDED.fetch_add(1, SeqCst);
+}
+
+pub fn open_stream(thread: u32, share: Share, settings: &Settings) -> stream::Writer {
+    STREAMS.free_spent();
+    let (writer, reader) = stream::open(share.capacity);
     STREAMS.send(Stream {
         thread,
         reader,
         since: 0,
         overwriter: settings.overwrite.then(Box::default),
-        _share: share,
+        share,
     });
     writer
 }
@@ -88,11 +122,16 @@ pub fn flush() {
     flush_within(Duration::MAX);
 }
 
+/// Gives up on a disk that takes nothing.
+pub fn flush_impatiently() {
+    flush_within(PATIENCE);
+}
+
 /// Flushes, and notes how the rank ended. Only [`Ending::Finalized`] ends the output as well. With any other
-/// it cannot hang, and may be called from a signal handler.
-pub fn end(ending: Ending) {
+/// it cannot hang, and may be called from a signal handler. Returns whether the disk has taken it all.
+pub fn end(ending: Ending) -> bool {
     ENDING.store(pack(ending), SeqCst);
-    flush_within(if ending == Ending::Finalized { Duration::MAX } else { PATIENCE });
+    flush_within(if ending == Ending::Finalized { Duration::MAX } else { PATIENCE })
 }
 
 pub fn is_working() -> bool {
@@ -104,7 +143,7 @@ pub fn abandon() {
     IS_WORKING.store(false, SeqCst);
 }
 
-fn flush_within(patience: Duration) {
+fn flush_within(patience: Duration) -> bool {
     let ticket = ASKED.fetch_add(1, SeqCst).wrapping_add(1);
     wake();
     let mut progress = (WRITES.load(Relaxed), Instant::now());
@@ -115,7 +154,7 @@ fn flush_within(patience: Duration) {
         }
         let is_done = done.wrapping_sub(ticket).cast_signed() >= 0;
         if is_done || !is_working() || progress.1.elapsed() > patience {
-            return;
+            return is_done;
         }
         futex(libc::FUTEX_WAIT, done, &libc::timespec { tv_sec: 0, tv_nsec: 50_000_000 });
     }
@@ -243,7 +282,7 @@ impl Output {
         STREAMS.retain(|stream| {
             let is_closed = stream.reader.is_closed();
             has_written |= self.write_stream(stream, all || is_closed);
-            !is_closed
+            stream.goes_on(is_closed)
         });
         has_written
     }
@@ -275,7 +314,7 @@ impl Output {
                 stream.reader.take_oldest(|codes, values| overwriter.drop_chunk(codes, values));
                 self.write_summary(stream.thread, &mut stream.since, overwriter);
             }
-            !is_closed
+            stream.goes_on(is_closed)
         });
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{env, panic, process};
 
-use trace_format::{ClockReading, Ending, Header, RankRecord, RankStart};
+use trace_format::{ClockReading, Ending, Header, RankRecord, RankStart, Ticks};
 
 use crate::clock::Clock;
 use crate::files::{self, TraceFiles};
@@ -18,7 +18,7 @@ use crate::output::{self, Output};
 use crate::settings::{Selection, Settings};
 use crate::sites::{self, Registers};
 use crate::thread::Held;
-use crate::{api, counters, death, guest, hash, nesting, openmp, sync};
+use crate::{api, counters, early, guest, hash, nesting, openmp, signals, sync};
 
 /// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
 const NOTED_VARIABLES: [&str; 8] = [
@@ -42,6 +42,8 @@ pub struct Session {
     pub ranks: u32,
     pid: u32,
     pub clock: Clock,
+    /// When `MPI_Init` was called.
+    pub init_ticks: Ticks,
     pub settings: Settings,
     pub plan: Plan,
 }
@@ -79,6 +81,8 @@ pub fn start(function: &'static Function, initialise: impl FnOnce() -> c_int) ->
     }
     let registers = Registers::here();
     let before = guest::shielded(|| {
+        nesting::before_init(registers);
+        early::begin_init();
         let clock = Clock::choose();
         (clock, clock.reading())
     });
@@ -86,6 +90,7 @@ pub fn start(function: &'static Function, initialise: impl FnOnce() -> c_int) ->
     if let (mpi::SUCCESS, Some((clock, reading))) = (result, before) {
         guest::shielded(|| begin(function, registers, clock, reading));
     }
+    guest::shielded(early::end);
     result
 }
 
@@ -126,6 +131,9 @@ fn begin(
 
     let mut plan = Plan::new(&settings, clock, reading, files.started_ns);
     let reading = plan.not_before_zero(reading);
+    // Time windows count from `MPI_Init`, and so does the timeline then.
+    let is_earlier = |first: &ClockReading| first.ticks < reading.ticks && settings.windows.is_empty();
+    let first = early::first_reading().filter(is_earlier).unwrap_or(reading);
 
     let mut output = Output::new(files, rank, clock);
     let identity = clock.identity(&host);
@@ -133,7 +141,7 @@ fn begin(
     if calls.is_none() {
         output.files.refuse_to_compare_clocks();
     }
-    let start = RankStart { clock: identity, host: host.clone(), pid, reading };
+    let start = RankStart { clock: identity, host: host.clone(), pid, reading: first };
     output.write_records(&[RankRecord::Start(start), RankRecord::Clock(clock.reading())]);
     // Nothing may come between these two: the other ranks now count on this one.
     if let Some(calls) = calls.filter(|_| output.files.agree_to_compare_clocks()) {
@@ -147,7 +155,8 @@ fn begin(
     }
     let samples = plan.is_on() && counters::are_wanted(&settings) && output.files.is_first_to_sample();
 
-    SESSION.set(Session { mpi, rank, ranks, pid, clock, settings, plan }).ok()?;
+    SESSION.set(Session { mpi, rank, ranks, pid, clock, init_ticks: reading.ticks, settings, plan }).ok()?;
+    let session = get()?;
     let mut thread = Held::take_or_create()?;
     // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
@@ -156,12 +165,14 @@ fn begin(
         return None;
     }
     RECORDING.store(true, Release);
-    death::watch();
-    nesting::start(&mut thread, reading.ticks, registers);
+    signals::start();
+    early::replay_own(session, &mut thread, first.ticks);
+    nesting::start(&mut thread, reading.ticks);
     thread.enter_at(reading.ticks, function, &|sites| sites.site(registers));
+    early::replay_others(session);
     openmp::check_tool();
     if samples {
-        counters::start_sampling(get()?);
+        counters::start_sampling(session);
     }
     thread.activity.enter(function);
     output::flush();

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut, Range};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -11,6 +10,7 @@ use std::time::Duration;
 
 use trace_format::{Class, Event, NO_SITE, Post, Posting, Ticks};
 
+use crate::budget::{self, Share};
 use crate::clock::Clock;
 use crate::function::Function;
 use crate::gate::Gate;
@@ -19,7 +19,7 @@ use crate::session::{self, Session};
 use crate::signals::SignalStack;
 use crate::stream;
 use crate::watchdog::Activity;
-use crate::{communicators, guest, output, sites};
+use crate::{communicators, early, guest, lending, nesting, output, sites};
 
 static WRITING: Function = Function::new("Writing the trace", "Collector", Class::Overhead);
 
@@ -154,6 +154,11 @@ impl Recorder {
         }
     }
 
+    /// For events of the past, among which a wait of the present has no place.
+    pub fn forget_past_write(&mut self) {
+        self.past_write = None;
+    }
+
     #[cold]
     fn next_chunk(&mut self) {
         let has_waited = !self.stream.next_chunk();
@@ -167,6 +172,12 @@ impl Recorder {
     }
 }
 
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        output::note_end_of_stream();
+    }
+}
+
 thread_local! {
     /// Null before the thread's first call, and [`TAKEN`] while the collector or MPI is at work on it.
     static SLOT: Cell<*mut Thread> = const { Cell::new(ptr::null_mut()) };
@@ -174,18 +185,31 @@ thread_local! {
 
 const TAKEN: *mut Thread = ptr::dangling_mut();
 
+/// Whether MPI or the collector is at work on this thread, or the thread is not recorded.
+pub fn is_in_call() -> bool {
+    SLOT.get() == TAKEN
+}
+
 /// The calling thread's state. While it is held, further calls on the thread pass through unrecorded: they
 /// are the library's own.
 pub struct Held {
-    thread: ManuallyDrop<Box<Thread>>,
-    slot: NonNull<Cell<*mut Thread>>,
+    thread: NonNull<Thread>,
+    /// `None` if the state is [lent](lending).
+    slot: Option<NonNull<Cell<*mut Thread>>>,
 }
 
 impl Held {
-    /// `None` within another call, and while nothing is being recorded.
+    /// `None` within another call, while nothing is being recorded, and on a thread that has found no room.
     #[inline(always)]
     pub fn take() -> Option<Self> {
         if session::is_recording() { Self::take_or_create() } else { None }
+    }
+
+    /// For an MPI call, whose messages must be counted on any thread. MPI itself is only called between
+    /// [`step_aside`](Self::step_aside) and [`come_back`](Self::come_back), and the state is not used then.
+    #[inline(always)]
+    pub fn take_or_borrow() -> Option<Self> {
+        Self::take().or_else(|| Some(Self { thread: lending::borrow()?, slot: None }))
     }
 
     /// Works before the recording starts, so that the thread that starts it can become thread 0.
@@ -194,20 +218,35 @@ impl Held {
         SLOT.with(|slot| {
             let thread = match slot.replace(TAKEN) {
                 TAKEN => return None,
-                unused if unused.is_null() => create()?,
-                // SAFETY: `drop` below put a box there, and the slot no longer has it.
-                thread => unsafe { Box::from_raw(thread) },
+                thread => NonNull::new(thread).or_else(create)?,
             };
-            Some(Self { thread: ManuallyDrop::new(thread), slot: slot.into() })
+            Some(Self { thread, slot: Some(slot.into()) })
         })
+    }
+
+    #[inline(always)]
+    pub fn step_aside(&mut self) {
+        if self.slot.is_none() {
+            lending::step_aside();
+        }
+    }
+
+    #[inline(always)]
+    pub fn come_back(&mut self) {
+        if self.slot.is_none() {
+            lending::come_back();
+        }
     }
 }
 
 impl Drop for Held {
     #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: the box is not used again, and the slot outlives every call on its thread.
-        unsafe { self.slot.as_ref().set(Box::into_raw(ManuallyDrop::take(&mut self.thread))) };
+        match self.slot {
+            // SAFETY: the slot outlives every call on its thread.
+            Some(slot) => unsafe { slot.as_ref().set(self.thread.as_ptr()) },
+            None => lending::give_back(),
+        }
     }
 }
 
@@ -216,32 +255,37 @@ impl Deref for Held {
 
     #[inline(always)]
     fn deref(&self) -> &Thread {
-        &self.thread
+        // SAFETY: it is a live box that the slot no longer has, or this thread has the lender's lock.
+        unsafe { self.thread.as_ref() }
     }
 }
 
 impl DerefMut for Held {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Thread {
-        &mut self.thread
+        // SAFETY: as above.
+        unsafe { self.thread.as_mut() }
     }
 }
 
-#[cold]
-fn create() -> Option<Box<Thread>> {
-    static COUNT: AtomicU32 = AtomicU32::new(0);
-    let session @ &Session { ref mpi, ref settings, clock, .. } = session::get()?;
-    guest::shielded(|| {
-        release_at_thread_exit();
+/// The state of a thread that is not the calling one. It walks no stack.
+pub struct Unbound(pub Box<Thread>);
+
+// SAFETY: it has no signal stack, and its stream's writer is used by one thread at a time.
+unsafe impl Send for Unbound {}
+
+impl Unbound {
+    pub fn new(session: &'static Session, share: Share) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let &Session { ref mpi, ref settings, clock, .. } = session;
         let thread = COUNT.fetch_add(1, Relaxed);
-        let stream = output::open_stream(thread, settings);
-        Box::new(Thread {
+        Self(Box::new(Thread {
             mpi,
             function: 0,
             events: Recorder {
                 thread,
                 clock,
-                stream,
+                stream: output::open_stream(thread, share, settings),
                 now: 0,
                 posts: 0,
                 is_behind: false,
@@ -252,21 +296,58 @@ fn create() -> Option<Box<Thread>> {
             },
             gate: Gate::new(session),
             has_open_calls: false,
-            activity: Activity::of_this_thread(),
+            activity: Activity::of_others(),
             sites: sites::Cache::new(settings.depth),
             communicators: communicators::Cache::default(),
             callers: callers::Cache::default(),
             spare_statuses: Vec::new(),
             requests: Vec::new(),
-            _signal_stack: SignalStack::provide(),
-        })
-    })
+            _signal_stack: None,
+        }))
+    }
+
+    /// `None` if the memory is spent.
+    pub fn within_budget(session: &'static Session) -> Option<Self> {
+        let share = output::find_share(&session.settings);
+        if share.is_none() {
+            lending::open(session);
+        }
+        Some(Self::new(session, share?))
+    }
+
+    /// Makes it the calling thread's.
+    fn bind(self) -> Box<Thread> {
+        let Self(mut thread) = self;
+        thread.activity = Activity::of_this_thread();
+        thread.sites.move_here();
+        thread.gate.forget_sites();
+        thread._signal_stack = SignalStack::provide();
+        thread
+    }
 }
 
-/// Uses a POSIX key, because Rust's own destructors also run on the main thread at `exit`, before static
-/// destructors that may still call MPI.
+#[cold]
+fn create() -> Option<NonNull<Thread>> {
+    let session = session::get()?;
+    guest::shielded(|| {
+        let Some(thread) = early::claim(session) else {
+            budget::limit_caches(false);
+            lending::enrol();
+            return None;
+        };
+        release_at_thread_exit();
+        if thread.0.events.number() != 0 {
+            budget::limit_caches(true);
+        }
+        Some(Box::leak(thread.bind()).into())
+    })?
+}
+
+/// Uses a POSIX key, which unlike a thread-local works again if a later destructor calls MPI.
 fn release_at_thread_exit() {
     unsafe extern "C" fn release(_: *mut c_void) {
+        guest::shielded(nesting::end_thread);
+        budget::release_caches();
         let thread = SLOT.replace(ptr::null_mut());
         if !thread.is_null() && thread != TAKEN {
             // SAFETY: `Held::drop` put a box there, and the slot no longer has it.

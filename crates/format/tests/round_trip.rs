@@ -321,6 +321,7 @@ fn the_bytes_are_those_of_the_documentation() {
         RankRecord::Start(RankStart { host: name(), pid: 7, clock: 8, reading }),
         b"\0\x01n\x07\x08\x01\x04\x06",
     );
+    assert_stored(RankRecord::Omitted { thread: 2, ticks: 3, what: Omission::Threads }, &[8, 2, 3, 1]);
     assert_stored(RankRecord::Clock(reading), &[1, 1, 4, 6]);
     assert_stored(RankRecord::Sync(ClockSync { ticks: 1, reference_ns: 2, error_ns: 3 }), &[2, 1, 4, 3]);
     assert_stored(RankRecord::End { ticks: 1, ending: Ending::Signal(9) }, &[3, 1, 2, 18]);

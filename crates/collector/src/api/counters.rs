@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
@@ -11,6 +12,7 @@ use trace_format::Event;
 
 use super::handles::{self, Defined, Key};
 use super::{Address, Error, Result};
+use crate::early::{self, Early};
 use crate::gate::State;
 use crate::{counters, guest, nesting};
 
@@ -39,7 +41,12 @@ pub struct Counter {
 
 impl Counter {
     /// `None` for the first value of a rate.
-    fn shown_value(&self, bytes: [u8; 8], thread: u32) -> Option<f64> {
+    fn shown_value(&self, bytes: [u8; 8]) -> Option<f64> {
+        // Threads get their numbers in the trace only once MPI runs.
+        static THREADS: AtomicU32 = AtomicU32::new(1);
+        thread_local! {
+            static THREAD: u32 = THREADS.fetch_add(1, Relaxed);
+        }
         let value = match self.genre & DATA {
             FLOAT => f64::from_ne_bytes(bytes),
             // The high half comes first.
@@ -51,7 +58,8 @@ impl Counter {
         }
         let mut previous = guest::lock(&self.previous);
         let now = Instant::now();
-        let (then, before) = previous.insert(if self.is_per_thread { thread } else { 0 }, (now, value))?;
+        let key = if self.is_per_thread { THREAD.with(|&thread| thread) } else { 0 };
+        let (then, before) = previous.insert(key, (now, value))?;
         Some((value - before) / (now - then).as_secs_f64())
     }
 }
@@ -83,12 +91,13 @@ pub fn record(count: c_int, counters: Address, values: Address) -> Result {
             unsafe { (*counters.0.cast::<c_int>().add(index), *values.0.cast::<[u8; 8]>().add(index)) };
         let Defined::Counter(counter) = handles::get(handle)? else { return Err(Error::BadArgument) };
         nesting::with(|calls| {
-            let thread = calls.thread_or_leave_out()?;
-            let value = counter.shown_value(bytes, thread.events.number())?;
-            let id = *counter.id.get_or_init(|| counters::define(&counter.name, &counter.unit));
-            let sample = Event::Sample { counter: id, value };
+            let value = counter.shown_value(bytes)?;
+            let counter = *counter.id.get_or_init(|| counters::define(&counter.name, &counter.unit));
+            let Some(thread) = calls.thread() else {
+                return early::add(|| Early::Sample { counter, value }).then_some(());
+            };
             (thread.state() == State::Recording)
-                .then(|| thread.events.timed(thread.events.read_clock(), sample))
+                .then(|| thread.events.timed(thread.events.read_clock(), Event::Sample { counter, value }))
         });
         Ok(())
     })

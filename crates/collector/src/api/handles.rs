@@ -9,8 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::counters::Counter;
 use super::{Error, Result};
 use crate::function::Function;
-use crate::guest;
 use crate::nesting::{self, Location};
+use crate::{budget, guest};
 
 /// `VT_NOCLASS` and `VT_NOSCL`.
 pub const NONE: c_int = 0;
@@ -64,7 +64,7 @@ pub fn get(handle: c_int) -> Result<Defined> {
         let mut seen = seen.try_borrow_mut().map_err(|_| Error::BadRequest)?;
         match seen.get(&handle) {
             Some(&defined) => Ok(defined),
-            None => Ok(*seen.entry(handle).or_insert(shared()?)),
+            None => shared().map(|defined| budget::cached(&mut seen, handle, || defined)),
         }
     };
     if handle < FIRST_HANDLE { shared() } else { SEEN.try_with(cached).unwrap_or_else(|_| shared()) }

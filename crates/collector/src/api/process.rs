@@ -1,6 +1,5 @@
 //! The calls about the process and its threads.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
@@ -13,15 +12,10 @@ use super::{Address, Error, Result};
 use crate::gate::State;
 use crate::mpi::{self, Abi};
 use crate::thread::{Held, Thread};
-use crate::{nesting, output, session};
+use crate::{early, nesting, output, session};
 
 static HAS_STARTED_MPI: AtomicBool = AtomicBool::new(false);
 static START: OnceLock<f64> = OnceLock::new();
-
-thread_local! {
-    /// What the program asked for before the recording.
-    static EARLY_WISH: Cell<Option<bool>> = const { Cell::new(None) };
-}
 
 // Our own wrappers.
 unsafe extern "C" {
@@ -32,7 +26,7 @@ unsafe extern "C" {
 /// When the recording starts, on its thread.
 pub fn note_start(thread: &mut Thread) {
     let _ = START.set(timestamp());
-    EARLY_WISH.take().into_iter().for_each(|is_on| switch(thread, is_on));
+    early::wish().into_iter().for_each(|is_on| thread.switch(is_on));
 }
 
 /// Asks `MPI_Initialized` or `MPI_Finalized`. `None` in a program without MPI.
@@ -81,14 +75,7 @@ pub fn timestart() -> f64 {
 }
 
 pub fn set_tracing(is_on: bool) {
-    nesting::with(|calls| match calls.thread() {
-        Some(thread) => switch(thread, is_on),
-        None => EARLY_WISH.set(Some(is_on)),
-    });
-}
-
-fn switch(thread: &mut Thread, is_on: bool) {
-    if is_on { thread.resume() } else { thread.pause() }
+    nesting::with(|calls| calls.switch(is_on));
 }
 
 pub fn trace_state() -> c_int {

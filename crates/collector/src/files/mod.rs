@@ -322,6 +322,11 @@ pub fn path_for_world(wanted: PathBuf, is_spawned: bool) -> PathBuf {
 /// Tells the user why there will be no trace, and what to do about it.
 pub fn explain_absence(reason: impl Display) {
     guest::say(&reason);
+    explain_to_record(reason);
+}
+
+/// `record` gives this reason if there is no trace in the end.
+pub fn explain_to_record(reason: impl Display) {
     tell_record(Notice::Absence(reason.to_string().as_bytes()));
 }
 

@@ -26,7 +26,7 @@ pub enum State {
     Disabled = 2,
 }
 
-struct OpenCall {
+pub struct OpenCall {
     function: u32,
     treatment: &'static Treatment,
     site: u32,
@@ -91,7 +91,7 @@ impl Thread {
         let is_hidden = caller.is_some_and(|caller| caller.hides_callees) && verdict.folds != Some(false);
         let passes_filters = verdict.is_on && !is_hidden;
         let site = match verdict.depth {
-            _ if !passes_filters || gate.is_over() => NO_SITE,
+            _ if !passes_filters || gate.is_full || gate.is_over() => NO_SITE,
             Some(depth) => site(gate.sites(depth)),
             None => site(&mut self.sites),
         };
@@ -137,16 +137,27 @@ impl Thread {
         self.switch(true);
     }
 
-    fn switch(&mut self, is_on: bool) {
-        let ticks = self.events.read_clock();
+    pub fn switch(&mut self, is_on: bool) {
+        self.switch_at(self.events.read_clock(), is_on);
+    }
+
+    pub fn switch_at(&mut self, ticks: Ticks, is_on: bool) {
         self.gate.pass_edges(&mut self.events, ticks);
         self.gate.is_switched_on = is_on;
         self.gate.advance(&mut self.events, ticks);
     }
 
+    pub fn stop_for_good(&mut self, ticks: Ticks) {
+        self.gate.is_full = true;
+        self.gate.advance(&mut self.events, ticks);
+    }
+
     /// Events that belong to no call, such as samples, may be written right after this says `Recording`.
     pub fn state(&mut self) -> State {
-        let ticks = self.events.read_clock();
+        self.state_at(self.events.read_clock())
+    }
+
+    pub fn state_at(&mut self, ticks: Ticks) -> State {
         self.gate.advance(&mut self.events, ticks);
         self.events.is_muted = !self.gate.is_recording;
         match self.gate.session.plan.logging {
@@ -181,6 +192,16 @@ impl Gate {
         self.session.plan.is_over(self.edges_passed)
     }
 
+    pub fn swap_open_calls(&mut self, other: &mut Vec<OpenCall>) {
+        std::mem::swap(&mut self.open, other);
+    }
+
+    pub fn forget_sites(&mut self) {
+        self.other_sites.clear();
+    }
+
+    /// Not inlined, since a new cache takes pages of a thread's stack.
+    #[inline(never)]
     fn sites(&mut self, depth: Depth) -> &mut sites::Cache {
         let known = self.other_sites.iter().position(|(known, _)| *known == depth);
         let index = known.unwrap_or(self.other_sites.len());

@@ -87,6 +87,11 @@ impl Plan {
         self.logging == Logging::On
     }
 
+    /// Whether it would with that help.
+    pub fn may_record(&self) -> bool {
+        !self.is_over(0)
+    }
+
     pub fn records_at(&self, ticks: Ticks) -> bool {
         self.allows((0..).map_while(|number| self.edge(number)).take_while(|&edge| edge <= ticks).count())
     }

@@ -37,6 +37,10 @@ pub fn before_session() {
         if session::get().is_none() && files::launcher_rank().unwrap_or(0) == 0 {
             SAID.call_once(|| {
                 guest::say("the program has called MPI_Session_init; nothing is recorded until it calls MPI_Init too");
+                files::explain_to_record(
+                    "the program uses MPI sessions and never calls MPI_Init, with which the recording starts. \
+                     Call MPI_Init before the first session and MPI_Finalize after the last",
+                );
             });
         }
     });

@@ -2,67 +2,14 @@
 
 use std::ffi::{CStr, CString, c_void};
 
-use libc::{Elf64_Rela, Elf64_Sym};
-use object::NativeEndian;
-use object::elf::FileHeader64;
-use object::read::elf::GnuHashTable;
+use libc::Elf64_Rela;
 
 use super::Object;
+use super::dynamic::{Dynamic, SHN_UNDEF};
 
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
-const DT_GNU_HASH: usize = 0x6fff_fef5;
 const STB_WEAK: u8 = 2;
-const SHN_UNDEF: u16 = 0;
-
-/// An object's dynamic section. It stays loaded while this exists.
-struct Dynamic<'a> {
-    object: &'a Object,
-    /// Tags and values.
-    entries: &'a [[usize; 2]],
-}
-
-impl<'a> Dynamic<'a> {
-    /// # Safety
-    /// The object must stay loaded while the result is in use.
-    unsafe fn of(object: &'a Object) -> Option<Self> {
-        let range = object.ranges(libc::PT_DYNAMIC).next()?;
-        // SAFETY: the loader has read the same entries.
-        let entries = unsafe { std::slice::from_raw_parts(range.start as *const _, range.len() / 16) };
-        Some(Self { object, entries })
-    }
-
-    fn value(&self, tag: usize) -> Option<usize> {
-        self.entries
-            .iter()
-            .take_while(|entry| entry[0] != 0)
-            .find(|entry| entry[0] == tag)
-            .map(|entry| entry[1])
-    }
-
-    /// The loader relocates these entries only where it can write to them.
-    fn address(&self, tag: usize) -> Option<usize> {
-        let value = self.value(tag)?;
-        [value, value.wrapping_add(self.object.bias)]
-            .into_iter()
-            .find(|&address| self.object.contains(address))
-    }
-
-    /// The symbol of each number, with its name.
-    ///
-    /// # Safety
-    /// The result must only be given numbers that are in the table.
-    unsafe fn symbols(&self) -> Option<impl Fn(usize) -> (*mut Elf64_Sym, &'a CStr)> {
-        let (symbols, names) = (self.address(DT_SYMTAB)? as *mut Elf64_Sym, self.address(DT_STRTAB)?);
-        // SAFETY: the caller's promise.
-        Some(move |number| unsafe {
-            let symbol = symbols.add(number);
-            (symbol, CStr::from_ptr((names + (*symbol).st_name as usize) as *const _))
-        })
-    }
-}
 
 /// Makes the loader overlook the chosen exports from now on, and returns their names.
 ///
@@ -72,10 +19,8 @@ pub unsafe fn hide_exports(object: &Object, is_chosen: impl Fn(&CStr) -> bool) -
     // SAFETY: the caller's promise. The hash table covers the exports, and nothing else.
     let hide = || unsafe {
         let dynamic = Dynamic::of(object)?;
-        let hashes = object.memory_from(dynamic.address(DT_GNU_HASH)?)?;
-        let hashes = GnuHashTable::<FileHeader64<NativeEndian>>::parse(NativeEndian, hashes).ok()?;
-        let exports = hashes.symbol_base() as usize..hashes.symbol_table_length(NativeEndian)? as usize;
-        let chosen: Vec<_> = exports.map(dynamic.symbols()?).filter(|(_, name)| is_chosen(name)).collect();
+        let exports = dynamic.hashed()?.map(|number| dynamic.symbol(number));
+        let chosen: Vec<_> = exports.filter(|(_, name)| is_chosen(name)).collect();
         // A symbol without a value is no definition.
         clear(object, chosen.iter().map(|&(symbol, _)| &raw mut (*symbol).st_value as usize).collect());
         Some(chosen.into_iter().map(|(_, name)| name.into()).collect())
@@ -93,9 +38,8 @@ pub unsafe fn clear_weak_references(object: &Object, is_chosen: impl Fn(&CStr, u
         let dynamic = Dynamic::of(object)?;
         let count = dynamic.value(DT_RELASZ)? / size_of::<Elf64_Rela>();
         let relocations = std::slice::from_raw_parts(dynamic.address(DT_RELA)? as *const Elf64_Rela, count);
-        let symbol = dynamic.symbols()?;
         let chosen = relocations.iter().filter_map(|relocation| {
-            let (symbol, name) = symbol((relocation.r_info >> 32) as usize);
+            let (symbol, name) = dynamic.symbol((relocation.r_info >> 32) as usize);
             let place = object.bias.wrapping_add(relocation.r_offset as usize);
             let is_weak = (*symbol).st_info >> 4 == STB_WEAK && (*symbol).st_shndx == SHN_UNDEF;
             (is_weak && place.is_multiple_of(8) && is_chosen(name, *(place as *const usize))).then_some(place)

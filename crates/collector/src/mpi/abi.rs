@@ -115,8 +115,7 @@ fn has_standard_abi(library: &Object) -> bool {
 }
 
 fn open_mpi(library: &Object) -> Option<Abi> {
-    let handle =
-        |name: &CStr| library.symbol(name).map(|own| Key(loader::global_symbol(name).unwrap_or(own)));
+    let handle = |name: &CStr| library.symbol(name).map(|own| Key(loader::first_symbol(name).unwrap_or(own)));
     Some(Abi {
         handle_bytes: 8,
         status_bytes: 24,

@@ -5,11 +5,10 @@
 
 use std::ffi::{CStr, CString};
 
-use crate::guest;
 use crate::loader::{self, Object, tables};
 
 fn collector() -> Option<Object> {
-    loader::objects().into_iter().find(|object| object.contains(collector as *const () as usize))
+    loader::object_at(collector as *const () as usize)
 }
 
 fn is_only_ours(name: &CStr) -> bool {
@@ -21,7 +20,7 @@ pub fn withdraw(library: &Object) {
     let Some(own) = collector() else { return };
     // SAFETY: the collector is never unloaded.
     let mut absent: Vec<CString> =
-        unsafe { tables::hide_exports(&own, |name| is_only_ours(name) && library.symbol(name).is_none()) };
+        unsafe { tables::hide_exports(&own, |name| library.symbol(name).is_none() && is_only_ours(name)) };
     absent.sort();
     let is_withdrawn = |name: &CStr, address| {
         own.contains(address) && absent.binary_search_by(|absent| absent.as_c_str().cmp(name)).is_ok()
@@ -45,15 +44,8 @@ fn withdraw_for_lack_of_mpi() {
     }
 }
 
-/// The program may look before its first call. For an MPI that is loaded later, that call has to do.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static AT_LOAD: extern "C" fn() = {
-    extern "C" fn at_load() {
-        guest::shielded(|| match loader::next_symbol(c"PMPI_Init") {
-            Some(_) => _ = super::library(),
-            None => withdraw_for_lack_of_mpi(),
-        });
-    }
-    at_load
-};
+// The program may look before its first call. For an MPI that is loaded later, that call has to do.
+crate::at_load!(match loader::next_symbol(c"PMPI_Init") {
+    Some(_) => _ = super::library(),
+    None => withdraw_for_lack_of_mpi(),
+});

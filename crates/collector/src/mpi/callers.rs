@@ -9,8 +9,8 @@ use std::sync::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Caller;
-use crate::guest;
 use crate::loader::{self, Object};
+use crate::{budget, guest};
 
 /// A library that defines one of these is MPI, or its binding for Fortran or C++.
 const MPI_SYMBOLS: [&CStr; 7] = [
@@ -61,16 +61,17 @@ impl Cache {
         // Asking the loader touches tens of KiB of a thread's stack, so each thread tells the others.
         static SHARED: Mutex<FxHashMap<usize, bool>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
         let find = || {
+            budget::make_room(&mut self.0);
             if let Some(&known) = guest::lock(&SHARED).get(&address) {
                 return *self.0.entry(address).or_insert(known);
             }
-            let object = loader::objects().into_iter().find(|object| object.contains(address));
+            let object = loader::object_at(address);
             let is_program = !object.is_some_and(|object| is_part_of_mpi(&object))
                 || passes_on(loader::function_at(address - 1).as_deref(), function);
             guest::lock(&SHARED).insert(address, is_program);
             *self.0.entry(address).or_insert(is_program)
         };
-        guest::shielded(find).unwrap_or(true)
+        loader::in_turn(find).unwrap_or(true)
     }
 }
 

@@ -8,8 +8,8 @@ use trace_format::Class;
 
 use super::{Calls, Kind, Origin};
 use crate::function::Function;
-use crate::guest;
 use crate::sites::{self, Places, Registers, Unloads};
+use crate::{budget, guest};
 
 /// The group of the program's functions, unless it names another.
 pub const APPLICATION: &str = "Application";
@@ -71,9 +71,8 @@ impl Functions {
     }
 
     pub fn at(&mut self, address: usize) -> &'static Function {
-        self.by_address
-            .entry(address)
-            .or_insert_with(|| user_function(&sites::function_name(address), APPLICATION))
+        let name = || user_function(&sites::function_name(address), APPLICATION);
+        budget::cached(&mut self.by_address, address, name)
     }
 
     pub fn pop(&mut self) {
@@ -122,12 +121,6 @@ impl Calls<'_> {
         let frame = if is_tail_call { Frame::of(program) } else { self.stack.functions.frame(program) };
         self.close_gone(frame);
         self.close_functions(self.stack.functions.position(frame, |active| active.function == function));
-    }
-
-    /// Then other threads that we record would wait for the loader's lock.
-    pub fn is_in_loader(&mut self, registers: Registers) -> bool {
-        let functions = &mut self.stack.functions;
-        functions.program(registers).is_some_and(|program| functions.places.is_in_loader(program))
     }
 
     /// `registers` are those of one of our functions.

@@ -1,30 +1,28 @@
 //! The calls that stay open while the program runs on: its instrumented functions, its own regions, and OpenMP's.
 //!
 //! Each thread keeps a stack of them, so that they nest in the trace whatever the program does. The stack is
-//! kept before `MPI_Init` too, and is all that is kept then: what is open when the recording starts is entered.
+//! kept before `MPI_Init` too, when its calls go into the thread's [`early`] log.
 
 mod functions;
 mod origin;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use functions::Functions;
 pub use functions::{APPLICATION, user_function};
 pub use origin::{Location, Origin};
-use trace_format::{NO_SITE, RankRecord, Ticks};
+use trace_format::{NO_SITE, Ticks};
 
+use crate::early::{self, Early};
 use crate::function::Function;
+use crate::guest;
 use crate::openmp::Worker;
 use crate::sites::Registers;
 use crate::thread::{Held, Thread};
-use crate::{guest, output, session};
 
 /// Beyond this, begins with no end must be leaking.
 const MOST_REGIONS: usize = 1 << 12;
-
-static HAS_LEFT_OUT: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static STACK: RefCell<Option<Stack>> = const { RefCell::new(None) };
@@ -50,6 +48,16 @@ enum Kind {
     Parallel(&'static Function),
 }
 
+impl Kind {
+    #[inline(always)]
+    fn function(self, functions: &mut Functions) -> &'static Function {
+        match self {
+            Self::Function(address) => functions.at(address),
+            Self::Region { function, .. } | Self::Parallel(function) => function,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Open {
     kind: Kind,
@@ -58,7 +66,7 @@ struct Open {
 
 struct Stack {
     open: Vec<Open>,
-    /// So many of them, from the outermost, have gone through the gate.
+    /// So many of them, from the outermost, have gone through the gate, or into the early log.
     entered: usize,
     regions: usize,
     refused_regions: u64,
@@ -67,16 +75,36 @@ struct Stack {
     worker: Option<Arc<Worker>>,
 }
 
+impl Stack {
+    /// As many as there is room for.
+    #[cold]
+    fn log_all(&mut self) {
+        while let Some(&Open { kind, origin }) = self.open.get(self.entered)
+            && early::add(|| Early::enter(kind.function(&mut self.functions), origin))
+        {
+            self.entered += 1;
+        }
+    }
+}
+
 impl Drop for Stack {
-    /// `pthread_exit` leaves functions without a word. The main thread's stay open, to show where it called `exit`.
+    /// `pthread_exit` leaves functions without a word.
     fn drop(&mut self) {
-        let is_left_open = self.entered > 0 && self.worker.is_none();
+        let left_open = if self.worker.is_none() { self.entered } else { 0 };
         guest::shielded(|| {
-            let mut thread = is_left_open.then(Held::take)?.filter(|thread| thread.events.number() != 0)?;
-            (0..self.entered).for_each(|_| thread.leave());
-            Some(())
+            if early::is_now() {
+                (0..left_open).for_each(|_| early::leave(None));
+            } else if let Some(mut thread) = (left_open > 0).then(Held::take).flatten() {
+                (0..left_open).for_each(|_| thread.leave());
+            }
+            early::end_thread();
         });
     }
+}
+
+/// Ends the calls of this thread, whose state is about to go.
+pub fn end_thread() {
+    let _ = STACK.try_with(|stack| drop(stack.try_borrow_mut().ok().and_then(|mut stack| stack.take())));
 }
 
 pub struct Calls<'a> {
@@ -89,8 +117,7 @@ pub struct Calls<'a> {
 #[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Calls<'_>) -> T) -> Option<T> {
     guest::shielded(|| {
-        let mut thread = Held::take();
-        (thread.is_some() || session::get().is_none()).then_some(())?;
+        let mut thread = if early::is_now() { None } else { Some(Held::take()?) };
         with_thread(thread.as_deref_mut(), |calls| {
             calls.catch_up();
             work(calls)
@@ -115,15 +142,14 @@ fn with_thread<T>(thread: Option<&mut Thread>, work: impl FnOnce(&mut Calls<'_>)
     STACK.try_with(work).ok()?
 }
 
-/// Enters the calls that `MPI_Init` was made within, at the time when it began.
-pub fn start(thread: &mut Thread, ticks: Ticks, registers: Registers) {
-    // Those that were abandoned are not to be entered.
-    with_thread(None, |calls| calls.close_abandoned(registers));
+/// `MPI_Init` must not show within calls that are over.
+pub fn before_init(registers: Registers) {
+    with(|calls| calls.close_abandoned(registers));
+}
+
+/// Enters the calls that `MPI_Init` was made within, and that found no room in the log, at the time when it began.
+pub fn start(thread: &mut Thread, ticks: Ticks) {
     with_thread(Some(thread), |calls| calls.enter_all(Some(ticks)));
-    if HAS_LEFT_OUT.load(Relaxed) {
-        let text = "The program's functions, regions and counter values before MPI_Init".into();
-        output::record(RankRecord::Note { label: "Not recorded".into(), text });
-    }
 }
 
 /// An MPI call must not show within calls that are over.
@@ -141,12 +167,17 @@ impl Calls<'_> {
         self.thread.as_deref_mut()
     }
 
-    /// As [`thread`](Self::thread), for an event that is lost without it.
-    pub fn thread_or_leave_out(&mut self) -> Option<&mut Thread> {
-        if self.thread.is_none() && !HAS_LEFT_OUT.load(Relaxed) {
-            HAS_LEFT_OUT.store(true, Relaxed);
+    pub fn is_switched_on(&self) -> bool {
+        self.thread
+            .as_ref()
+            .map_or_else(|| early::wish() != Some(false), |thread| thread.gate.is_switched_on())
+    }
+
+    pub fn switch(&mut self, is_on: bool) {
+        match self.thread() {
+            Some(thread) => thread.switch(is_on),
+            None => early::switch(is_on),
         }
-        self.thread()
     }
 
     /// Returns whether there was room for it.
@@ -221,13 +252,10 @@ impl Calls<'_> {
 
     /// Without a time, now.
     fn enter_all(&mut self, ticks: Option<Ticks>) {
-        let Some(thread) = &mut self.thread else { return };
+        let Some(thread) = &mut self.thread else { return self.stack.log_all() };
         let Stack { open, entered, functions, .. } = self.stack;
         for Open { kind, origin } in &mut open[*entered..] {
-            let function = match *kind {
-                Kind::Function(address) => functions.at(address),
-                Kind::Region { function, .. } | Kind::Parallel(function) => function,
-            };
+            let function = kind.function(functions);
             let site = Cell::new(NO_SITE);
             let find_site = |sites: &mut _| {
                 site.set(origin.site(sites));
@@ -261,10 +289,15 @@ impl Calls<'_> {
             Kind::Parallel(_) => {}
         }
         let depth = self.stack.open.len();
+        let was_entered = self.stack.entered > depth;
         self.stack.entered = self.stack.entered.min(depth);
-        if let Some(thread) = self.thread_or_leave_out() {
-            thread.leave_at(ticks.unwrap_or_else(|| thread.events.read_clock()));
-            thread.has_open_calls = depth > 0;
+        match self.thread() {
+            _ if !was_entered => {}
+            Some(thread) => {
+                thread.leave_at(ticks.unwrap_or_else(|| thread.events.read_clock()));
+                thread.has_open_calls = depth > 0;
+            }
+            None => early::leave(ticks),
         }
         Some(open)
     }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{IS_IN_GOMP, Team};
 use crate::loader::{self, Object};
 use crate::sites::Unloads;
-use crate::{guest, session};
+use crate::{budget, guest};
 
 /// What the compiler makes of a region's code. Cancelling a thread unwinds through it.
 type Body = unsafe extern "C-unwind" fn(*mut c_void);
@@ -33,7 +33,7 @@ impl Launch {
     /// `None` if the region is not recorded.
     fn start(body: Body, data: *mut c_void, reductions: usize) -> Option<Self> {
         // The body's first instruction has the directive's line. The return address would not after a tail call.
-        let team = session::is_recording().then(|| Team::start(body as usize + 1))??;
+        let team = Team::start(body as usize + 1)?;
         // SAFETY: it has no preconditions.
         Some(Self { reductions, body, data, starter: unsafe { libc::pthread_self() }, team })
     }
@@ -80,7 +80,7 @@ fn real(name: &'static CStr, body: Body) -> usize {
             if unloads.happened() {
                 found.clear();
             }
-            *found.entry((name.as_ptr() as usize, body as usize)).or_insert_with(find)
+            budget::cached(found, (name.as_ptr() as usize, body as usize), find)
         })
     };
     guest::shielded(|| cached().unwrap_or_else(|_| find())).flatten().unwrap_or_else(|| {
@@ -99,7 +99,10 @@ fn find(name: &CStr, body: usize) -> Option<usize> {
     let caller = position(body);
     let is_foreign = |&address: &usize| position(address).is_some_and(|found| !objects[found].is_collector());
     let own = caller.and_then(|caller| objects[caller].needed_symbol(name)).filter(is_foreign);
+    let object = |address| Some(&objects[position(address)?]);
+    let fits = |global, own| Some(objects[caller?].would_accept(object(global)?, object(own)?));
     match (loader::next_symbol(name), own) {
+        (Some(global), Some(own)) if fits(global, own) == Some(false) => Some(own),
         // It became global after the library was bound.
         (Some(global), Some(own)) if position(global) > position(own).max(caller) => Some(own),
         (global, own) => global.or(own).or_else(|| any_runtime(name)?.symbol(name)),

@@ -15,9 +15,11 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use ompt::check_tool;
 use trace_format::{Class, RankRecord, Ticks};
 
+use crate::clock::Clock;
+use crate::early::{self, Early};
 use crate::function::Function;
 use crate::mailbox::Mailbox;
-use crate::nesting::{self, Origin};
+use crate::nesting::{self, Calls, Origin};
 use crate::output;
 use crate::sites::Registers;
 use crate::thread::Thread;
@@ -49,23 +51,19 @@ impl Team {
     fn start(address: usize) -> Option<Self> {
         let registers = Registers::here();
         nesting::with(|calls| {
-            let is_switched_on = calls.thread()?.gate.is_switched_on();
-            if calls.is_in_loader(registers) {
-                return None;
-            }
+            let is_switched_on = calls.is_switched_on();
             calls.close_abandoned(registers);
             calls.begin_parallel(&PARALLEL, Origin::Address(address), None);
-            Some(Self { address, is_switched_on, members: Mailbox::new() })
-        })?
+            Self { address, is_switched_on, members: Mailbox::new() }
+        })
     }
 
     /// On each other thread.
     fn join(&self) {
         nesting::with(|calls| {
             calls.end_share(None);
-            let thread = calls.thread()?;
             let begin = |career: &RefCell<Option<Career>>| {
-                career.borrow_mut().get_or_insert_with(|| Career::new(thread)).begin_share(self, thread)
+                career.borrow_mut().get_or_insert_with(|| Career::new(calls)).begin_share(self, calls)
             };
             let worker = CAREER.try_with(begin).ok()?;
             calls.begin_parallel(&PARALLEL, Origin::Address(self.address), Some(worker));
@@ -78,12 +76,13 @@ impl Drop for Team {
     /// On the starting thread, once all have finished.
     fn drop(&mut self) {
         let ended = nesting::with(|calls| {
-            let ticks = calls.thread()?.events.read_clock();
+            let ticks =
+                calls.thread().map_or_else(|| Clock::choose().now(), |thread| thread.events.read_clock());
             calls.end_parallel();
-            Some(ticks)
+            ticks
         });
         self.members.receive(|members| {
-            for ((worker, state), ticks) in members.zip(ended.flatten().into_iter().cycle()) {
+            for ((worker, state), ticks) in members.zip(ended.into_iter().cycle()) {
                 let _ = worker.state.compare_exchange(*state, ticks, Relaxed, Relaxed);
             }
         });
@@ -102,29 +101,55 @@ impl Worker {
     pub fn idle_since(&self) -> Option<Ticks> {
         Some(self.state.load(Relaxed)).filter(|state| state & BUSY == 0)
     }
+
+    /// Tells the trace that this is the worker's thread.
+    pub fn announce(self: Arc<Self>, thread: &Thread) {
+        let thread = thread.events.number();
+        output::record(RankRecord::Worker { thread, idle_since: 0 });
+        WORKERS.send(Watched { thread, worker: self, seen: None, reported: None });
+    }
 }
 
 /// What a worker keeps to itself.
 struct Career {
     worker: Arc<Worker>,
+    is_announced: bool,
+    /// Its shares so far came before the recording.
+    is_early: bool,
     shares: u64,
     /// As its last team's starting thread was.
     was_switched_on: bool,
 }
 
 impl Career {
-    fn new(thread: &Thread) -> Self {
-        let (number, worker) = (thread.events.number(), Arc::new(Worker { state: BUSY.into() }));
-        output::record(RankRecord::Worker { thread: number, idle_since: 0 });
-        WORKERS.send(Watched { thread: number, worker: worker.clone(), seen: None, reported: None });
-        Self { worker, shares: 0, was_switched_on: thread.gate.is_switched_on() }
+    fn new(calls: &Calls<'_>) -> Self {
+        let worker = Arc::new(Worker { state: BUSY.into() });
+        Self {
+            worker,
+            is_announced: false,
+            is_early: true,
+            shares: 0,
+            was_switched_on: calls.is_switched_on(),
+        }
     }
 
-    fn begin_share(&mut self, team: &Team, thread: &mut Thread) -> Arc<Worker> {
+    fn begin_share(&mut self, team: &Team, calls: &mut Calls<'_>) -> Arc<Worker> {
+        self.is_announced = self.is_announced
+            || match calls.thread() {
+                Some(thread) => {
+                    self.worker.clone().announce(thread);
+                    true
+                }
+                None => early::add(|| Early::Worker(self.worker.clone())),
+            };
+        // `PROCESS` has had its say since.
+        if self.is_early && calls.thread().is_some() {
+            (self.is_early, self.was_switched_on) = (false, calls.is_switched_on());
+        }
         // Only changes are followed, so that the program can still switch a worker itself.
         if self.was_switched_on != team.is_switched_on {
             self.was_switched_on = team.is_switched_on;
-            if team.is_switched_on { thread.resume() } else { thread.pause() }
+            calls.switch(team.is_switched_on);
         }
         self.shares += 1;
         self.worker.state.store(BUSY | self.shares, Relaxed);

@@ -59,7 +59,7 @@ unsafe extern "C" fn ompt_start_tool(version: c_uint, runtime: *const c_char) ->
         // The runtime loads these only if we decline.
         if env::var_os("OMP_TOOL_LIBRARIES").is_some_and(|list| !list.is_empty()) {
             give_way("OMP_TOOL_LIBRARIES".into());
-        } else if loader::global_symbol(c"__tsan_init").is_some() {
+        } else if loader::first_symbol(c"__tsan_init").is_some() {
             give_way("ThreadSanitizer".into());
         } else {
             return Box::into_raw(Box::new(Tool { initialize, finalize, data: ptr::null() }));
@@ -77,7 +77,7 @@ fn may_be_tool(object: &Object) -> bool {
 /// When the recording starts. A tool that comes before us in the loader's order is taken without our being asked.
 pub fn check_tool() {
     let objects = loader::objects();
-    let first = loader::global_symbol(START_TOOL);
+    let first = loader::first_symbol(START_TOOL);
     if let Some(tool) = objects.iter().find(|object| first.is_some_and(|first| object.contains(first)))
         && may_be_tool(tool)
     {
@@ -124,7 +124,7 @@ unsafe extern "C" fn parallel_begin(
     // The runtime starts a region of its own, from nowhere, in each team of a league.
     let is_wanted = !IS_IN_GOMP.replace(false) && flags & PARALLEL_LEAGUE == 0 && return_address != 0;
     let start = |started: &RefCell<Vec<_>>| {
-        let team = (is_wanted && session::is_recording()).then(|| Team::start(return_address)).flatten();
+        let team = is_wanted.then(|| Team::start(return_address)).flatten();
         let mut started = started.borrow_mut();
         started.push(team.map(Box::new));
         started.last().and_then(Option::as_deref).map_or(ptr::null(), ptr::from_ref)

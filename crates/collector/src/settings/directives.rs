@@ -45,8 +45,7 @@ pub static ACTING: [Directive; 23] = [
     other("PCTRACE", "(up to the program's own call)", |to, words| {
         values::depth(words).map(|it| to.depth = it)
     }),
-    // The one way of walking the stack is both fast and safe.
-    other("PCTRACE-FAST", "ON", |_, words| boolean(words).map(drop)),
+    other("PCTRACE-FAST", "ON", |to, words| boolean(words).map(|it| to.fast_stacks = it)),
     other("CLUSTER", "0:N ON", |to, words| {
         Selection::parse(Unit::Node, words).map(|it| to.selections.extend(it))
     }),
@@ -62,7 +61,7 @@ pub static ACTING: [Directive; 23] = [
         rules::parse(words, |name| format!("**:{name}")).map(|it| to.rules.extend(it))
     }),
     other("MEM-BLOCKSIZE", "64KB", |to, words| values::size(words).map(|it| to.block_bytes = it)),
-    other("MEM-MAXBLOCKS", "256", |to, words| values::number(one(words)?).map(|it| to.max_blocks = it)),
+    other("MEM-MAXBLOCKS", "384", |to, words| values::number(one(words)?).map(|it| to.max_blocks = it)),
     other("MEM-OVERWRITE", "OFF", |to, words| boolean(words).map(|it| to.overwrite = it)),
     other("AUTOFLUSH", "ON", |to, words| boolean(words).map(|it| to.autoflush = it)),
     other("STATISTICS", "OFF", |to, words| boolean(words).map(|it| to.statistics = it)),

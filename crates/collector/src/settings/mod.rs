@@ -48,6 +48,8 @@ pub struct Settings {
     pub current_dir: Option<PathBuf>,
     pub single_file: bool,
     pub depth: Depth,
+    /// `PCTRACE-FAST`.
+    pub fast_stacks: bool,
     /// `PROCESS` and `CLUSTER`, in order.
     pub selections: Vec<Selection>,
     /// In order and apart. With none, all time is recorded.
@@ -84,11 +86,12 @@ impl Default for Settings {
             current_dir: None,
             single_file: false,
             depth: Depth::default(),
+            fast_stacks: true,
             selections: Vec::new(),
             windows: Vec::new(),
             rules: Vec::new(),
             block_bytes: 64 << 10,
-            max_blocks: 256,
+            max_blocks: 384,
             overwrite: false,
             autoflush: true,
             statistics: false,

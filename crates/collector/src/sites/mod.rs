@@ -5,6 +5,7 @@ mod modules;
 mod places;
 mod recent;
 mod symbols;
+mod thorough;
 mod unloading;
 mod unwind;
 
@@ -23,13 +24,15 @@ use unwind::Input;
 pub use unwind::Registers;
 
 use crate::settings::{Depth, MAX_FRAMES};
-use crate::{guest, hash, output};
+use crate::{budget, guest, hash, output, session};
 
 /// What one thread has learnt, so that a stack that it has seen costs a comparison or a table look-up a frame.
 pub struct Cache {
     depth: Depth,
     /// The walk ends after this many frames of the program itself.
     own_frames: usize,
+    /// `PCTRACE-FAST`.
+    is_fast: bool,
     unloads: Unloads,
     places: Places,
     recent: Recent,
@@ -42,11 +45,17 @@ impl Cache {
         Self {
             depth,
             own_frames: if depth == Depth::ToOwnCode { modules::frames_to_own_call() } else { usize::MAX },
+            is_fast: session::get().is_none_or(|session| session.settings.fast_stacks),
             unloads: Unloads::default(),
             places: Places::of_this_thread(),
             recent: Recent::new(),
             sites: FxHashMap::default(),
         }
+    }
+
+    /// Makes it the calling thread's. It must not have walked a stack yet.
+    pub fn move_here(&mut self) {
+        self.places = Places::of_this_thread();
     }
 
     /// `registers` are those of one of our functions that is still running on this thread.
@@ -60,6 +69,10 @@ impl Cache {
 
     #[inline(never)]
     fn walk_to_site(&mut self, registers: Registers) -> u32 {
+        // The end of a coroutine's stack may hold anything, and the full unwinder would follow it.
+        if !self.is_fast && self.places.stack.contains(&registers.sp) {
+            return self.unwind_to_site();
+        }
         let (mut key, mut walk) = (0, self.recent.begin(registers));
         self.walk(registers, |address| key = hash::mix(key, address as u64), |input| walk.note(input));
         let site = match self.sites.get(&key) {
@@ -71,6 +84,35 @@ impl Cache {
         site
     }
 
+    #[inline(never)]
+    fn unwind_to_site(&mut self) -> u32 {
+        let (mut wanted, mut addresses, mut count) = (self.wanted(), [0; MAX_FRAMES], 0);
+        if wanted.is_more() {
+            thorough::walk(&mut |address| {
+                let Some(owner) = self.places.get(address).owner else { return false };
+                if wanted.takes(owner) {
+                    addresses[count] = address;
+                    count += 1;
+                }
+                wanted.is_more()
+            });
+        }
+        let addresses = &addresses[..count];
+        let key = addresses.iter().fold(0, |key, &address| hash::mix(key, address as u64));
+        // SAFETY: the addresses are on the stack, so their code is loaded.
+        let learn =
+            || site_of(addresses.iter().filter_map(|&address| unsafe { frame_at(address) }).collect());
+        budget::cached(&mut self.sites, key, learn)
+    }
+
+    fn wanted(&self) -> Wanted {
+        let (skip, left) = match self.depth {
+            Depth::ToOwnCode => (0, MAX_FRAMES),
+            Depth::Frames { skip, count } => (skip, count),
+        };
+        Wanted { skip, left, own_left: self.own_frames }
+    }
+
     /// A site of one frame, unless none are wanted.
     pub fn site_at(&mut self, address: usize) -> u32 {
         if self.unloads.happened() {
@@ -80,33 +122,22 @@ impl Cache {
         // SAFETY: the program is running that code, or will return to it.
         let learn =
             || site_of(is_wanted.then(|| unsafe { frame_at(address) }).flatten().into_iter().collect());
-        *self.sites.entry(hash::mix(0, address as u64)).or_insert_with(learn)
+        budget::cached(&mut self.sites, hash::mix(0, address as u64), learn)
     }
 
     /// Visits the return addresses that are to be recorded, innermost first.
     #[inline(always)]
     fn walk(&mut self, mut frame: Registers, mut visit: impl FnMut(usize), mut note: impl FnMut(Input)) {
-        let (mut skip, mut left) = match self.depth {
-            Depth::ToOwnCode => (0, MAX_FRAMES),
-            Depth::Frames { skip, count } => (skip, count),
-        };
-        let mut own_left = self.own_frames;
+        let mut wanted = self.wanted();
         let is_on_own_stack = self.places.stack.contains(&frame.sp);
-        while left > 0 {
+        while wanted.is_more() {
             let Place { owner: Some(owner), rule } = self.places.get(frame.pc) else { return };
-            if owner != Owner::Mpi {
-                if skip > 0 {
-                    skip -= 1;
-                } else {
-                    visit(frame.pc);
-                    left -= 1;
-                }
-                own_left -= usize::from(owner == Owner::Program);
-                let is_enough = left == 0 || own_left == 0;
-                // The end of a coroutine's stack is unknown, so there only our own and MPI's rules are trusted.
-                if is_enough || !is_on_own_stack {
-                    return;
-                }
+            if wanted.takes(owner) {
+                visit(frame.pc);
+            }
+            // The end of a coroutine's stack is unknown, so there only our own and MPI's rules are trusted.
+            if !wanted.is_more() || owner != Owner::Mpi && !is_on_own_stack {
+                return;
             }
             let stack_end = if is_on_own_stack { self.places.stack.end } else { usize::MAX };
             // SAFETY: the thread's stack is readable from any live frame up; for other stacks see above.
@@ -120,7 +151,7 @@ impl Cache {
     #[cold]
     fn forget(&mut self) {
         self.places.forget();
-        self.recent = Recent::new();
+        self.recent.forget();
         self.sites.clear();
     }
 
@@ -129,7 +160,33 @@ impl Cache {
         let mut frames = Vec::new();
         // SAFETY: the address is on the stack, so its code is loaded.
         self.walk(registers, |address| frames.extend(unsafe { frame_at(address) }), drop);
-        *self.sites.entry(key).or_insert(site_of(frames))
+        budget::cached(&mut self.sites, key, || site_of(frames))
+    }
+}
+
+/// The frames that a walk has yet to pass over, to record, and to meet of the program's own.
+struct Wanted {
+    skip: usize,
+    left: usize,
+    own_left: usize,
+}
+
+impl Wanted {
+    #[inline(always)]
+    fn is_more(&self) -> bool {
+        self.left > 0 && self.own_left > 0
+    }
+
+    /// Whether the next frame is to be recorded.
+    #[inline(always)]
+    fn takes(&mut self, owner: Owner) -> bool {
+        if owner == Owner::Mpi {
+            return false;
+        }
+        self.own_left -= usize::from(owner == Owner::Program);
+        let is_taken = self.skip == 0;
+        *if is_taken { &mut self.left } else { &mut self.skip } -= 1;
+        is_taken
     }
 }
 

@@ -23,8 +23,11 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/usr/lib", "/usr/lib64", "/lib", "/lib64"];
 /// so without optimisation up to three of them are MPI's, which only the debug information tells.
 /// So it is with the Fortran binding of a static MPI.
 pub fn frames_to_own_call() -> usize {
-    let is_mpi_static = mpi::library().is_some_and(Object::is_linked_with_collector);
-    if is_mpi_static || loader::global_symbol(c"_ZN3MPI10COMM_WORLDE").is_some() { 4 } else { 1 }
+    static FRAMES: OnceLock<usize> = OnceLock::new();
+    *FRAMES.get_or_init(|| {
+        let is_mpi_static = mpi::library().is_some_and(Object::is_linked_with_collector);
+        if is_mpi_static || loader::first_symbol(c"_ZN3MPI10COMM_WORLDE").is_some() { 4 } else { 1 }
+    })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,21 +50,19 @@ pub struct Module {
 static KNOWN: Mutex<Vec<Arc<Module>>> = Mutex::new(Vec::new());
 
 /// A library that returns under the same name, and at the same address, may have been rebuilt.
-pub fn forget_unloaded() {
+pub fn forget_unloaded() -> Vec<Arc<Module>> {
     let loaded = loader::objects();
-    guest::lock(&KNOWN).retain(|module| loaded.iter().any(|object| module.is(object)));
+    let is_gone = |module: &mut Arc<Module>| !loaded.iter().any(|object| module.object.is(object));
+    guest::lock(&KNOWN).extract_if(.., is_gone).collect()
 }
 
 impl Module {
-    fn is(&self, object: &Object) -> bool {
-        self.object.bias == object.bias && self.object.name == object.name
-    }
-
     /// Asks the loader each time, since libraries come and go.
     pub fn containing(address: usize) -> Option<Arc<Self>> {
-        let object = loader::objects().into_iter().find(|object| object.contains(address))?;
-        let find =
-            |known: &[Arc<Self>], object: &Object| known.iter().find(|known| known.is(object)).cloned();
+        let object = loader::object_at(address)?;
+        let find = |known: &[Arc<Self>], object: &Object| {
+            known.iter().find(|known| known.object.is(object)).cloned()
+        };
         if let Some(known) = find(&guest::lock(&KNOWN), &object) {
             return Some(known);
         }

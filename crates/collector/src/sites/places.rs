@@ -2,15 +2,15 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::ptr;
 use std::sync::{LazyLock, Mutex, MutexGuard};
-use std::{iter, ptr};
 
 use rustc_hash::FxHashMap;
 
 use super::modules::{Module, Owner};
-use super::unloading::{self, Unloads};
+use super::unloading::Unloads;
 use super::unwind::{Registers, Rule};
-use crate::{guest, loader};
+use crate::{budget, guest, loader};
 
 /// Asking the loader touches tens of KiB of a thread's stack and heap, so each thread tells the others.
 fn shared() -> MutexGuard<'static, (Unloads, FxHashMap<usize, Place>)> {
@@ -33,13 +33,11 @@ pub struct Places {
     /// The thread's own stack. Empty if it cannot be told.
     pub stack: Range<usize>,
     known: FxHashMap<usize, Place>,
-    /// The loader's count of loads, when this thread was last seen outside it.
-    loads: u64,
 }
 
 impl Places {
     pub fn of_this_thread() -> Self {
-        Self { stack: stack_of_this_thread(), known: FxHashMap::default(), loads: 0 }
+        Self { stack: stack_of_this_thread(), known: FxHashMap::default() }
     }
 
     pub fn forget(&mut self) {
@@ -72,27 +70,11 @@ impl Places {
         self.stack.contains(&frame.sp).then_some(frame)
     }
 
-    /// Whether this thread runs a library's constructor for `dlopen`, and so holds the loader's lock.
-    pub fn is_in_loader(&mut self, frame: Registers) -> bool {
-        let (loads, _) = unloading::loads_and_unloads();
-        if loads == self.loads {
-            return false;
-        }
-        // SAFETY: it has no preconditions.
-        let base = unsafe { libc::getauxval(libc::AT_BASE) } as usize;
-        let loader = loader::objects().into_iter().find(|object| object.contains(base));
-        let mut frames = iter::successors(Some(frame), |&frame| self.caller(frame));
-        let is_in_loader = loader.is_some_and(|loader| frames.any(|frame| loader.contains(frame.pc)));
-        if !is_in_loader {
-            self.loads = loads;
-        }
-        is_in_loader
-    }
-
     #[cold]
     fn learn(&mut self, address: usize) -> Place {
-        let shared = shared().1.get(&address).copied();
-        *self.known.entry(address).or_insert(shared.unwrap_or_else(|| Self::find(address)))
+        let told = || shared().1.get(&address).copied();
+        let found = told().or_else(|| loader::in_turn(|| told().unwrap_or_else(|| Self::find(address))));
+        budget::cached(&mut self.known, address, || found.unwrap_or(Place { owner: None, rule: None }))
     }
 
     #[inline(never)]

@@ -4,10 +4,13 @@
 //! same, so is its site.
 
 use super::unwind::{Input, Registers};
+use crate::budget;
 
 const SETS: usize = 64;
 /// Enough for the calls of one MPI function in a halo exchange, which differ only in their return address.
 const WAYS: usize = 8;
+/// What a walk takes, with its words and its place in a set.
+const WALK_BYTES: usize = 384;
 
 #[derive(Default)]
 pub struct Walk {
@@ -54,11 +57,17 @@ impl Walk {
 pub struct Recent {
     sets: [Vec<Walk>; SETS],
     replaced: usize,
+    /// How many more walks the budget has been charged for.
+    room: usize,
 }
 
 impl Recent {
     pub fn new() -> Self {
-        Self { sets: [const { Vec::new() }; SETS], replaced: 0 }
+        Self { sets: [const { Vec::new() }; SETS], replaced: 0, room: 1 }
+    }
+
+    pub fn forget(&mut self) {
+        self.room += self.sets.iter_mut().map(|set| std::mem::take(set).len()).sum::<usize>();
     }
 
     #[inline(always)]
@@ -74,14 +83,23 @@ impl Recent {
 
     /// A walk to fill in and [`keep`](Self::keep). It takes the place, and the memory, of an older one.
     pub fn begin(&mut self, start: Registers) -> Walk {
+        let is_full = self.sets[Self::set(start)].len() == WAYS;
+        if !is_full {
+            if self.room == 0 && !budget::grow(WALK_BYTES) {
+                self.forget();
+            }
+            self.room = self.room.saturating_sub(1);
+        }
         let set = &mut self.sets[Self::set(start)];
         self.replaced = (self.replaced + 1) % WAYS;
-        let mut words = if set.len() == WAYS { set.swap_remove(self.replaced).words } else { Vec::new() };
+        let mut words = if is_full { set.swap_remove(self.replaced).words } else { Vec::new() };
         words.clear();
         Walk { start, words, ..Walk::default() }
     }
 
     pub fn keep(&mut self, walk: Walk) {
-        self.sets[Self::set(walk.start)].push(walk);
+        let set = &mut self.sets[Self::set(walk.start)];
+        set.reserve_exact(1);
+        set.push(walk);
     }
 }

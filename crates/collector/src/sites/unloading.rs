@@ -2,11 +2,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::modules;
-use crate::guest;
+use crate::{early, guest, loader};
 
 /// The loader's count of unloaded objects, as of the last `dlclose`.
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
@@ -35,36 +35,27 @@ impl Unloads {
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn dlclose(handle: *mut c_void) -> c_int {
     type Close = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
-    // No lock: destructors call this under the loader's, which `dlsym` takes too.
-    static REAL: AtomicUsize = AtomicUsize::new(0);
-    if REAL.load(Relaxed) == 0 {
-        // SAFETY: the name is a C string.
-        REAL.store(unsafe { libc::dlsym(libc::RTLD_NEXT, c"dlclose".as_ptr()) } as usize, Relaxed);
-    }
-    // SAFETY: it is null or the next `dlclose`.
-    let Some(real) = (unsafe { mem::transmute::<usize, Option<Close>>(REAL.load(Relaxed)) }) else {
-        return 0;
-    };
-    // SAFETY: the caller's promise.
-    let result = unsafe { real(handle) };
+    guest::shielded(loader::tell_of_pins);
+    // SAFETY: it is the next `dlclose`, and the caller's promise.
+    let result = unsafe { mem::transmute::<usize, Close>(crate::next!(dlclose))(handle) };
     guest::shielded(|| {
-        let (_, unloaded) = loads_and_unloads();
+        let unloaded = unloads();
         if unloaded > UNLOADED.load(Relaxed) {
-            modules::forget_unloaded();
+            modules::forget_unloaded().iter().for_each(|module| early::forget_lines_in(&module.object));
             UNLOADED.fetch_max(unloaded, Release);
         }
     });
     result
 }
 
-/// How many objects the loader has added and removed so far.
-pub fn loads_and_unloads() -> (u64, u64) {
+/// How many objects the loader has removed so far.
+fn unloads() -> u64 {
     unsafe extern "C" fn read(info: *mut libc::dl_phdr_info, _size: usize, count: *mut c_void) -> c_int {
         // SAFETY: the loader describes a loaded object, and passes on the pointer that it was given below.
-        unsafe { *count.cast::<(u64, u64)>() = ((*info).dlpi_adds, (*info).dlpi_subs) };
+        unsafe { *count.cast::<u64>() = (*info).dlpi_subs };
         1
     }
-    let mut count = (0u64, 0u64);
+    let mut count = 0u64;
     // SAFETY: `read` takes the pointer for what it is.
     unsafe { libc::dl_iterate_phdr(Some(read), (&raw mut count).cast()) };
     count

@@ -50,7 +50,7 @@ macro_rules! recorded_row {
     ($name:expr, ($($argument:ident $(: $type:ty)?),*) => $module:ident::$hook:ident($($input:expr),*)) => {
         export_c!($name, ($($argument: argument_type!($($type)?)),*) -> c_int, |wrapped, _, as_real| {
             let Some(real) = wrapped.real().map(as_real) else { return crate::mpi::unsupported() };
-            let Some(thread) = crate::thread::Held::take() else { return real($($argument),*) };
+            let Some(thread) = crate::thread::Held::take_or_borrow() else { return real($($argument),*) };
             let hook = |thread: &mut crate::thread::Thread| crate::hooks::$module::$hook(thread, $($input),*);
             let mut call = crate::call::Call::enter(thread, &wrapped.function, hook);
             let result = real($($argument),*);

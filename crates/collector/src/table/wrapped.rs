@@ -11,7 +11,7 @@ use crate::call::Call;
 use crate::function::Function;
 use crate::mpi::{self, Caller, Word};
 use crate::thread::Held;
-use crate::{guest, hooks, loader};
+use crate::{hooks, loader};
 
 /// An MPI function that we stand in for.
 #[derive(Debug)]
@@ -47,7 +47,7 @@ impl Wrapped {
 
     fn find_other_wrapper(&self, real: usize) -> Option<usize> {
         let next = loader::next_symbol(&CString::new(self.symbol).ok()?).filter(|&next| next != real)?;
-        let owner = loader::objects().into_iter().find(|object| object.contains(next))?;
+        let owner = loader::object_at(next)?;
         (!owner.contains(real) && !owner.is_collector() && !owner.is_linked_with_collector()).then_some(next)
     }
 
@@ -64,11 +64,15 @@ impl Wrapped {
                 library.symbol(name)
             })
         };
-        let address = guest::shielded(find)??;
-        self.other_wrapper
-            .store(guest::shielded(|| self.find_other_wrapper(address)).flatten().unwrap_or(0), Release);
-        self.real.store(address, Release);
-        NonZeroUsize::new(address)
+        let resolve = || {
+            if self.real.load(Acquire) == 0 {
+                let address = find()?;
+                self.other_wrapper.store(self.find_other_wrapper(address).unwrap_or(0), Release);
+                self.real.store(address, Release);
+            }
+            NonZeroUsize::new(self.real.load(Acquire))
+        };
+        loader::in_turn(resolve)?
     }
 
     /// The whole wrapper of a function that is only timed; hundreds share it. `call` is given the address of
@@ -76,8 +80,9 @@ impl Wrapped {
     #[inline(never)]
     pub fn time(&'static self, caller: Caller, call: &mut dyn FnMut(NonZeroUsize) -> Word) -> Word {
         let Some(real) = self.real() else { return mpi::unsupported().into() };
-        let Some(mut thread) = Held::take() else { return call(real) };
+        let Some(mut thread) = Held::take_or_borrow() else { return call(real) };
         if !thread.callers.is_program(caller, self.symbol) {
+            thread.step_aside();
             return call(real);
         }
         let mut recorded = Call::enter(thread, &self.function, hooks::nothing);

@@ -18,7 +18,7 @@ pub struct Activity {
     calls: AtomicU64,
     /// Null between calls.
     function: AtomicPtr<Function>,
-    processor_clock: libc::clockid_t,
+    processor_clock: Option<libc::clockid_t>,
 }
 
 impl Activity {
@@ -26,6 +26,15 @@ impl Activity {
         let mut processor_clock = 0;
         // SAFETY: the thread and the place are live.
         unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut processor_clock) };
+        Self::new(Some(processor_clock))
+    }
+
+    /// Of any threads, whose use of the processor then counts as computing.
+    pub fn of_others() -> Arc<Self> {
+        Self::new(None)
+    }
+
+    fn new(processor_clock: Option<libc::clockid_t>) -> Arc<Self> {
         let activity = Arc::new(Self { calls: 0.into(), function: AtomicPtr::default(), processor_clock });
         THREADS.send(activity.clone());
         activity
@@ -67,7 +76,7 @@ impl Stillness {
                 // A file system may take any time.
                 all_wait &= name.is_some_and(|name| !name.starts_with("MPI_File_"));
                 function = function.or(name);
-                others_ns -= nanos(thread.processor_clock);
+                others_ns -= thread.processor_clock.map_or(0, nanos);
             }
             lives
         });
