@@ -133,6 +133,8 @@ fn many_ranks(bench: &Bench) {
     let whole = viewing::all_ranks(&trace);
     note("Pan or zoom over all 16,384 ranks", &viewing::moves(bench, &trace));
     note("The whole run", &whole);
+    note("Quantitative timeline", &viewing::quantitative(&trace));
+    note("Qualitative timeline of calls", &viewing::qualitative(&trace));
     judge("All 16,384 ranks on one screen, ms", whole.median() * 1e3, 100.0);
 }
 

@@ -90,6 +90,9 @@ pub trait ColumnSink {
 
     /// These columns lie wholly in `path`.
     fn fill(&mut self, columns: Range<usize>, path: PathId);
+
+    /// Whether, in the bin just added, lesser paths count as others.
+    fn note_fold(&mut self, _folded: bool) {}
 }
 
 /// What a bin with more paths than it keeps may pass for.
@@ -207,6 +210,7 @@ impl ThreadCalls<'_> {
                     totals.iter().for_each(|(path, time, _)| sink.add(path, time));
                 } else {
                     stored.take(bin, |path, time| sink.add(path, time));
+                    sink.note_fold(bin.folded);
                 }
             }
             walk.advance_to(column_end, sink);

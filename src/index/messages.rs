@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::manifest::ShardId;
 use super::rows::{MESSAGE_COLUMNS, message};
 use super::store::{Cursor, Shard, SpanSetRef, Summable, Table, Tally};
-use crate::model::{Message, Nanos, Rank, TimeSpan};
+use crate::model::{Message, Nanos, Rank, Time, TimeSpan};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SenderRef {
@@ -106,6 +106,12 @@ impl<'a> SentMessages<'a> {
         classes.map(move |class| (MessageList(class.table), class.within(window)))
     }
 
+    /// Like [`Self::within`], quick ones first, each list with a duration that none of its messages exceeds.
+    pub fn by_length(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>, Nanos)> {
+        let classes = self.sender.messages.classes(self.shard);
+        classes.map(move |class| (MessageList(class.table), class.within(window), class.longest()))
+    }
+
     /// Lists that hold every message with a posting or completion on either side of, or within, `window`.
     /// A message keeps its list and its number in it whatever the window.
     pub fn near(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>)> {
@@ -166,6 +172,20 @@ impl MessageCursor<'_> {
     /// Quicker than reading the whole message.
     pub fn receiver(&mut self, number: u64) -> Rank {
         Rank(self.0.get(number, message::RECEIVER) as u32)
+    }
+
+    /// The time that the list is sorted by, the duration if both ends are there, and the bytes.
+    #[inline]
+    pub fn outline(&mut self, number: u64) -> (Time, Option<Nanos>, u64) {
+        let mut get = |column| self.0.get(number, column);
+        let has_both_ends = get(message::FLAGS) & message::BOTH_ENDS == message::BOTH_ENDS;
+        let duration = has_both_ends.then(|| Nanos(message::flight_ns(get(message::FLIGHT))));
+        (Time(get(0) as i64), duration, get(message::BYTES))
+    }
+
+    /// The first of `numbers` at or after `time`.
+    pub fn first_from(&mut self, numbers: Range<u64>, time: Time) -> u64 {
+        self.0.seek(numbers, time.0 as u64)
     }
 
     pub fn message(&mut self, number: u64) -> Message {

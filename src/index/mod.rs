@@ -11,6 +11,7 @@ mod messages;
 mod paths;
 mod picture;
 mod rows;
+mod samples;
 mod store;
 mod team;
 
@@ -26,6 +27,7 @@ pub use messages::{MessageFields, MessageList, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use rows::{PARTICIPATION_COLUMNS, participation};
+pub use samples::SampleList;
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 

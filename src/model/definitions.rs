@@ -61,6 +61,15 @@ pub struct Counter {
     pub unit: String,
 }
 
+impl Counter {
+    /// The unit of a counter that starts again from zero after each sample.
+    pub const COUNTS_ANEW: &str = "since the last reading";
+
+    pub fn counts_anew(&self) -> bool {
+        self.unit == Self::COUNTS_ANEW
+    }
+}
+
 /// A rank's totals for one function as the collector counted them, over calls that were recorded or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistic {

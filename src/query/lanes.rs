@@ -153,7 +153,7 @@ pub(super) fn leaves_calls_alone(scope: &Scope) -> bool {
         && scope.tag.as_ref().is_none_or(|tag| tag.call_verdict(None, None, None) == Some(false))
 }
 
-fn splits_classes(trace: &Trace, scope: &Scope) -> bool {
+pub(super) fn splits_classes(trace: &Trace, scope: &Scope) -> bool {
     if scope.functions.is_plain() {
         return false;
     }

@@ -16,6 +16,7 @@ mod scope;
 mod seek;
 mod stacks;
 mod stripes;
+mod strips;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub use scope::*;
 pub use seek::*;
 pub use stacks::*;
 pub use stripes::*;
+pub use strips::*;
 pub use summary::*;
 pub use thinning::Thinned;
 pub use timeline::*;

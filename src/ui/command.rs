@@ -193,16 +193,23 @@ pub const MENUS: &[Menu] = &[
     },
     Menu {
         title: "Charts",
-        sections: &[&[
-            view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F),
-            view(ViewCommand::Chart(ChartKind::Messages), "Message profile", CTRL_ALT, Key::M),
-            view(ViewCommand::Chart(ChartKind::Collectives), "Collective profile", CTRL_ALT, Key::C),
-            Entry {
-                command: Command::View(ViewCommand::Chart(ChartKind::Sizes)),
-                label: "Message sizes",
-                shortcut: None,
-            },
-        ]],
+        sections: &[
+            &[
+                view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F),
+                view(ViewCommand::Chart(ChartKind::Messages), "Message profile", CTRL_ALT, Key::M),
+                view(ViewCommand::Chart(ChartKind::Collectives), "Collective profile", CTRL_ALT, Key::C),
+                Entry {
+                    command: Command::View(ViewCommand::Chart(ChartKind::Sizes)),
+                    label: "Message sizes",
+                    shortcut: None,
+                },
+            ],
+            &[
+                view(ViewCommand::Chart(ChartKind::Quantitative), "Quantitative timeline", CTRL_ALT, Key::Q),
+                view(ViewCommand::Chart(ChartKind::Qualitative), "Qualitative timeline", CTRL_ALT, Key::Y),
+                view(ViewCommand::Chart(ChartKind::Counters), "Counter timeline", CTRL_ALT, Key::N),
+            ],
+        ],
     },
     Menu {
         title: "Navigate",

@@ -50,6 +50,8 @@ pub struct Palette {
     pub heat: [Color32; 5],
     /// From less, through no change, to more.
     pub change: [Color32; 5],
+    /// For curves, and other series that are no functions. The first two differ for the colour-blind too.
+    pub curves: [Color32; 8],
     pub keyword: Color32,
     pub literal: Color32,
     pub string: Color32,
@@ -91,6 +93,16 @@ const LIGHT: Palette = Palette {
     overhead: rgb(0xADB3BE),
     heat: [rgb(0xE3F1C4), rgb(0x9AD5BB), rgb(0x45AEC4), rgb(0x2570B2), rgb(0x1B3378)],
     change: [rgb(0x1F5CA8), rgb(0x86B3DE), rgb(0xE2E2E4), rgb(0xF0B070), rgb(0xB34E0B)],
+    curves: [
+        rgb(0x2F6FD0),
+        rgb(0xE08A2E),
+        rgb(0x1E9470),
+        rgb(0xC4476B),
+        rgb(0x8457C8),
+        rgb(0x3FAFD6),
+        rgb(0x8C6A3F),
+        rgb(0x5F6877),
+    ],
     keyword: rgb(0x8A3FC2),
     literal: rgb(0xB0540C),
     string: rgb(0x1E7A47),
@@ -128,6 +140,16 @@ const DARK: Palette = Palette {
     overhead: rgb(0x646C7A),
     heat: [rgb(0x343F78), rgb(0x2C6C90), rgb(0x2C9C8C), rgb(0x7CC86E), rgb(0xEDE56A)],
     change: [rgb(0x8CC2FA), rgb(0x41709F), rgb(0x3B404B), rgb(0xA2683A), rgb(0xF9B265)],
+    curves: [
+        rgb(0x6FA5F5),
+        rgb(0xE5A04F),
+        rgb(0x4FC39E),
+        rgb(0xEB7C9B),
+        rgb(0xB594F0),
+        rgb(0x7FD8EE),
+        rgb(0xC4A77D),
+        rgb(0xA9B1BF),
+    ],
     keyword: rgb(0xC79BF2),
     literal: rgb(0xF0A66B),
     string: rgb(0x8BCB9B),
@@ -210,6 +232,8 @@ pub fn install(context: &egui::Context) {
     context.options_mut(|options| {
         options.fallback_theme = Theme::Light;
         options.zoom_with_keyboard = false;
+        // egui's own Ctrl+Q overlooks Alt and Shift, and so would quit on other commands' keys.
+        options.quit_shortcuts.clear();
     });
 }
 

@@ -57,15 +57,25 @@ fn barrier(from: Ticks, to: Ticks) -> Events {
 
 /// Writes a run of 10 ms. A rank whose events are `None` is missing.
 fn write(scratch: &Scratch, name: &str, ranks: u32, events_of: impl Fn(u32) -> Option<Events>) -> PathBuf {
-    write_with(scratch, name, ranks, &[], events_of)
+    write_defining(scratch, name, ranks, Vec::new(), events_of)
 }
 
-/// `own` are the program's functions, with the ids after those of `FUNCTIONS`.
-fn write_with(
+/// The program's own functions, with the ids after those of `FUNCTIONS`.
+pub fn own_functions(names: &[impl ToString]) -> Vec<Definition> {
+    let function = |(id, name): (u32, &_)| Definition::Function {
+        id,
+        name: ToString::to_string(name),
+        group: "Application".into(),
+        class: Class::Useful,
+    };
+    (FUNCTIONS.len() as u32..).zip(names).map(function).collect()
+}
+
+pub fn write_defining(
     scratch: &Scratch,
     name: &str,
     ranks: u32,
-    own: &[&str],
+    more: Vec<Definition>,
     events_of: impl Fn(u32) -> Option<Events>,
 ) -> PathBuf {
     let notes = vec![("Command".into(), "./solver 'my input'".into())];
@@ -90,14 +100,9 @@ fn write_with(
         first_group: None,
     };
     let mut definitions: Vec<_> = (0..).zip(FUNCTIONS).map(function).collect();
-    definitions.extend((FUNCTIONS.len() as u32..).zip(own).map(|(id, &name)| Definition::Function {
-        id,
-        name: name.into(),
-        group: "Application".into(),
-        class: Class::Useful,
-    }));
     definitions.push(Definition::Site { id: 1, frames: vec![frame("exchange", 3), frame("main", 7)] });
     definitions.push(Definition::Communicator { id: 0, communicator: world });
+    definitions.extend(more);
 
     let mut file = header.encode();
     for rank in 0..ranks {
@@ -140,7 +145,7 @@ pub fn exchange(scratch: &Scratch) -> PathBuf {
 /// rank 1         ex.Send--------   B.
 /// ```
 pub fn nested(scratch: &Scratch) -> PathBuf {
-    write_with(scratch, "nested.stf", 2, &["solve", "exchange"], |rank| {
+    write_defining(scratch, "nested.stf", 2, own_functions(&["solve", "exchange"]), |rank| {
         let call = |function, site, from, to, inner: Events| {
             [vec![(from, Event::Enter { function, site })], inner, vec![(to, Event::Leave)]].concat()
         };

@@ -17,4 +17,5 @@ mod reports;
 mod saving;
 mod scope;
 mod source;
+mod strips;
 mod timeline;

@@ -67,7 +67,9 @@ fn the_real_window_opens_traces_and_quits() {
     wait_until("the first trace has opened", || has_opened("exchange.stf"));
 
     // Open falls back to our picker. Typing may come before that does, so it is repeated; it does no harm.
-    display.xdotool(&scratch, &["windowfocus", "--sync", &window, "key", "ctrl+alt+e", "ctrl+o"]);
+    // Ctrl+Alt+Q opens a chart, and must not pass for Quit.
+    display
+        .xdotool(&scratch, &["windowfocus", "--sync", &window, "key", "ctrl+alt+e", "ctrl+alt+q", "ctrl+o"]);
     wait_until("the second trace has opened", || {
         display.xdotool(&scratch, &["key", "ctrl+a", "type", "chatty.stf"]);
         display.xdotool(&scratch, &["key", "Return", "sleep", "0.5"]);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Shard, ShardWriter, SumTreeRef, Summable, Table, TableRef, TableWriter};
-use crate::model::TimeSpan;
+use crate::model::{Nanos, TimeSpan};
 
 pub struct SpanSetWriter<'a, const K: usize> {
     shard: &'a ShardWriter,
@@ -95,6 +95,11 @@ pub struct SpanClass<'a, const K: usize> {
 }
 
 impl<const K: usize> SpanClass<'_, K> {
+    /// No row reaches further beyond its own time.
+    pub fn longest(&self) -> Nanos {
+        Nanos(self.reach.after as i64)
+    }
+
     /// The rows whose own time lies in `window`.
     pub fn within(&self, window: TimeSpan) -> Range<u64> {
         self.widened(window, Reach::default())

@@ -76,7 +76,8 @@ impl Reader for MemoryReader {
             let (name, members) = (format!("comm{number}"), members[number as usize].clone());
             let communicator = Communicator { name, members, first_group: None };
             registry.define_communicator(registry.communicator(number), communicator);
-            registry.counter(Counter { name: number.to_string(), unit: String::new() });
+            let unit = if number == 2 { Counter::COUNTS_ANEW } else { "" };
+            registry.counter(Counter { name: number.to_string(), unit: unit.into() });
         }
         Ok(self.parts.iter().map(|batch| Box::new(batch.clone()) as Box<dyn Part>).collect())
     }

@@ -9,6 +9,7 @@ mod links;
 mod memory_reader;
 mod pictures;
 mod scopes;
+mod strips;
 mod summaries;
 mod team;
 mod traffic;

@@ -162,6 +162,6 @@ fn counter(event_type: u64, label: Option<&str>) -> Counter {
         Some(label) => label.to_owned(),
         None => format!("Event {event_type}"),
     };
-    let unit = if extrae::counts_anew(event_type) { "since the last reading" } else { "" };
+    let unit = if extrae::counts_anew(event_type) { Counter::COUNTS_ANEW } else { "" };
     Counter { name, unit: unit.to_owned() }
 }

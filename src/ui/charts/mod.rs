@@ -4,6 +4,7 @@ mod frame;
 mod functions;
 mod matrix;
 mod sizes;
+mod strips;
 
 use egui::Ui;
 use serde::{Deserialize, Serialize};
@@ -42,13 +43,14 @@ pub enum ChartKind {
     Messages,
     Collectives,
     Sizes,
+    Quantitative,
+    Qualitative,
+    Counters,
 }
 
 impl ChartKind {
     pub fn is_on_time_axis(self) -> bool {
-        match self {
-            Self::Functions | Self::Messages | Self::Collectives | Self::Sizes => false,
-        }
+        matches!(self, Self::Quantitative | Self::Qualitative | Self::Counters)
     }
 
     /// `options` is an object, in which any key may be missing.
@@ -58,6 +60,9 @@ impl ChartKind {
             Self::Messages => Box::new(matrix::MatrixChart::new(Traffic::Messages, options)?),
             Self::Collectives => Box::new(matrix::MatrixChart::new(Traffic::Collectives, options)?),
             Self::Sizes => Box::new(sizes::SizeHistogram::new(options)?),
+            Self::Quantitative => Box::new(strips::QuantitativeTimeline::new(options)?),
+            Self::Qualitative => Box::new(strips::QualitativeTimeline::new(options)?),
+            Self::Counters => Box::new(strips::CounterTimeline::new(options)?),
         })
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn one_of<T: Copy + PartialEq + Serialize>(choice: T, known: &[T]) ->
     known.contains(&choice).then_some(()).ok_or_else(error)
 }
 
-fn picker<T: Copy + PartialEq>(
+pub(super) fn picker<T: Copy + PartialEq>(
     ui: &mut Ui,
     name: &str,
     choice: &mut T,
