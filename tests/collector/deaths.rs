@@ -138,7 +138,9 @@ fn check_fatal_error(mpi: Mpi) {
     let ((expected, untraced), (found, traced)) = (run(mpi.launch(2)), run(preloaded(mpi.launch(2))));
     assert!(!traced.status.success(), "{traced:?}");
     assert_eq!((traced.status, found), (untraced.status, expected), "{traced:?}\n{untraced:?}");
-    assert_saved(&scratch, EXITED, &traced);
+    // If its launcher is slow to kill it, MPICH 5 runs on and crashes, untraced too.
+    let may_crash = matches!(mpi, Mpi::Mpich5 | Mpi::Standard);
+    assert_saved(&scratch, if may_crash { "rank 0" } else { EXITED }, &traced);
     let last_calls = ["MPI_Send", "MPI_Barrier"].map(|function| calls(&scratch, "deaths.stf", function));
     assert_eq!(last_calls, [1, 1], "{mpi:?}");
 }
