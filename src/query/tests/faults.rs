@@ -45,6 +45,13 @@ fn a_gap_is_never_user_code() {
     let summary = trace.ask(&SummaryRequest).unwrap();
     assert_eq!((summary.total(), summary.not_recorded), (Nanos(50), Nanos(50)));
     assert_eq!(call_at(&trace, 60).function, FunctionId::NOT_RECORDED);
+    // Nor does it pass to the caller of a rejected call, in the sums or in a scan.
+    for filter in ["funcfilter(!fg(f5))", "funcfilter(!start(10ns))"] {
+        let scope =
+            Scope::new(trace.catalog(), Choices { filter: filter.into(), ..Choices::default() }).unwrap();
+        let summary = trace.ask(&SummaryOf { window: TimeSpan::new(Time(15), Time(80)), scope }).unwrap();
+        assert_eq!((summary.total(), summary.not_recorded), (Nanos(15), Nanos(50)));
+    }
     assert_eq!(problems(&trace), []);
 }
 
