@@ -113,10 +113,13 @@ impl MatrixChart {
         {
             (self.zoom, self.zoomed_in) = (Zoom::default(), (by, scopes));
         }
+        let most = [0, 1].map(|axis| most_lines(rect, axis));
+        // Senders and receivers merge alike, so that the diagonal stays one.
+        let most = if by.iter().all(|by| by.is_by_process()) { [most[0].min(most[1]); 2] } else { most };
         let axes = [0, 1].map(|axis| Wanted {
             by: by[axis],
             keys: self.zoom.keys(axis),
-            most: most_lines(rect, axis),
+            most: most[axis],
             keeps_empty: self.options.keep_empty || self.zoom.keeps_empty(axis),
         });
         Question::new(self.traffic, axes, self.options.attribute.needs(), focus, versus)
@@ -141,6 +144,7 @@ impl MatrixChart {
             (0..2).any(|axis| values.counts.lines(axis).iter().any(|line| line.first < line.last));
         let notes = [
             reading.shown.map(Comparison::label),
+            (!values.is_empty() && values.cells().next().is_none()).then(|| values.counts.nothing()),
             is_merged.then_some("Neighbours are merged; zoom in to part them"),
             values.has_one_ended.then_some("A marked corner: one-ended messages"),
         ];

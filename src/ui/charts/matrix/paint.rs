@@ -121,7 +121,7 @@ impl Painting<'_> {
         let widest =
             |names: &[&str]| self.width_of(names.iter().max_by_key(|it| it.chars().count()).unwrap_or(&""));
         let mut names: Vec<&str> = lines.iter().map(|line| line.name.as_str()).collect();
-        if widest(&names) + 6.0 > layout.cell[1] {
+        if widest(&names) + 8.0 > layout.cell[1] {
             let shared = ["Ranks ", "Rank ", "Tags ", "Tag ", "MPI_"];
             names
                 .iter_mut()

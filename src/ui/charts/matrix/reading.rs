@@ -121,7 +121,10 @@ impl Reading {
                 ));
             }
         }
-        if runs.len() > 1 && !lines.is_empty() {
+        if lines.is_empty() {
+            return;
+        }
+        if runs.len() > 1 {
             lines.insert(0, ("", runs.iter().map(|run| run.label().into()).collect()));
         }
         facts(ui, "figures", lines);
