@@ -23,8 +23,9 @@ const MILLION: u64 = 1_000_000;
 const ROUNDS: usize = 5;
 
 type Part = (&'static str, fn(&Bench));
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
     ("first-open", first_open),
+    ("team", team),
     ("window", window),
     ("shapes", shapes),
     ("scaling", scaling),
@@ -79,6 +80,18 @@ fn first_open(bench: &Bench) {
         1.0,
     );
     judge("Index, bytes an event", made.index_bytes() as f64 / made.events() as f64, 10.0);
+}
+
+fn team(bench: &Bench) {
+    let trace = bench.make(Shape::Ring, 16, 100 * MILLION);
+    let [alone, one, two] = in_turn(
+        ROUNDS,
+        [&|| trace.index().wall, &|| trace.index_together(1).wall, &|| trace.index_together(2).wall],
+    );
+    note("First open of 100 million events, with all cores", &alone);
+    note("mpirun -n 1 traceanalyzer index --jobs 1", &one);
+    note("mpirun -n 2 traceanalyzer index --jobs 1", &two);
+    println!("  Two processes / one: {:.2}", two.median() / one.median());
 }
 
 fn window(bench: &Bench) {

@@ -12,6 +12,15 @@ use crate::process::{Run, TRACEANALYZER, timed};
 
 const BENCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches");
 
+/// Shared memory and loopback only.
+const OPEN_MPI: [(&str, &str); 5] = [
+    ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
+    ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
+    ("OMPI_MCA_pml", "ob1"),
+    ("OMPI_MCA_btl", "self,vader"),
+    ("OMPI_MCA_oob_tcp_if_include", "lo"),
+];
+
 /// `shapes.c` says what each is.
 #[derive(Clone, Copy, Debug)]
 pub enum Shape {
@@ -68,12 +77,7 @@ impl Bench {
         ]);
         record.arg(self.folder().join("calls")).arg("pingpong").arg((events / self.shrink / 6).to_string());
         record.envs(["XDG_CACHE_HOME", "XDG_DATA_HOME"].map(|name| (name, self.folder())));
-        record.envs(["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"].map(|name| (name, "1")));
-        record.envs([
-            ("OMPI_MCA_pml", "ob1"),
-            ("OMPI_MCA_btl", "self,vader"),
-            ("OMPI_MCA_oob_tcp_if_include", "lo"),
-        ]);
+        record.envs(OPEN_MPI);
         timed(record.stderr(std::process::Stdio::null()));
         files
     }
@@ -96,6 +100,14 @@ impl TraceFiles {
         self.remove_index();
         let limited = r#"ulimit -d 2000000 && exec "$0" index "$1""#;
         timed(Command::new("sh").args(["-c", limited, TRACEANALYZER]).arg(&self.path))
+    }
+
+    /// Builds the index anew with so many processes of one thread each, from the launcher's start to its exit.
+    pub fn index_together(&self, processes: u32) -> Run {
+        self.remove_index();
+        let mut launch = Command::new("mpirun.openmpi");
+        launch.args(["--oversubscribe", "-n", &processes.to_string()]).envs(OPEN_MPI);
+        timed(launch.args([TRACEANALYZER, "index", "--jobs", "1"]).arg(&self.path))
     }
 
     pub fn index_bytes(&self) -> u64 {

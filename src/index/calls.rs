@@ -78,18 +78,14 @@ impl Summable for Steps<'_> {
     }
 
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
-        let mut previous: Option<Step> = None;
         // A row's time ends with the next. The very last row has none, and enters nothing.
-        self.table.for_each_batch(rows.start..self.count().min(rows.end + 1), |batch| {
-            for next in batch.iter().map(|&row| Step::from_row(row, self.path_ids)) {
-                if let Some(step) = previous.replace(next) {
-                    tally.add(
-                        step.path.0.into(),
-                        [(next.time.0 - step.time.0) as u64, step.enters.into(), 0, 0],
-                    );
-                }
-            }
-        });
+        let rows = rows.start..self.count().min(rows.end + 1);
+        let mut all = Vec::with_capacity(rows.clone().count());
+        self.cursor().take_all(rows, &mut all);
+        for &[row, [next_time, _]] in all.array_windows() {
+            let step = Step::from_row(row, self.path_ids);
+            tally.add(step.path.0.into(), [next_time - row[0], step.enters.into(), 0, 0]);
+        }
     }
 }
 
@@ -107,6 +103,13 @@ impl StepCursor<'_> {
     /// Like [`Cursor::take_batch`]; [`Self::step_of`] tells what a row of the batch means.
     pub(super) fn take_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; 2]>) {
         self.rows.take_batch(rows, batch);
+    }
+
+    pub(super) fn take_all(&mut self, mut rows: Range<u64>, all: &mut Vec<[u64; 2]>) {
+        all.clear();
+        while !rows.is_empty() {
+            self.rows.append_batch(&mut rows, all);
+        }
     }
 
     #[inline]

@@ -80,7 +80,8 @@ impl MpiTeam {
         }
         ensure!(
             found_size as usize == size,
-            "MPI sees {found_size} of the {size} processes, so it is not the launcher's; name that with --mpi-library"
+            "MPI sees {found_size} of the {size} processes, so it does not go with the launcher; name the right library \
+             with --mpi-library, or give srun the --mpi option that your programs need"
         );
         team.number = number as usize;
         Ok(Some(team))

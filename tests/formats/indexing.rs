@@ -71,6 +71,25 @@ fn several_processes_index_a_recorded_run_and_a_cut_one_as_one_does() {
     assert_same_when_indexed_by(Mpi::OpenMpi, 4, &scratch, "ring.stf", "ring-stf.index");
 }
 
+/// `srun` sets its own variables, and speaks PMIx or PMI to the library, as these launchers do.
+#[test]
+fn the_environment_of_srun_makes_a_team() {
+    let scratch = with_archive(50);
+    let expected = reports(&scratch, ANCHOR);
+    let as_srun = |mut launch: Command, tasks: &str| {
+        let _ = fs::remove_dir_all(scratch.join(INDEX));
+        launch.args(["env", "-u", "OMPI_COMM_WORLD_SIZE", &format!("SLURM_STEP_NUM_TASKS={tasks}")]);
+        scratch.run(launch.args([TRACEANALYZER, "index", "-j", "1", ANCHOR]))
+    };
+    for (mpi, processes, tasks) in [(Mpi::OpenMpi, 2, "2"), (Mpi::Mpich, 2, "2"), (Mpi::Mpich, 1, "4")] {
+        let printed = as_srun(mpi.launch(processes), tasks).succeeded().stdout;
+        assert!(printed.starts_with("Indexed") && printed.lines().count() == 1, "{printed}");
+        assert_eq!(reports(&scratch, ANCHOR), expected);
+    }
+    let apart = as_srun(Mpi::OpenMpi.launch(1), "2").stderr;
+    assert!(apart.contains("MPI sees 1 of the 2 processes") && !scratch.join(INDEX).exists(), "{apart}");
+}
+
 #[test]
 fn an_index_in_a_named_folder_is_found_again() {
     let scratch = with_archive(1);

@@ -11,6 +11,7 @@ mod native;
 mod native_clocks;
 mod native_damage;
 mod native_doubts;
+mod native_growth;
 mod native_writer;
 mod pack;
 mod whole;

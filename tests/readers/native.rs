@@ -75,6 +75,33 @@ fn blocking_operations_span_their_call_wherever_blocks_are_cut() {
     }
 }
 
+/// A block of one event is never read with the shortcuts for whole calls.
+#[test]
+fn whole_blocks_read_as_single_events_do() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut events = Vec::new();
+        for at in (100..900).step_by(20) {
+            match random.u8(..12) {
+                0..3 => events.extend(blocking_send(at, random.u32(..2))),
+                3..6 => events.extend(blocking_receive(at, random.u32(..2))),
+                6 => {
+                    events.extend(blocking_send(at, 1));
+                    events.push((
+                        at + 10,
+                        Finished { posting: posting(0, at, 0), outcome: Outcome::Cancelled },
+                    ));
+                }
+                7 => events.extend([(at, Alive), (at, send(1, true, 0))]),
+                8 => events.extend([(at, enter(SOLVE)), (at, send(1, random.bool(), 0))]),
+                _ => events.push((at, [enter(SOLVE), Leave, Pause, Resume][random.usize(..4)])),
+            }
+        }
+        let singly: Vec<_> = events.chunks(1).map(|event| (0, event)).collect();
+        assert_eq!(read(&[(0, &events)]).story(), read(&singly).story(), "seed {seed}");
+    }
+}
+
 #[test]
 fn requests_keep_their_posting_order_whichever_thread_ends_them() {
     let posts = [

@@ -185,6 +185,27 @@ impl Event {
     }
 }
 
+/// What most of a trace consists of, for a reader in a hurry.
+#[derive(Clone, Copy, Debug)]
+pub enum Plain {
+    Enter {
+        ticks: Ticks,
+        function: u32,
+        site: u32,
+    },
+    Leave {
+        ticks: Ticks,
+    },
+    /// A blocking `Send` or `Receive`, the `Leave` right after it, and the receive's `Received`.
+    Message {
+        direction: Direction,
+        index: u32,
+        envelope: Envelope,
+        bytes: u64,
+        left: Ticks,
+    },
+}
+
 /// The events of one block, each with its time. Ends after the first error.
 #[derive(Clone, Debug)]
 pub struct Events<'a> {
@@ -203,8 +224,50 @@ impl<'a> Events<'a> {
     }
 
     /// The time of the thread's last timed event before those that are left, or 0.
+    #[inline(always)]
     pub fn since(&self) -> Ticks {
         self.now
+    }
+
+    /// Takes what comes next if that is [`Plain`]. If not, the rest is spoilt, so call this on a clone.
+    #[inline(always)]
+    pub fn take_plain(&mut self) -> Option<Plain> {
+        let code = *self.codes.split_off_first()?;
+        if code == code::ENTER {
+            return Some(Plain::Enter {
+                ticks: self.tick()?,
+                function: self.number().ok()?,
+                site: self.number().ok()?,
+            });
+        }
+        if code == code::LEAVE {
+            return Some(Plain::Leave { ticks: self.tick()? });
+        }
+        let index = self.post().ok().filter(|post| post.blocking)?.index;
+        if code == code::SEND {
+            let (envelope, bytes) = (self.envelope().ok()?, self.wide().ok()?);
+            // An event without a time might still cancel it.
+            let [code::LEAVE, ..=code::SAMPLE, ..] = self.codes else { return None };
+            self.codes = &self.codes[1..];
+            return Some(Plain::Message {
+                direction: Direction::Send,
+                index,
+                envelope,
+                bytes,
+                left: self.tick()?,
+            });
+        }
+        (code == code::RECEIVE).then_some(())?;
+        self.pattern().ok()?;
+        self.codes = self.codes.strip_prefix(&[code::LEAVE, code::RECEIVED_HERE])?;
+        let (envelope, bytes) = (self.envelope().ok()?, self.wide().ok()?);
+        Some(Plain::Message { direction: Direction::Receive, index, envelope, bytes, left: self.tick()? })
+    }
+
+    #[inline(always)]
+    fn tick(&mut self) -> Option<Ticks> {
+        self.now = self.now.wrapping_add(varint::take(&mut self.values).ok()?);
+        Some(self.now)
     }
 
     #[inline(always)]

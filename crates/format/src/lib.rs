@@ -39,7 +39,7 @@ mod writer;
 
 pub use block::{Block, BlockKind, Blocks, MAX_BLOCK_BYTES, Piece, Records};
 pub use event::*;
-pub use event_codec::{EventBuffer, EventSink, Events, MAX_EVENT_CODES, MAX_EVENT_VALUES, Value};
+pub use event_codec::{EventBuffer, EventSink, Events, MAX_EVENT_CODES, MAX_EVENT_VALUES, Plain, Value};
 pub use header::{Header, MAGIC, RunId, VERSION};
 pub use members::Members;
 pub use names::*;

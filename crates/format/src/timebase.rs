@@ -1,5 +1,7 @@
 //! From the ticks of one clock to nanoseconds that all ranks share.
 
+use std::ops::Range;
+
 use crate::{ClockReading, ClockSync, Ticks};
 
 /// Measurements that lie closer than this many times their error say nothing about drift.
@@ -84,6 +86,13 @@ impl Timebase {
         };
         let elapsed = i128::from(ticks.wrapping_sub(segment.ticks) as i64);
         segment.nanos.saturating_add(((elapsed * i128::from(segment.slope)) >> 32) as i64)
+    }
+
+    /// The ticks that the first straight line covers, the time at their start, and its slope: nanoseconds per tick
+    /// times 2³².
+    pub fn first_line(&self) -> (Range<Ticks>, i64, u64) {
+        let Segment { ticks, nanos, slope } = self.segments[0];
+        (ticks..self.segments.get(1).map_or(Ticks::MAX, |next| next.ticks), nanos, slope)
     }
 
     /// How far from the reference clock it may be. `None` if that was not measured, and the wall clock stands

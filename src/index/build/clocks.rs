@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::fit::{self, Flight};
-use super::links::{MessageRuns, PROGRESS_STEP};
+use super::links::{MessageRuns, PROGRESS_STEP, swapped};
 use crate::index::manifest::RankRanges;
 use crate::index::rows::message;
 use crate::index::store::Shard;
@@ -79,9 +79,8 @@ pub fn refine(
     }
     let job = |job: usize| {
         let (senders, mut pairs) = (jobs.range(job), Pairs::new());
-        for (done, mut row) in (1u64..).zip(messages.merge(runs, senders.start.into()..senders.end.into())) {
-            row.swap(0, 1);
-            let message = message::from_row(&row);
+        for (done, row) in (1u64..).zip(messages.merge(runs, senders.start.into()..senders.end.into())) {
+            let message = message::from_row(&swapped(&row));
             let (sender, receiver) = (message.envelope.sender, message.envelope.receiver);
             if let Some(pair @ (from, to)) = clock_of[sender.index()].zip(clock_of[receiver.index()])
                 && let Some((departure, arrival)) = message.departure().zip(message.arrival())

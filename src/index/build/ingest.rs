@@ -151,15 +151,15 @@ impl<'a> Worker<'a> {
     }
 
     fn take(&mut self, batch: &Batch) -> io::Result<()> {
-        for events in batch.calls.chunk_by(|a, b| a.thread == b.thread) {
-            let first = &events[0];
+        let mut calls = &batch.calls[..];
+        while let Some(first) = calls.first() {
             let stack = match self.stacks.entry(first.thread) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => {
                     new.insert(CallStack::new(first, self.shards.of(self.registry.rank_of(first.thread)))?)
                 }
             };
-            events.iter().try_for_each(|event| stack.apply(event, &mut self.context))?;
+            calls = stack.apply_own(calls, &mut self.context)?;
         }
         for half in &batch.halves {
             let sorter = if half.direction == Direction::Send { &mut self.sends } else { &mut self.receives };

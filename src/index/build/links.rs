@@ -26,9 +26,15 @@ type OperationRuns = Runs<OPERATION_COLUMNS, 1>;
 /// The message's row with the sender before the time, as sorting needs it.
 #[inline(always)]
 pub fn sortable(message: &Message) -> MessageRow {
-    let mut row = message::to_row(message);
-    row.swap(0, 1);
-    row
+    swapped(&message::to_row(message))
+}
+
+/// Turns a sortable row into a stored one, and back.
+#[inline(always)]
+pub fn swapped(row: &MessageRow) -> MessageRow {
+    let mut swapped = *row;
+    (swapped[0], swapped[1]) = (row[1], row[0]);
+    swapped
 }
 
 #[inline]
@@ -95,22 +101,26 @@ pub fn order_messages(
         for sender in senders {
             let mut table = SpanSetWriter::new(shards.of(Rank(sender)).1);
             let mut receivers = Rank(u32::MAX)..Rank(0);
-            while let Some(&(mut row)) = rows.peek().filter(|row| row[0] == u64::from(sender)) {
-                rows.advance();
-                done += 1;
-                row.swap(0, 1);
-                let message = message::from_row(&row);
-                let span = match (message.send, message.receive) {
-                    (Some(send), Some(receive)) => extent(send.operation).hull(extent(receive.operation)),
-                    (send, receive) => extent(send.or(receive).expect("a message has an end").operation),
-                };
-                table.push(row, span.start.0 as u64, span.end.0 as u64)?;
-                let receiver = message.envelope.receiver;
-                receivers = receivers.start.min(receiver)..receivers.end.max(Rank(receiver.0 + 1));
-                widen(&mut sent.span, span);
-                sent.count(&message);
-                if done.is_multiple_of(PROGRESS_STEP) {
-                    progress.advance(PROGRESS_STEP)?;
+            let is_own = |row: &&MessageRow| row[0] == u64::from(sender);
+            while rows.peek().filter(is_own).is_some() {
+                let mut count = 0;
+                for row in rows.peek_many().iter().take_while(is_own).map(swapped) {
+                    let message = message::from_row(&row);
+                    let span = match (message.send, message.receive) {
+                        (Some(send), Some(receive)) => extent(send.operation).hull(extent(receive.operation)),
+                        (send, receive) => extent(send.or(receive).expect("a message has an end").operation),
+                    };
+                    table.push(row, span.start.0 as u64, span.end.0 as u64)?;
+                    let receiver = message.envelope.receiver;
+                    receivers = receivers.start.min(receiver)..receivers.end.max(Rank(receiver.0 + 1));
+                    widen(&mut sent.span, span);
+                    sent.count(&message);
+                    count += 1;
+                }
+                rows.advance_by(count);
+                done += count as u64;
+                if done >= PROGRESS_STEP {
+                    progress.advance(std::mem::take(&mut done))?;
                 }
             }
             sent.senders.push((receivers, table.finish()?));

@@ -11,7 +11,8 @@ use crate::index::manifest::RankRanges;
 use crate::index::rows::{envelope_from_columns, operation_from_columns, operation_to_columns};
 use crate::index::store::{Merge, Runs, Shard, ShardWriter, Sorter};
 use crate::model::{
-    CallHint, CommunicatorId, Envelope, Half, HalfContent, IdMap, Message, MessageEnd, Progress, Time,
+    CallHint, Cancelled, CommunicatorId, Envelope, Half, HalfContent, IdMap, Message, MessageEnd, Progress,
+    Time,
 };
 
 /// The envelope, the time of posting, the order, the rest of the operation, bytes, and the number unrecorded.
@@ -54,6 +55,11 @@ fn envelope_of(row: &HalfRow) -> EnvelopeColumns {
     [row[0], row[1], row[2], row[3]]
 }
 
+#[inline(always)]
+fn has_envelope(row: &HalfRow, envelope: EnvelopeColumns) -> bool {
+    (0..4).all(|column| row[column] == envelope[column])
+}
+
 /// How many halves a row stands for.
 #[inline(always)]
 fn count_of(&[.., amount, unrecorded]: &HalfRow) -> u64 {
@@ -70,7 +76,7 @@ struct Side<'a> {
 impl Side<'_> {
     #[inline(always)]
     fn next_with(&self, envelope: EnvelopeColumns) -> Option<&HalfRow> {
-        self.rows.peek().filter(|row| (0..4).all(|column| row[column] == envelope[column]))
+        self.rows.peek().filter(|row| has_envelope(row, envelope))
     }
 
     /// Takes `count` of the `left` halves that the next row still stands for.
@@ -149,6 +155,9 @@ impl Matcher<'_> {
             horizon.is_some_and(|horizon| (Time(row[4] as i64), row[5]) > horizon)
         };
         loop {
+            if horizons == [None; 2] && self.pair_recorded(columns)? {
+                continue;
+            }
             let [sends, receives] = &mut self.sides;
             // The halves that go into the message, and whether the program is to blame for a missing one.
             let (send, receive, unmatched) = match (sends.next_with(columns), receives.next_with(columns)) {
@@ -175,10 +184,38 @@ impl Matcher<'_> {
             if let Some(left) = left[1] {
                 receives.advance(count, left);
             }
-            self.done += 1;
-            if self.done.is_multiple_of(PROGRESS_STEP) {
-                self.progress.advance(2 * PROGRESS_STEP)?;
+            self.count(1)?;
+        }
+    }
+
+    /// The usual case: pairs some halves as they come, while both are recorded. Returns whether there were any.
+    fn pair_recorded(&mut self, columns: EnvelopeColumns) -> Result<bool, BuildError> {
+        let (envelope, mut count) = (envelope_from_columns(columns), 0);
+        for (send, receive) in self.sides[0].rows.peek_many().iter().zip(self.sides[1].rows.peek_many()) {
+            let (Some((sent, bytes)), Some((received, _))) = (recorded(send), recorded(receive)) else {
+                break;
+            };
+            if !has_envelope(send, columns) || !has_envelope(receive, columns) {
+                break;
             }
+            let message =
+                Message { envelope, bytes, send: Some(sent), receive: Some(received), unmatched: false };
+            self.out.push(links::sortable(&message))?;
+            count += 1;
+        }
+        if count > 0 {
+            self.sides.iter_mut().for_each(|side| side.rows.advance_by(count));
+            self.count(count as u64)?;
+        }
+        Ok(count > 0)
+    }
+
+    fn count(&mut self, messages: u64) -> Result<(), Cancelled> {
+        self.done += messages;
+        if self.done >= PROGRESS_STEP {
+            self.progress.advance(2 * std::mem::take(&mut self.done))
+        } else {
+            Ok(())
         }
     }
 }

@@ -17,6 +17,7 @@ mod fit;
 mod ingest;
 mod links;
 mod matching;
+mod picture;
 mod share;
 mod stack;
 mod sums;

@@ -56,9 +56,8 @@ pub fn share(
     let to_leader = |member| 0..if member == 0 { u64::MAX } else { 0 };
     read.sends = post.deliver(&read.sends, by_sender, |row| matching::translate(row, &ids))?;
     read.receives = post.deliver(&read.receives, by_sender, |row| matching::translate(row, &ids))?;
-    read.messages = post.deliver(&read.messages, by_sender, |mut row| {
-        row.swap(0, 1);
-        links::sortable(&ids.message(message::from_row(&row)))
+    read.messages = post.deliver(&read.messages, by_sender, |row| {
+        links::sortable(&ids.message(message::from_row(&links::swapped(&row))))
     })?;
     read.participations = post.deliver(&read.participations, to_leader, |row| {
         participation::to_row(&ids.participation(participation::from_row(row)))

@@ -16,8 +16,6 @@ use crate::model::{CallChange, CallEvent, FunctionId, Moment, Nanos, SiteId, Thr
 type PathKey = (PathId, FunctionId, SiteId);
 type PathIds = FxHashMap<PathKey, PathId>;
 
-const RECENT_PATHS: usize = 256;
-
 #[derive(Default)]
 pub struct SharedPaths(Mutex<(Paths, PathIds)>);
 
@@ -37,8 +35,9 @@ pub struct StackContext<'a> {
     shared: &'a SharedPaths,
     /// Spares the lock for every path but a new one.
     known: PathIds,
-    /// Spares the hashing too, for the paths of the loop that a thread is in.
-    recent: [Option<(PathKey, PathId)>; RECENT_PATHS],
+    /// By path, the one that was entered next the last time. In a loop that spares the hashing too.
+    successors: Vec<(PathKey, PathId)>,
+    last_entered: PathId,
     pub faults: Faults,
     pub events: u64,
 }
@@ -48,7 +47,8 @@ impl<'a> StackContext<'a> {
         Self {
             shared,
             known: PathIds::default(),
-            recent: [None; RECENT_PATHS],
+            successors: Vec::new(),
+            last_entered: PathId::ROOT,
             faults: Faults::default(),
             events: 0,
         }
@@ -57,25 +57,26 @@ impl<'a> StackContext<'a> {
     #[inline(always)]
     fn child(&mut self, parent: PathId, function: FunctionId, site: SiteId) -> PathId {
         let key = (parent, function, site);
-        let slot = (parent.0.wrapping_mul(31).wrapping_add(function.0) ^ site.0.wrapping_mul(17)) as usize
-            % RECENT_PATHS;
-        match self.recent[slot] {
-            Some((recent, path)) if recent == key => path,
-            _ => {
-                let path = self.look_up(key);
-                self.recent[slot] = Some((key, path));
-                path
-            }
-        }
+        self.last_entered = match self.successors.get(self.last_entered.0 as usize) {
+            Some(&(expected, path)) if expected == key => path,
+            _ => self.look_up(parent, function, site),
+        };
+        self.last_entered
     }
 
-    fn look_up(&mut self, key: PathKey) -> PathId {
-        *self.known.entry(key).or_insert_with(|| self.shared.child(key))
+    #[inline(never)]
+    fn look_up(&mut self, parent: PathId, function: FunctionId, site: SiteId) -> PathId {
+        let (key, last) = ((parent, function, site), self.last_entered.0 as usize);
+        let path = *self.known.entry(key).or_insert_with(|| self.shared.child(key));
+        // Any true pair will do for the paths in between.
+        self.successors.resize(self.successors.len().max(last + 1), (key, path));
+        self.successors[last] = (key, path);
+        path
     }
 }
 
 struct OpenCall {
-    path: PathId,
+    parent: PathId,
     function: FunctionId,
     enter: Time,
     enter_row: u64,
@@ -86,6 +87,7 @@ pub struct CallStack<'a> {
     shard: ShardId,
     span: TimeSpan,
     open: Vec<OpenCall>,
+    path: PathId,
     deepest: usize,
     /// Open calls beyond the depth limit.
     too_deep: u64,
@@ -104,6 +106,7 @@ impl<'a> CallStack<'a> {
             shard: id,
             span: TimeSpan::new(start, start),
             open: Vec::new(),
+            path: PathId::ROOT,
             deepest: 0,
             too_deep: 0,
             paused: false,
@@ -115,8 +118,40 @@ impl<'a> CallStack<'a> {
         Ok(stack)
     }
 
-    #[inline(always)]
-    pub fn apply(&mut self, event: &CallEvent, context: &mut StackContext) -> io::Result<()> {
+    /// Applies events for as long as they are this thread's, and returns the rest.
+    #[inline(never)]
+    pub fn apply_own<'e>(
+        &mut self,
+        events: &'e [CallEvent],
+        context: &mut StackContext,
+    ) -> io::Result<&'e [CallEvent]> {
+        for (number, event) in events.iter().enumerate() {
+            if event.thread != self.thread {
+                return Ok(&events[number..]);
+            }
+            let is_plain = !self.paused
+                && self.span.end <= event.time
+                && event.time <= MAX_TIME
+                && self.open.len() < MAX_CALL_DEPTH;
+            match (event.change, self.open.last()) {
+                (CallChange::Enter(function, site), _) if is_plain => {
+                    (self.span.end, context.events) = (event.time, context.events + 1);
+                    self.push(function, site, context)?;
+                }
+                (CallChange::Leave(named), Some(call))
+                    if is_plain && named.is_none_or(|named| named == call.function) =>
+                {
+                    (self.span.end, context.events) = (event.time, context.events + 1);
+                    self.pop()?;
+                }
+                _ => self.apply(event, context)?,
+            }
+        }
+        Ok(&[])
+    }
+
+    #[inline(never)]
+    fn apply(&mut self, event: &CallEvent, context: &mut StackContext) -> io::Result<()> {
         let step = TimeSpan::new(self.span.end, event.time.clamp(self.span.end, MAX_TIME));
         self.span.end = step.end;
         if self.paused {
@@ -167,7 +202,6 @@ impl<'a> CallStack<'a> {
         })
     }
 
-    #[inline(always)]
     fn enter(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
         context.events += 1;
         if self.open.len() < MAX_CALL_DEPTH {
@@ -179,7 +213,6 @@ impl<'a> CallStack<'a> {
     }
 
     /// A leave that names an outer call also ends those within it; one that names no open call is dropped.
-    #[inline(always)]
     fn leave(&mut self, function: Option<FunctionId>, context: &mut StackContext) -> io::Result<()> {
         context.events += 1;
         if self.too_deep > 0 {
@@ -196,8 +229,9 @@ impl<'a> CallStack<'a> {
 
     #[inline(always)]
     fn push(&mut self, function: FunctionId, site: SiteId, context: &mut StackContext) -> io::Result<()> {
-        let path = context.child(self.path(), function, site);
-        self.open.push(OpenCall { path, function, enter: self.span.end, enter_row: self.steps.rows() });
+        let parent = self.path;
+        self.path = context.child(parent, function, site);
+        self.open.push(OpenCall { parent, function, enter: self.span.end, enter_row: self.steps.rows() });
         self.deepest = self.deepest.max(self.open.len());
         self.step(true)
     }
@@ -205,6 +239,7 @@ impl<'a> CallStack<'a> {
     #[inline(always)]
     fn pop(&mut self) -> io::Result<()> {
         let (call, row) = (self.open.pop().expect("a call is open"), self.steps.rows());
+        self.path = call.parent;
         if row - call.enter_row >= LONG_CALL_ROWS {
             self.long_calls.push([row, call.enter_row])?;
         }
@@ -213,12 +248,7 @@ impl<'a> CallStack<'a> {
 
     #[inline(always)]
     fn step(&mut self, enters: bool) -> io::Result<()> {
-        self.steps.push(Step { time: self.span.end, path: self.path(), enters }.to_row())
-    }
-
-    #[inline(always)]
-    fn path(&self) -> PathId {
-        self.open.last().map_or(PathId::ROOT, |call| call.path)
+        self.steps.push(Step { time: self.span.end, path: self.path, enters }.to_row())
     }
 
     fn report(&self, fault: Fault, context: &mut StackContext) {

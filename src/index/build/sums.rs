@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Shards;
+use super::{Shards, picture};
 use crate::index::bands::{BLOCK_RANKS, BLOCKS_FROM_RANKS, BlockRef, PathClasses};
 use crate::index::calls::{ThreadCalls, ThreadRef};
 use crate::index::messages::{ByReceiver, SenderRef};
-use crate::index::picture::PictureRef;
 use crate::index::rows::MESSAGE_COLUMNS;
 use crate::index::store::{Shard, SumTreeRef, Unsummed};
 use crate::index::{BuildError, PathId, Paths};
@@ -35,7 +34,7 @@ impl Summing<'_> {
                 (self.calls(*id, thread, &written).steps(), self.shards.of(self.definitions[*id].rank));
             let (sums, picture) = rayon::join(
                 || SumTreeRef::build(&steps, shard),
-                || PictureRef::build(steps, self.paths, self.definitions, shard),
+                || picture::build(steps, self.paths, self.definitions, shard),
             );
             (thread.sums, thread.picture) = (sums?, picture?);
             Ok(self.progress.advance(thread.steps.rows())?)

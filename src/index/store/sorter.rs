@@ -10,51 +10,107 @@ use super::{Cursor, Shard, ShardWriter, TableRef, TableWriter};
 /// Tests use short runs, so that small traces exercise the merge.
 const RUN_BYTES: usize = if cfg!(test) { 32 << 10 } else { 8 << 20 };
 
-/// Rows that came in order for this long are a run already, and are spilled when the order breaks.
+/// Rows that came in order for this long are a run already. It goes on for as long as the order holds, written in
+/// pieces that stay in the processor's cache.
 const ORDERED_RUN_ROWS: usize = if cfg!(test) { 64 } else { 4096 };
+const PIECE_ROWS: usize = if cfg!(test) { 16 } else { 128 };
 
 /// Collects rows of `K` columns, to be ordered by the first `KEYS`.
 pub struct Sorter<'a, const K: usize, const KEYS: usize> {
     scratch: &'a ShardWriter,
     pending: Vec<[u64; K]>,
-    is_ordered: bool,
+    /// How many rows may gather before they are looked at.
+    room: usize,
+    open: Option<OpenRun<'a, K>>,
     runs: Runs<K, KEYS>,
 }
 
+struct OpenRun<'a, const K: usize> {
+    table: TableWriter<'a, K>,
+    least: u64,
+    last: [u64; K],
+}
+
 impl<'a, const K: usize, const KEYS: usize> Sorter<'a, K, KEYS> {
+    const RUN_ROWS: usize = RUN_BYTES / size_of::<[u64; K]>();
+
     pub fn new(scratch: &'a ShardWriter) -> Self {
-        Self { scratch, pending: Vec::new(), is_ordered: true, runs: Runs::default() }
+        Self { scratch, pending: Vec::new(), room: ORDERED_RUN_ROWS, open: None, runs: Runs::default() }
     }
 
     #[inline(always)]
     pub fn push(&mut self, row: [u64; K]) -> io::Result<()> {
-        if self.is_ordered && self.pending.last().is_some_and(|last| row[..KEYS] < last[..KEYS]) {
-            match self.pending.len() {
-                ORDERED_RUN_ROWS.. => self.spill()?,
-                _ => self.is_ordered = false,
-            }
-        }
         self.pending.push(row);
-        if self.pending.len() >= RUN_BYTES / size_of::<[u64; K]>() { self.spill() } else { Ok(()) }
+        if self.pending.len() >= self.room { self.make_room() } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> io::Result<Runs<K, KEYS>> {
+        if self.open.is_some() {
+            self.write(self.ordered_rows())?;
+        }
         self.spill()?;
         Ok(self.runs)
     }
 
-    #[cold]
-    fn spill(&mut self) -> io::Result<()> {
-        if !std::mem::replace(&mut self.is_ordered, true) {
-            sort_by_columns(&mut self.pending, 0..KEYS);
+    #[inline(never)]
+    fn make_room(&mut self) -> io::Result<()> {
+        let ordered = self.ordered_rows();
+        if ordered == self.pending.len() {
+            self.room = PIECE_ROWS;
+            return self.write(ordered);
         }
-        if let (Some(first), Some(last)) = (self.pending.first(), self.pending.last()) {
-            let table = TableWriter::write_all(self.scratch, &self.pending)?;
-            self.runs.0.push(Run { table, least: first[0], most: last[0] });
+        self.room = ORDERED_RUN_ROWS;
+        if self.open.is_some() {
+            self.write(ordered)?;
+            self.close()
+        } else if self.pending.len() < Self::RUN_ROWS {
+            self.room = Self::RUN_ROWS;
+            Ok(())
+        } else {
+            self.spill()
         }
-        self.pending.clear();
+    }
+
+    /// How many of the pending rows can go on the open run, or begin one, as they are.
+    fn ordered_rows(&self) -> usize {
+        let mut last = self.open.as_ref().map_or(&[0; K], |run| &run.last);
+        let descends = |row| is_less::<K, KEYS>(row, std::mem::replace(&mut last, row));
+        self.pending.iter().position(descends).unwrap_or(self.pending.len())
+    }
+
+    fn write(&mut self, count: usize) -> io::Result<()> {
+        let rows = &self.pending[..count];
+        if let Some(&last) = rows.last() {
+            let begin = || OpenRun { table: TableWriter::new(self.scratch), least: rows[0][0], last };
+            let run = self.open.get_or_insert_with(begin);
+            run.last = last;
+            run.table.extend(rows)?;
+        }
+        self.pending.drain(..count);
         Ok(())
     }
+
+    fn close(&mut self) -> io::Result<()> {
+        if let Some(OpenRun { table, least, last }) = self.open.take() {
+            self.runs.0.push(Run { table: table.finish()?, least, most: last[0] });
+        }
+        Ok(())
+    }
+
+    /// Makes a run of its own of all that is pending.
+    fn spill(&mut self) -> io::Result<()> {
+        self.close()?;
+        if self.ordered_rows() < self.pending.len() {
+            sort_by_columns(&mut self.pending, 0..KEYS);
+        }
+        self.write(self.pending.len())?;
+        self.close()
+    }
+}
+
+#[inline(always)]
+fn is_less<const K: usize, const KEYS: usize>(row: &[u64; K], other: &[u64; K]) -> bool {
+    (0..KEYS).find(|&column| row[column] != other[column]).is_some_and(|column| row[column] < other[column])
 }
 
 /// Sorts one column at a time. The leading columns have few distinct values, and a stable sort on them leaves
@@ -164,10 +220,22 @@ impl<const K: usize, const KEYS: usize> Merge<'_, K, KEYS> {
         self.current.as_ref().map(|source| &source.batch[self.at])
     }
 
+    /// Some of the next rows; none only at the end.
+    #[inline]
+    pub fn peek_many(&self) -> &[[u64; K]] {
+        self.current.as_ref().map_or(&[], |source| &source.batch[self.at..self.end])
+    }
+
     /// Passes the row that [`Self::peek`] gave.
     #[inline]
     pub fn advance(&mut self) {
-        self.at += 1;
+        self.advance_by(1);
+    }
+
+    /// Passes rows that [`Self::peek_many`] gave.
+    #[inline]
+    pub fn advance_by(&mut self, count: usize) {
+        self.at += count;
         if self.at >= self.end {
             self.switch();
         }
@@ -198,5 +266,33 @@ impl<const K: usize, const KEYS: usize> Iterator for Merge<'_, K, KEYS> {
         let row = *self.peek()?;
         self.advance();
         Some(row)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_come_back_sorted_whatever_stretches_of_them_were_in_order() {
+        for seed in 0..30 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut rows = Vec::new();
+            for _ in 0..random.usize(..12) {
+                let length = random.usize(..1500) >> random.u32(..8);
+                let mut stretch: Vec<_> =
+                    (0..length).map(|_| [random.u64(..9), random.u64(..999), 7]).collect();
+                if random.bool() {
+                    stretch.sort();
+                }
+                rows.extend(stretch);
+            }
+            let scratch = ShardWriter::new(tempfile::tempfile().unwrap());
+            let mut sorter = Sorter::<3, 2>::new(&scratch);
+            rows.iter().for_each(|&row| sorter.push(row).unwrap());
+            let runs = sorter.finish().unwrap();
+            rows.sort();
+            assert_eq!(runs.merge_all(&scratch.snapshot().unwrap()).collect::<Vec<_>>(), rows, "seed {seed}");
+        }
     }
 }

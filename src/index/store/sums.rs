@@ -7,10 +7,9 @@
 use std::io;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, Shard, ShardWriter, TableRef, TableWriter};
+use super::{Cursor, Shard, ShardWriter, TableRef, TableWriter, Tally};
 
 /// Tests use small nodes, so that small traces have several levels.
 const LEAF_ROWS: u64 = if cfg!(test) { 16 } else { 512 };
@@ -18,60 +17,10 @@ const FAN_OUT: u64 = 8;
 /// A node is stored when it has this many times fewer entries than went into it.
 const LEAST_SAVING: u64 = 8;
 
-/// Sums wrap, so signed values add up too.
-pub type Sums = [u64; 4];
-
-/// Keys below this, which in most traces are all, are added up without hashing.
-const SMALL_KEYS: u64 = if cfg!(test) { 8 } else { 512 };
-
-/// Sums by key. A key whose sums are all zero is not listed.
-#[derive(Clone, Default)]
-pub struct Tally {
-    small: Vec<Sums>,
-    large: FxHashMap<u64, Sums>,
-    additions: u64,
-}
-
-impl Tally {
-    #[inline(always)]
-    pub fn add(&mut self, key: u64, values: Sums) {
-        self.additions += 1;
-        let sums =
-            if key < self.small.len() as u64 { &mut self.small[key as usize] } else { self.make_room(key) };
-        for (sum, value) in sums.iter_mut().zip(values) {
-            *sum = sum.wrapping_add(value);
-        }
-    }
-
-    fn make_room(&mut self, key: u64) -> &mut Sums {
-        if key >= SMALL_KEYS {
-            return self.large.entry(key).or_default();
-        }
-        self.small.resize(key as usize + 1, Sums::default());
-        &mut self.small[key as usize]
-    }
-
-    pub fn absorb(&mut self, other: &Self) {
-        let additions = self.additions + other.additions;
-        other.iter().for_each(|(key, sums)| self.add(key, sums));
-        self.additions = additions;
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (u64, Sums)> {
-        let all = (0..).zip(&self.small).chain(self.large.iter().map(|(&key, sums)| (key, sums)));
-        all.map(|(key, &sums)| (key, sums)).filter(|(_, sums)| *sums != Sums::default())
-    }
-
-    fn clear(&mut self) {
-        self.small.clear();
-        self.large.clear();
-        self.additions = 0;
-    }
-}
-
 /// Rows that add to a tally.
 pub trait Summable {
     fn rows(&self) -> u64;
+    /// `rows` lie within one leaf.
     fn scan(&self, rows: Range<u64>, tally: &mut Tally);
 }
 
@@ -97,7 +46,7 @@ impl SumTreeRef {
             source.scan(start..end, &mut levels[0].0);
             for level in (0..=root).take_while(|&level| end == rows || end.is_multiple_of(node_rows(level))) {
                 let ((tally, entries), above) = levels[level..].split_first_mut().expect("the level exists");
-                if level == root || tally.iter().count() as u64 * LEAST_SAVING <= tally.additions {
+                if level == root || tally.keys() * LEAST_SAVING <= tally.additions() {
                     let node = start / node_rows(level);
                     tally.iter().try_for_each(|(key, [a, b, c, d])| entries.push([node, key, a, b, c, d]))?;
                 }

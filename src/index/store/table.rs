@@ -1,7 +1,7 @@
 //! Bit-packed tables of `K` integer columns, with random access. Everything in a shard is one of these.
 //!
 //! ```text
-//! block      K × (least value: u64, bits: u8), then each column's values less its least, in that many bits
+//! block      K × (base: u64, bits: u8), then each column's values less its base, in that many bits
 //! directory  for each block (its first row's column 0: u64, its offset: u64)
 //! ```
 //!
@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::packing::{self, Column, load};
 use super::{Shard, ShardWriter};
 
 const BLOCK_ROWS: u64 = 128;
@@ -48,38 +49,48 @@ pub struct TableWriter<'a, const K: usize> {
     shard: &'a ShardWriter,
     pending: Vec<[u64; K]>,
     directory: Vec<u8>,
-    rows: u64,
+    written: u64,
 }
 
 impl<'a, const K: usize> TableWriter<'a, K> {
     pub fn new(shard: &'a ShardWriter) -> Self {
-        Self { shard, pending: Vec::new(), directory: Vec::new(), rows: 0 }
+        Self { shard, pending: Vec::new(), directory: Vec::new(), written: 0 }
     }
 
     pub fn write_all(shard: &'a ShardWriter, rows: &[[u64; K]]) -> io::Result<TableRef<K>> {
         let mut writer = Self::new(shard);
-        rows.chunks(BLOCK_ROWS as usize).try_for_each(|block| writer.write_block(block))?;
-        writer.rows = rows.len() as u64;
+        writer.extend(rows)?;
         writer.finish()
     }
 
+    #[inline(always)]
     pub fn rows(&self) -> u64 {
-        self.rows
+        self.written + self.pending.len() as u64
     }
 
     #[inline(always)]
     pub fn push(&mut self, row: [u64; K]) -> io::Result<()> {
         self.pending.push(row);
-        self.rows += 1;
-        if self.rows.is_multiple_of(BLOCK_ROWS) { self.flush() } else { Ok(()) }
+        if self.pending.len() == BLOCK_ROWS as usize { self.flush() } else { Ok(()) }
+    }
+
+    pub fn extend(&mut self, rows: &[[u64; K]]) -> io::Result<()> {
+        for block in rows.chunks(BLOCK_ROWS as usize) {
+            if self.pending.is_empty() && block.len() == BLOCK_ROWS as usize {
+                self.write_block(block)?;
+            } else {
+                block.iter().try_for_each(|&row| self.push(row))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> io::Result<TableRef<K>> {
-        if self.rows == 0 {
+        if self.rows() == 0 {
             return Ok(TableRef::default());
         }
         self.flush()?;
-        Ok(TableRef { directory: self.shard.append(&self.directory)?, rows: self.rows })
+        Ok(TableRef { directory: self.shard.append(&self.directory)?, rows: self.written })
     }
 
     #[inline(never)]
@@ -94,55 +105,23 @@ impl<'a, const K: usize> TableWriter<'a, K> {
     }
 
     fn write_block(&mut self, rows: &[[u64; K]]) -> io::Result<()> {
-        // Finding the columns that vary takes one vectorised pass; only those need a minimum and a maximum.
-        let mut varying = [0; K];
-        for row in rows {
-            (0..K).for_each(|column| varying[column] |= row[column] ^ rows[0][column]);
-        }
-        let mut block = Vec::with_capacity(K * COLUMN_HEADER + rows.len() * 16);
-        block.resize(K * COLUMN_HEADER, 0);
-        for column in 0..K {
-            let values = rows.iter().map(|row| row[column]);
-            let (least, most) = match varying[column] {
-                0 => (rows[0][column], rows[0][column]),
-                _ => values.clone().fold((u64::MAX, 0), |(least, most), v| (least.min(v), most.max(v))),
-            };
-            // A value must lie within one eight-byte load, wherever in a byte it starts.
-            let bits = match u64::BITS - (most - least).leading_zeros() {
-                57.. => 64,
-                bits => bits as usize,
-            };
-            block[column * COLUMN_HEADER..][..8].copy_from_slice(&least.to_le_bytes());
-            block[column * COLUMN_HEADER + 8] = bits as u8;
+        let columns = packing::measure(rows);
+        let lengths = columns.map(|(_, bits)| (rows.len() * bits).div_ceil(8));
+        let mut block = vec![0; K * COLUMN_HEADER + lengths.iter().sum::<usize>() + 8];
+        let mut at = K * COLUMN_HEADER;
+        for (number, (base, bits)) in columns.into_iter().enumerate() {
+            block[number * COLUMN_HEADER..][..8].copy_from_slice(&base.to_le_bytes());
+            block[number * COLUMN_HEADER + 8] = bits as u8;
             if bits > 0 {
-                pack(values.map(|value| value - least), bits, &mut block);
+                packing::pack(rows, number, (base, bits), &mut block[at..]);
+                at += lengths[number];
             }
         }
         self.directory.extend(rows[0][0].to_le_bytes());
-        self.directory.extend(self.shard.append(&block)?.to_le_bytes());
+        self.directory.extend(self.shard.append(&block[..at])?.to_le_bytes());
+        self.written += rows.len() as u64;
         Ok(())
     }
-}
-
-fn pack(values: impl ExactSizeIterator<Item = u64>, bits: usize, out: &mut Vec<u8>) {
-    let (mut at, length) = (out.len(), (values.len() * bits).div_ceil(8));
-    let end = at + length;
-    out.resize(end + 8, 0);
-    let (mut word, mut filled) = (0u64, 0);
-    for value in values {
-        word |= value << filled;
-        out[at..at + 8].copy_from_slice(&word.to_le_bytes());
-        filled += bits;
-        at += filled / 8;
-        word = word.unbounded_shr((filled & !7) as u32);
-        filled %= 8;
-    }
-    out.truncate(end);
-}
-
-#[inline]
-fn load(bytes: &[u8], at: usize) -> u64 {
-    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"))
 }
 
 #[derive(Clone, Copy)]
@@ -191,21 +170,6 @@ impl<'a, const K: usize> Table<'a, K> {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Column {
-    least: u64,
-    mask: u64,
-    first_bit: usize,
-    bits: usize,
-}
-
-impl Column {
-    #[inline]
-    fn value(&self, data: &[u8], bit: usize) -> u64 {
-        self.least.wrapping_add(load(data, bit / 8) >> (bit % 8) & self.mask)
-    }
-}
-
 /// Reads rows in any order, and quickest in neighbouring ones.
 #[derive(Clone)]
 pub struct Cursor<'a, const K: usize> {
@@ -236,20 +200,21 @@ impl<const K: usize> Cursor<'_, K> {
     /// times quicker than [`Self::row`], because it skips the columns that are constant.
     pub fn take_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; K]>) {
         batch.clear();
-        if rows.is_empty() {
-            return;
+        if !rows.is_empty() {
+            self.append_batch(rows, batch);
         }
+    }
+
+    /// Like [`Self::take_batch`], for `rows` that are not empty, and keeps what `batch` has.
+    pub fn append_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; K]>) {
         self.move_to(rows.start);
-        let first = rows.start % BLOCK_ROWS;
+        let (first, kept) = (rows.start % BLOCK_ROWS, batch.len());
         let count = (rows.end - rows.start).min(BLOCK_ROWS - first);
         rows.start += count;
-        batch.resize(count as usize, self.columns.map(|column| column.least));
+        let bases = self.columns.map(|column| column.base);
+        batch.extend((0..count).map(|_| bases));
         for (number, column) in self.columns.iter().enumerate().filter(|(_, column)| column.bits > 0) {
-            let mut bit = column.first_bit + first as usize * column.bits;
-            for row in batch.iter_mut() {
-                row[number] = column.value(self.data, bit);
-                bit += column.bits;
-            }
+            column.unpack(self.data, first as usize, &mut batch[kept..], number);
         }
     }
 
@@ -270,8 +235,7 @@ impl<const K: usize> Cursor<'_, K> {
 
     #[inline]
     fn value(&self, row: u64, column: usize) -> u64 {
-        let column = &self.columns[column];
-        column.value(self.data, column.first_bit + (row % BLOCK_ROWS) as usize * column.bits)
+        self.columns[column].value(self.data, (row % BLOCK_ROWS) as usize)
     }
 
     #[inline]
@@ -290,7 +254,7 @@ impl<const K: usize> Cursor<'_, K> {
         for (column, header) in self.columns.iter_mut().zip(header.chunks_exact(COLUMN_HEADER)) {
             let bits = usize::from(header[8]);
             let mask = !u64::MAX.unbounded_shl(bits as u32);
-            *column = Column { least: load(header, 0), mask, first_bit: length * 8, bits };
+            *column = Column { base: load(header, 0), mask, first_bit: length * 8, bits };
             length += (rows * bits).div_ceil(8);
         }
         // Loads reach eight bytes past the block, where at the least its directory lies.

@@ -18,19 +18,43 @@ pub struct Clock {
     correction: Option<ClockCorrection>,
     /// Added last, so that the earliest start is time zero after the corrections too.
     shift: Nanos,
+    line: Line,
+}
+
+/// A stretch of `length` ticks whose times take one multiplication. Mostly it is the whole run.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    first: Ticks,
+    length: u64,
+    start: i64,
+    slope: u64,
 }
 
 impl Clock {
     #[inline(always)]
     pub fn time(&self, ticks: Ticks) -> Time {
-        let time = Time(self.timebase.nanos(ticks).saturating_sub(self.zero_ns).clamp(0, MAX_TIME.0));
-        if self.correction.is_none() && self.shift == Nanos::ZERO {
-            return time;
+        let (Line { length, start, slope, .. }, elapsed) = (self.line, ticks.wrapping_sub(self.line.first));
+        if elapsed < length {
+            return Time(start + ((u128::from(elapsed) * u128::from(slope)) >> 32) as i64);
         }
-        (self.corrected(time) + self.shift).clamp(Time::ZERO, MAX_TIME)
+        self.time_off_the_line(ticks)
     }
 
     #[inline(never)]
+    fn time_off_the_line(&self, ticks: Ticks) -> Time {
+        let time = Time(self.timebase.nanos(ticks).saturating_sub(self.zero_ns).clamp(0, MAX_TIME.0));
+        (self.corrected(time) + self.shift).clamp(Time::ZERO, MAX_TIME)
+    }
+
+    fn line(&self) -> Option<Line> {
+        let (ticks, nanos, slope) = self.timebase.first_line();
+        let start = nanos.checked_sub(self.zero_ns).filter(|start| (0..MAX_TIME.0).contains(start))?;
+        let until_the_limit = (((MAX_TIME.0 - start) as u128) << 32).checked_div(slope.into())?;
+        let length = until_the_limit.min((ticks.end - ticks.start).min(i64::MAX as u64).into()) as u64;
+        let line = Line { first: ticks.start, length, start, slope };
+        (self.correction.is_none() && self.shift == Nanos::ZERO).then_some(line)
+    }
+
     fn corrected(&self, time: Time) -> Time {
         self.correction.map_or(time, |correction| correction.apply(time))
     }
@@ -99,7 +123,13 @@ fn nodes(lives: &BTreeMap<Rank, Life>) -> Vec<Node> {
         let syncs: Vec<_> = ranks.iter().flat_map(|rank| &lives[rank].syncs).copied().collect();
         let start = readings.iter().map(|reading| reading.ticks).min()?;
         let timebase = Arc::new(Timebase::new(&readings, &syncs));
-        let clock = Clock { zero_ns: timebase.nanos(start), timebase, correction: None, shift: Nanos::ZERO };
+        let clock = Clock {
+            zero_ns: timebase.nanos(start),
+            timebase,
+            correction: None,
+            shift: Nanos::ZERO,
+            line: Line::default(),
+        };
         Some((owner, Node { ranks, clock, start }))
     };
     let mut nodes: Vec<_> = users.into_iter().filter_map(measure).collect();
@@ -143,7 +173,8 @@ pub fn by_rank(lives: &BTreeMap<Rank, Life>, corrections: &[ClockCorrection]) ->
     }
     let mut clocks = BTreeMap::new();
     for Node { ranks, clock, .. } in nodes {
-        let clock = Clock { shift: Time::ZERO - earliest, ..clock };
+        let mut clock = Clock { shift: Time::ZERO - earliest, ..clock };
+        clock.line = clock.line().unwrap_or_default();
         clocks.extend(ranks.into_iter().map(|rank| (rank, clock.clone())));
     }
     clocks

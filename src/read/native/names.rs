@@ -40,7 +40,12 @@ impl<T: Copy> ByNumber<T> {
 
     #[inline(always)]
     fn get(&self, number: u32) -> Option<T> {
-        self.small.get(number as usize).copied().unwrap_or_else(|| self.large.get(&number).copied())
+        self.small.get(number as usize).copied().unwrap_or_else(|| self.get_large(number))
+    }
+
+    #[inline(never)]
+    fn get_large(&self, number: u32) -> Option<T> {
+        self.large.get(&number).copied()
     }
 }
 
@@ -121,7 +126,7 @@ impl<'a> Names<'a> {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn function(&mut self, id: u32) -> FunctionId {
         self.functions.get(id).unwrap_or_else(|| self.undefined_function(id))
     }
@@ -135,12 +140,12 @@ impl<'a> Names<'a> {
         function
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn site(&self, id: u32) -> SiteId {
         self.sites.get(id).unwrap_or(SiteId::UNKNOWN)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn communicator(&mut self, id: u32) -> Option<CommunicatorId> {
         self.expected(self.communicators.get(id))
     }
@@ -149,7 +154,7 @@ impl<'a> Names<'a> {
         self.expected(self.counters.get(id))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rank(&mut self, number: u32) -> Option<Rank> {
         self.expected(self.registry.rank(number))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trace_format::{
-    self as format, Block, BlockKind, Ending, Event, Events, Post, Posting, RankRecord, Ticks,
+    self as format, Block, BlockKind, Ending, Event, Events, Plain, Post, Posting, RankRecord, Ticks,
 };
 
 use super::clocks::Clock;
@@ -21,8 +21,8 @@ use crate::model::{
 };
 use crate::read::{Part, Sink, Stopped};
 
-/// Few enough for the batch to stay in the processor's cache.
-const EVENTS_IN_A_BATCH: usize = 4096;
+/// Few enough for the batch to stay in the processor's nearest cache.
+const EVENTS_IN_A_BATCH: usize = 384;
 
 pub struct RankPart<'a> {
     pub trace: &'a NativeTrace,
@@ -134,7 +134,7 @@ impl Decoder<'_> {
     fn events(
         &mut self,
         strand: &mut Strand,
-        events: Events<'_>,
+        mut events: Events<'_>,
         sink: &mut Sink<'_>,
     ) -> Result<Result<(), format::Error>, Stopped> {
         // A lost block names no thread, but each block tells when its thread's previous one ended.
@@ -143,16 +143,59 @@ impl Decoder<'_> {
         {
             self.lose_events(strand, Fate::LostBlocks);
         }
-        for (count, event) in (1..).zip(events) {
-            match event {
-                Ok((ticks, event)) => _ = self.event(strand, ticks, event),
-                Err(error) => return Ok(Err(error)),
+        let mut room = EVENTS_IN_A_BATCH;
+        loop {
+            if strand.is_plain() {
+                room -= self.plain_events(strand, &mut events, room);
             }
-            if count % EVENTS_IN_A_BATCH == 0 {
+            match events.next() {
+                Some(Ok((ticks, event))) => _ = self.event(strand, ticks, event),
+                Some(Err(error)) => return Ok(Err(error)),
+                None => return Ok(Ok(())),
+            }
+            room = room.saturating_sub(1);
+            if room == 0 {
+                room = EVENTS_IN_A_BATCH;
                 sink(&mut self.batch)?;
             }
         }
-        Ok(Ok(()))
+    }
+
+    /// Takes up to `most` enters, leaves and blocking messages, each of those with the end of its call, so that
+    /// nothing has to be remembered. Returns how many it took.
+    #[inline(never)]
+    fn plain_events(&mut self, strand: &mut Strand, events: &mut Events<'_>, most: usize) -> usize {
+        let (mut unread, mut taken, clock) = (events.clone(), 0, &self.part.clock);
+        while taken < most {
+            let mut rest = unread.clone();
+            match rest.take_plain() {
+                Some(Plain::Enter { ticks, function, site })
+                    if strand.idle.is_none() || strand.is_in_call() =>
+                {
+                    let (function, site) = (self.names.function(function), self.names.site(site));
+                    strand.enter_plainly((ticks, clock.time(ticks)), function, site, &mut self.batch);
+                }
+                _ if !strand.is_in_call() => break,
+                Some(Plain::Leave { ticks }) => {
+                    strand.leave_plainly((ticks, clock.time(ticks)), &mut self.batch)
+                }
+                Some(Plain::Message { direction, index, envelope, bytes, left }) => {
+                    let direction = convert::direction(direction);
+                    let Some(envelope) = self.envelope(direction, envelope) else { break };
+                    let (posted, order) =
+                        (strand.now, order(Posting { thread: strand.number, ticks: unread.since(), index }));
+                    strand.has_communicated = true;
+                    strand.leave_plainly((left, clock.time(left)), &mut self.batch);
+                    let (operation, content) =
+                        (Operation { posted, completed: strand.now }, HalfContent::Bytes(bytes));
+                    self.batch.halves.push(Half { direction, envelope, operation, order, content });
+                }
+                _ => break,
+            }
+            (unread, taken) = (rest, taken + 1);
+        }
+        *events = unread;
+        taken
     }
 
     /// `None` if the event names something undefined, and is left out.

@@ -59,6 +59,32 @@ impl Strand {
         self.depth > 0
     }
 
+    /// Whether an enter or a leave would only be handed over, unless the thread is idle.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.has_begun && self.blocking.is_empty() && !self.in_gap && !self.after_alive
+    }
+
+    /// [`Self::step`], for a strand that [is plain](Self::is_plain).
+    #[inline(always)]
+    pub fn enter_plainly(
+        &mut self,
+        (ticks, time): (Ticks, Time),
+        function: FunctionId,
+        site: SiteId,
+        batch: &mut Batch,
+    ) {
+        (self.ticks, self.now.time, self.depth) = (ticks, time, self.depth.saturating_add(1));
+        self.push(CallChange::Enter(function, site), batch);
+    }
+
+    /// The same, for one that is in a call too.
+    #[inline(always)]
+    pub fn leave_plainly(&mut self, (ticks, time): (Ticks, Time), batch: &mut Batch) {
+        (self.ticks, self.now.time, self.depth) = (ticks, time, self.depth - 1);
+        self.push(CallChange::Leave(None), batch);
+    }
+
     /// Moves on to a timed event, and hands over the change that it makes, if any.
     #[inline(always)]
     pub fn step(&mut self, time: Time, change: Option<CallChange>, batch: &mut Batch) {

@@ -13,6 +13,9 @@ use crate::model::{
     TimeClass, Transfer, TransferKind,
 };
 
+/// Only a call whose leave was lost gathers more operations.
+const MOST_IN_A_CALL: usize = 1 << 20;
+
 /// From the archive's ticks to our time.
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -117,8 +120,56 @@ impl<'a> Decoder<'a> {
         batch.calls.push(CallEvent { time: self.time, thread: self.thread, change });
     }
 
+    /// Takes up to `most` of the records that nearly all of an archive consists of: times, calls and blocking
+    /// messages up to `limit`. Returns how many it took, and whether a message was among them. What else there is,
+    /// and whatever follows an attribute or a flush, is left for [`Self::take`].
+    #[inline(never)]
+    pub fn take_plain(
+        &mut self,
+        chunk: &mut Fields,
+        (most, limit): (u64, Time),
+        requests: &mut Requests,
+        batch: &mut Batch,
+    ) -> (u64, bool) {
+        if self.first_time.is_none() || self.next_attribute.is_some() || self.flushing_until.is_some() {
+            return (0, false);
+        }
+        let (mut unread, mut taken, mut has_message) = (*chunk, 0, false);
+        while taken < most {
+            let mut f = unread;
+            let mut kind = f.u8();
+            if kind == Some(event::TIMESTAMP) {
+                let Some(ticks) = f.full_u64() else { break };
+                self.time = self.clock.time(self.local.corrected(ticks));
+                unread = f;
+                kind = f.u8();
+            }
+            let understood = if kind == Some(event::ENTER) {
+                let Some(region) = f.u32() else { break };
+                self.enter(false, region, None, batch)
+            } else if kind == Some(event::LEAVE) {
+                let Some(region) = f.u32() else { break };
+                self.leave(false, region, requests, batch)
+            } else if let Some(kind @ (event::SEND | event::RECV)) = kind
+                && self.time <= limit
+                && !self.open_mpi_calls.is_empty()
+                && self.ending_halves.len() < MOST_IN_A_CALL
+            {
+                let Some(fields) = f.record() else { break };
+                has_message = true;
+                self.message(kind, fields, requests, batch)
+            } else {
+                break;
+            };
+            self.senseless += u64::from(understood.is_none());
+            (unread, taken) = (f, taken + 1);
+        }
+        *chunk = unread;
+        (taken, has_message)
+    }
+
     #[inline(always)]
-    pub fn take(&mut self, kind: u8, fields: Fields, requests: &mut Requests, batch: &mut Batch) {
+    pub fn take(&mut self, kind: u8, mut fields: Fields, requests: &mut Requests, batch: &mut Batch) {
         let (site, function) = match self.next_attribute.take() {
             Some(Attribute::Site(site)) => (Some(site), None),
             Some(Attribute::Function(function)) => (None, Some(function)),
@@ -126,10 +177,10 @@ impl<'a> Decoder<'a> {
         };
         let understood = match kind {
             event::ENTER | event::CONTEXT_ENTER => {
-                self.enter(kind == event::CONTEXT_ENTER, fields, site, batch)
+                fields.u32().and_then(|id| self.enter(kind == event::CONTEXT_ENTER, id, site, batch))
             }
             event::LEAVE | event::CONTEXT_LEAVE => {
-                self.leave(kind == event::CONTEXT_LEAVE, fields, requests, batch)
+                fields.u32().and_then(|id| self.leave(kind == event::CONTEXT_LEAVE, id, requests, batch))
             }
             event::SEND | event::ISEND | event::RECV | event::IRECV => {
                 self.message(kind, fields, requests, batch)
@@ -140,8 +191,6 @@ impl<'a> Decoder<'a> {
             _ => self.other(kind, fields, requests, batch),
         };
         self.senseless += u64::from(understood.is_none());
-        /// Only a call whose leave was lost gathers more.
-        const MOST_IN_A_CALL: usize = 1 << 20;
         let ending = self.ending_halves.len() + self.ending_collectives.len();
         if ending > 0 && (self.open_mpi_calls.is_empty() || ending > MOST_IN_A_CALL) {
             self.end_operations(requests, batch);
@@ -159,14 +208,8 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
-    fn enter(
-        &mut self,
-        is_context: bool,
-        mut f: Fields,
-        site: Option<SiteId>,
-        batch: &mut Batch,
-    ) -> Option<()> {
-        let Some(callee) = self.callee(is_context, f.u32()?) else {
+    fn enter(&mut self, is_context: bool, id: u32, site: Option<SiteId>, batch: &mut Batch) -> Option<()> {
+        let Some(callee) = self.callee(is_context, id) else {
             // Time in a function that nobody can name is not user code.
             self.change(CallChange::Enter(FunctionId::NOT_RECORDED, SiteId::UNKNOWN), batch);
             return None;
@@ -179,14 +222,8 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
-    fn leave(
-        &mut self,
-        is_context: bool,
-        mut f: Fields,
-        requests: &mut Requests,
-        batch: &mut Batch,
-    ) -> Option<()> {
-        let callee = self.callee(is_context, f.u32()?);
+    fn leave(&mut self, is_context: bool, id: u32, requests: &mut Requests, batch: &mut Batch) -> Option<()> {
+        let callee = self.callee(is_context, id);
         if callee.is_some_and(|callee| callee.is_mpi) {
             self.open_mpi_calls.pop();
             self.end_operations(requests, batch);
@@ -218,6 +255,13 @@ impl<'a> Decoder<'a> {
             batch.halves.push(Half { operation: Operation { completed, ..half.operation }, ..*half });
         }
         self.ending_halves.clear();
+        if !self.ending_collectives.is_empty() {
+            self.end_collectives(completed, requests, batch);
+        }
+    }
+
+    #[inline(never)]
+    fn end_collectives(&mut self, completed: Moment, requests: &mut Requests, batch: &mut Batch) {
         while let Some((mut part, order)) = self.ending_collectives.pop() {
             part.operation.completed = completed;
             match order {
@@ -249,7 +293,7 @@ impl<'a> Decoder<'a> {
             _ => (Direction::Receive, peer, own),
         };
         let posting = posted_earlier.unwrap_or_else(|| self.posting(requests));
-        let half = Half {
+        let half = || Half {
             direction,
             envelope: Envelope { sender, receiver, communicator, tag },
             operation: Operation::at(posting.moment),
@@ -257,8 +301,8 @@ impl<'a> Decoder<'a> {
             content: HalfContent::Bytes(if bytes == u64::MAX { 0 } else { bytes }),
         };
         match kind {
-            event::ISEND => requests.post_send(f.u64()?, half, batch),
-            _ => self.ending_halves.push(half),
+            event::ISEND => requests.post_send(f.u64()?, half(), batch),
+            _ => self.ending_halves.push(half()),
         }
         Some(())
     }

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-const SMALL_IDS: u32 = 1024;
+/// An id is small below this, or below so many times the number of those that were not.
+const SMALL_IDS: usize = 1024;
+const SLOTS_AN_ID: usize = 64;
 
 /// An id may also be known to stand for nothing.
 pub struct Known<T> {
@@ -27,7 +29,7 @@ impl<T> Known<T> {
 
     #[inline(never)]
     fn get_slowly(&mut self, id: u32, look_up: impl FnOnce() -> Option<T>) -> Option<&T> {
-        if id >= SMALL_IDS {
+        if id as usize >= SMALL_IDS + SLOTS_AN_ID * self.large.len() {
             return self.large.entry(id).or_insert_with(look_up).as_ref();
         }
         self.small.resize_with(self.small.len().max(id as usize + 1), || None);

@@ -58,11 +58,13 @@ impl Local {
 
     /// Interpolates between the two offsets around `ticks`, or extends the nearest two. As in libotf2, a lone
     /// offset corrects nothing.
-    #[inline]
+    #[inline(always)]
     pub fn corrected(&self, ticks: u64) -> u64 {
-        if self.offsets.len() < 2 {
-            return ticks;
-        }
+        if self.offsets.len() < 2 { ticks } else { self.interpolated(ticks) }
+    }
+
+    #[inline(never)]
+    fn interpolated(&self, ticks: u64) -> u64 {
         let after = self.offsets.partition_point(|&(at, _)| at < ticks).clamp(1, self.offsets.len() - 1);
         let ((start, offset), (end, end_offset)) = (self.offsets[after - 1], self.offsets[after]);
         let slope = end_offset.wrapping_sub(offset) as f64 / (end - start) as f64;

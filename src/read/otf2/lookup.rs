@@ -1,7 +1,7 @@
 //! Turns the archive's ids into ours. A definition is registered when an event first uses it: Score-P defines
 //! every MPI function, called or not.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -50,16 +50,24 @@ pub struct Lookup<'a> {
     pub registry: &'a Registry,
     global: &'a Global,
     layout: &'a Layout,
+    /// By id, as far as ids are dense. Every location asks for them anew.
+    regions: Vec<OnceLock<Option<Callee>>>,
     communicators: Mutex<FxHashMap<u32, (CommunicatorId, Vec<Side>)>>,
 }
 
 impl<'a> Lookup<'a> {
     pub fn new(registry: &'a Registry, global: &'a Global, layout: &'a Layout) -> Self {
-        Self { registry, global, layout, communicators: Mutex::default() }
+        let regions = vec![OnceLock::new(); 2 * global.regions.len()];
+        Self { registry, global, layout, regions, communicators: Mutex::default() }
+    }
+
+    pub fn region(&self, id: u32) -> Option<Callee> {
+        let register = || self.register_region(id);
+        self.regions.get(id as usize).map_or_else(register, |known| *known.get_or_init(register))
     }
 
     /// A region's site is where it begins, which is all that most archives know.
-    pub fn region(&self, id: u32) -> Option<Callee> {
+    fn register_region(&self, id: u32) -> Option<Callee> {
         let region = self.global.regions.get(&id)?;
         let name = self.global.string(region.name);
         // EZTrace and TAU do not mark their MPI regions.

@@ -17,6 +17,9 @@ use super::{Archive, Surveyed};
 use crate::model::{Batch, CallChange, CallEvent, Direction, Doubt, HalfPattern, Rank, Silence, Time};
 use crate::read::{Part, Sink, Stopped};
 
+/// Few enough for the batch to stay in the processor's nearest cache.
+const RECORDS_IN_A_BATCH: u64 = 512;
+
 pub struct Locations<'a> {
     pub archive: &'a Archive,
     pub lookup: Arc<Lookup<'a>>,
@@ -155,6 +158,17 @@ impl Stream<'_> {
                 Err(reason) => return Ok(Halt::Ended(Some(reason))),
             };
             loop {
+                // Asking the batch whether it is full would cost as much as a small record.
+                if *records >= RECORDS_IN_A_BATCH {
+                    *records = 0;
+                    sink(batch)?;
+                }
+                if self.place.role != Role::Counters {
+                    let room = RECORDS_IN_A_BATCH - *records;
+                    let (taken, has_message) =
+                        self.decoder.take_plain(&mut chunk, (room, limit), requests, batch);
+                    (*records, self.used_mpi) = (*records + taken, self.used_mpi || has_message);
+                }
                 let before = chunk.bytes.len();
                 match next_record(&mut chunk) {
                     None => return Ok(Halt::Ended(Some(self.file.overrun()))),
@@ -182,11 +196,7 @@ impl Stream<'_> {
                             }
                         }
                         self.decoder.take(kind, fields, requests, batch);
-                        // Asking the batch whether it is full would cost as much as a small record.
                         *records += 1;
-                        if records.is_multiple_of(2048) {
-                            sink(batch)?;
-                        }
                     }
                 }
             }

@@ -60,6 +60,7 @@ pub mod event {
     pub const COLLECTIVE_COMPLETE: u8 = 86;
 
     /// Whether the record is one integer with no length before it.
+    #[inline(always)]
     pub fn is_bare(kind: u8) -> bool {
         matches!(
             kind,
@@ -170,7 +171,21 @@ pub const COLLECTIVES: [&str; 17] = [
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
     pub bytes: &'a [u8],
-    big_endian: bool,
+    order: ByteOrder,
+}
+
+/// As wide as a word: copying padding with each record would stall the processor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
+enum ByteOrder {
+    Little,
+    Big,
+}
+
+impl ByteOrder {
+    fn of(mark: u8) -> Self {
+        if mark == BIG_ENDIAN { Self::Big } else { Self::Little }
+    }
 }
 
 impl<'a> Fields<'a> {
@@ -178,48 +193,44 @@ impl<'a> Fields<'a> {
     pub fn after_header(bytes: &'a [u8]) -> Option<Self> {
         match bytes {
             [mark::CHUNK_HEADER, order @ (LITTLE_ENDIAN | BIG_ENDIAN), bytes @ ..] => {
-                Some(Self { bytes, big_endian: *order == BIG_ENDIAN })
+                Some(Self { bytes, order: ByteOrder::of(*order) })
             }
             _ => None,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, length: usize) -> Option<Self> {
         Some(Self { bytes: self.bytes.split_off(..length)?, ..*self })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn u8(&mut self) -> Option<u8> {
         self.bytes.split_off_first().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn full_u64(&mut self) -> Option<u64> {
         let bytes = self.take(8)?.bytes.try_into().ok()?;
-        Some(if self.big_endian { u64::from_be_bytes(bytes) } else { u64::from_le_bytes(bytes) })
+        Some(if self.order == ByteOrder::Big { u64::from_be_bytes(bytes) } else { u64::from_le_bytes(bytes) })
     }
 
     /// A byte count and that many bytes; the count 255 stands for all ones.
     #[inline(always)]
     pub fn u64(&mut self) -> Option<u64> {
         let (value, rest) = match self.bytes {
-            [0, rest @ ..] => (0, rest),
             [1, byte, rest @ ..] => (u64::from(*byte), rest),
-            _ => return self.long_u64(),
+            [0, rest @ ..] => (0, rest),
+            [2, low, high, rest @ ..] if self.order == ByteOrder::Little => {
+                (u16::from_le_bytes([*low, *high]).into(), rest)
+            }
+            bytes => {
+                let (value, length) = long_u64(bytes, self.order);
+                (value, bytes.get(length..)?)
+            }
         };
         self.bytes = rest;
         Some(value)
-    }
-
-    fn long_u64(&mut self) -> Option<u64> {
-        let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
-        match self.u8()? {
-            length @ 0..=8 if self.big_endian => Some(self.take(length.into())?.bytes.iter().fold(0, append)),
-            length @ 0..=8 => Some(self.take(length.into())?.bytes.iter().rfold(0, append)),
-            0xFF => Some(u64::MAX),
-            _ => None,
-        }
     }
 
     #[inline(always)]
@@ -239,13 +250,30 @@ impl<'a> Fields<'a> {
     }
 
     /// The fields of a record that has a length. Later versions of the format add fields at the end.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self) -> Option<Self> {
         let length = match self.u8()? {
             LONG_LENGTH => usize::try_from(self.full_u64()?).ok()?,
             short => short.into(),
         };
         self.take(length)
+    }
+}
+
+/// The integer and the number of its bytes, which is more than there are if it makes no sense. Unlike an `Option`,
+/// that comes back in registers.
+fn long_u64(bytes: &[u8], order: ByteOrder) -> (u64, usize) {
+    let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
+    match bytes {
+        [length @ 0..=8, rest @ ..] => {
+            let digits = rest.iter().take((*length).into());
+            (
+                if order == ByteOrder::Big { digits.fold(0, append) } else { digits.rfold(0, append) },
+                1 + usize::from(*length),
+            )
+        }
+        [0xFF, ..] => (u64::MAX, 1),
+        _ => (0, usize::MAX),
     }
 }
 
@@ -301,7 +329,7 @@ impl Chunks {
 
     /// The last `length` bytes of the current chunk.
     pub fn rest(&self, length: usize) -> Fields<'_> {
-        Fields { bytes: &self.chunk[self.chunk.len() - length..], big_endian: self.chunk[1] == BIG_ENDIAN }
+        Fields { bytes: &self.chunk[self.chunk.len() - length..], order: ByteOrder::of(self.chunk[1]) }
     }
 
     /// What it means that a record does not fit into the current chunk.

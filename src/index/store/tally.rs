@@ -1,0 +1,122 @@
+//! Sums by key.
+
+use rustc_hash::FxHashMap;
+
+/// Sums wrap, so signed values add up too.
+pub type Sums = [u64; 4];
+
+/// Keys are found without hashing if they are below this, or below so many times the number of entries ever made,
+/// up to a limit.
+const SMALL_KEYS: u64 = if cfg!(test) { 8 } else { 512 };
+const SLOTS_A_KEY: u64 = if cfg!(test) { 2 } else { 64 };
+const MOST_SLOTS: u64 = 1 << 22;
+const NO_ENTRY: u32 = u32::MAX;
+
+/// A key whose sums are all zero is not listed.
+#[derive(Clone, Default)]
+pub struct Tally {
+    entries: Vec<(u64, Sums)>,
+    /// Where each key's entry is. `large` has those beyond the end of `small`.
+    small: Vec<u32>,
+    large: FxHashMap<u64, u32>,
+    additions: u64,
+    cleared: u64,
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, key: u64, values: Sums) {
+        self.additions += 1;
+        let mut entry =
+            usize::try_from(key).ok().and_then(|key| self.small.get(key)).map_or(NO_ENTRY, |&entry| entry)
+                as usize;
+        if entry >= self.entries.len() {
+            entry = self.find_or_make(key);
+        }
+        for (sum, value) in self.entries[entry].1.iter_mut().zip(values) {
+            *sum = sum.wrapping_add(value);
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_make(&mut self, key: u64) -> usize {
+        if key >= self.small.len() as u64
+            && key < MOST_SLOTS.min(SMALL_KEYS + SLOTS_A_KEY * (self.cleared + self.keys()))
+        {
+            self.widen(key as usize + 1);
+        }
+        let entry = if key < self.small.len() as u64 {
+            &mut self.small[key as usize]
+        } else {
+            self.large.entry(key).or_insert(NO_ENTRY)
+        };
+        if *entry == NO_ENTRY {
+            *entry = self.entries.len() as u32;
+            self.entries.push((key, Sums::default()));
+        }
+        *entry as usize
+    }
+
+    #[cold]
+    fn widen(&mut self, length: usize) {
+        let small = &mut self.small;
+        small.resize(length.next_power_of_two(), NO_ENTRY);
+        for (key, entry) in self.large.extract_if(|&key, _| key < length.next_power_of_two() as u64) {
+            small[key as usize] = entry;
+        }
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        let additions = self.additions + other.additions;
+        other.entries.iter().for_each(|&(key, sums)| self.add(key, sums));
+        self.additions = additions;
+    }
+
+    /// In the order in which the keys came.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, Sums)> {
+        self.entries.iter().copied().filter(|(_, sums)| *sums != Sums::default())
+    }
+
+    pub(super) fn keys(&self) -> u64 {
+        self.entries.len() as u64
+    }
+
+    pub(super) fn additions(&self) -> u64 {
+        self.additions
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.cleared += self.keys();
+        for (key, _) in self.entries.drain(..) {
+            if key < self.small.len() as u64 {
+                self.small[key as usize] = NO_ENTRY;
+            }
+        }
+        self.large.clear();
+        self.additions = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn sums_equal_those_of_a_map_however_the_keys_are_spread() {
+        let (mut random, mut tally) = (fastrand::Rng::with_seed(1), Tally::default());
+        for bits in (0..12).chain([40, 64]) {
+            let mut expected = BTreeMap::<u64, Sums>::new();
+            for _ in 0..3000 {
+                let (key, value) = (random.u64(..).unbounded_shr(64 - bits), random.u64(1..99));
+                tally.add(key, [value, 0, 0, 0]);
+                expected.entry(key).or_default()[0] += value;
+            }
+            let mut found: Vec<_> = tally.iter().collect();
+            found.sort();
+            assert_eq!(found, Vec::from_iter(expected));
+            tally.clear();
+        }
+    }
+}
