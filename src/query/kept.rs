@@ -67,10 +67,12 @@ pub(super) fn kept_totals(
         }
         Ok(totals)
     };
-    threads.par_iter().try_fold(Totals::default, add_thread).try_reduce(Totals::default, |mut all, more| {
+    let join = |one: Totals, other: Totals| {
+        let (mut all, more) = if one.len() < other.len() { (other, one) } else { (one, other) };
         more.into_iter().for_each(|(path, spent)| *all.entry(path).or_default() += spent);
         Ok(all)
-    })
+    };
+    threads.par_iter().try_fold(Totals::default, add_thread).try_reduce(Totals::default, join)
 }
 
 /// By falling time, and without what was not recorded.

@@ -30,6 +30,9 @@ pub enum WrapperRemedy {
     RecordDeeper { frames: u32 },
 }
 
+/// The library or the file that a frame lies in.
+type Home = fn(&StackFrame) -> Option<&str>;
+
 /// The MPI calls with one stack.
 struct Site {
     /// From the frame that stands for the call outwards; never empty.
@@ -53,20 +56,22 @@ impl Lookup for FindWrapper {
         });
         let sites: Vec<_> = sites.collect();
         // A library comes first, since a layer tends to have several files.
-        [StackFrame::library as fn(&StackFrame) -> Option<&str>, StackFrame::file].into_iter().find_map(
-            |home| {
-                let mut by_home = BTreeMap::<&str, Vec<&Site>>::new();
-                for site in &sites {
-                    by_home.entry(home(&site.frames[0]).unwrap_or_default()).or_default().push(site);
-                }
-                let (path, own) =
-                    by_home.into_iter().find(|(path, own)| !path.is_empty() && calls(own) * 2 > all_calls)?;
-                let remedy = remedy(&own, |frame| home(frame) == Some(path) || skipped.skips(frame))?;
-                // Further up from Python's binding there is only the interpreter.
-                let is_layer = !path.contains("/mpi4py/") && !holds_main(trace, &sites, path);
-                is_layer.then(|| Wrapper { path: path.into(), calls: calls(&own), all_calls, remedy })
-            },
-        )
+        let homes: [Home; 2] = [StackFrame::library, StackFrame::file];
+        homes.into_iter().find_map(|home| {
+            let mut by_home = BTreeMap::<Option<&str>, Vec<&Site>>::new();
+            sites.iter().for_each(|site| by_home.entry(home(&site.frames[0])).or_default().push(site));
+            let (path, own) = by_home.into_iter().find(|(_, own)| calls(own) * 2 > all_calls)?;
+            // Further up from Python's binding there is only the interpreter.
+            let path = path.filter(|path| !path.contains("/mpi4py/"))?;
+            let remedy = remedy(&own, |frame| home(frame) == Some(path) || skipped.skips(frame))?;
+            let mut mains =
+                sites.iter().flat_map(|site| &site.frames).filter(|frame| is_main(frame)).peekable();
+            let is_program = match (mains.peek(), remedy) {
+                (None, WrapperRemedy::RecordDeeper { .. }) => may_define_main(trace, &own[0].frames[0], path),
+                _ => mains.any(|main| home(main) == Some(path)),
+            };
+            (!is_program).then(|| Wrapper { path: path.into(), calls: calls(&own), all_calls, remedy })
+        })
     }
 }
 
@@ -107,23 +112,35 @@ fn remedy(sites: &[&Site], is_inside: impl Fn(&StackFrame) -> bool) -> Option<Wr
     callers_of.values().any(|callers| callers.len() > 1).then_some(WrapperRemedy::Skip { callers })
 }
 
-/// Whether the file or library at `path` is the program itself, or may be for all that is known.
-fn holds_main(trace: &Trace, sites: &[Site], path: &str) -> bool {
-    let frames = || sites.iter().flat_map(|site| &site.frames);
-    let is_main = |frame: &&StackFrame| {
-        let name = demangle(frame.function.as_deref().unwrap_or_default());
-        name == "main" || name == "main program" || name.ends_with("::main")
-    };
-    if frames().any(|frame| is_main(&frame)) {
-        return frames().filter(is_main).any(|main| [main.file(), main.library()].contains(&Some(path)));
-    }
-    // No stack reaches that far, so only the text can tell.
-    let Some(frame) = frames().find(|frame| frame.file() == Some(path)) else { return false };
-    trace.sources().file(frame, &[]).map_or(true, |file| file.text.lines().any(begins_main))
+fn is_main(frame: &StackFrame) -> bool {
+    let name = demangle(frame.function.as_deref().unwrap_or_default());
+    name == "main" || name == "main program" || name.ends_with("::main")
+}
+
+/// Where no stack reaches `main`, only its text tells a layer's file from a program that is one file.
+fn may_define_main(trace: &Trace, frame: &StackFrame, path: &str) -> bool {
+    frame.file() == Some(path)
+        && trace.sources().file(frame, &[]).map_or(true, |file| file.text.lines().any(begins_main))
 }
 
 fn begins_main(line: &str) -> bool {
     let heads = line.split_once('(').and_then(|(head, _)| head.split_whitespace().last());
     heads == Some("main")
         || line.split_whitespace().next().is_some_and(|it| it.eq_ignore_ascii_case("program"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_is_told_by_its_text() {
+        let starts = ["int main(int argc, char **argv)", "main ()", "fn main() {", "  PROGRAM solver"];
+        assert!(starts.into_iter().all(begins_main));
+        assert!(
+            !["void domain(void)", "/* the main program */", "call remain(x)", ""]
+                .into_iter()
+                .any(begins_main)
+        );
+    }
 }

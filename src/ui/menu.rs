@@ -78,7 +78,8 @@ pub fn help(ui: &mut Ui) -> bool {
         let (_, closed) = egui::Sides::new().show(ui, |ui| ui.label(title), close);
         ui.spacing_mut().item_spacing = vec2(32.0, 4.0);
         let height = ui.ctx().content_rect().height() - 160.0;
-        egui::ScrollArea::vertical().max_height(height).show(ui, |ui| {
+        let area = egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height);
+        area.content_margin(egui::Margin { right: 14, ..egui::Margin::ZERO }).show(ui, |ui| {
             ui.columns_const(|[left, middle, right]| {
                 help_section(left, "Mouse", MOUSE.iter().map(|(what, how)| (*what, how.to_string())));
                 for menu in MENUS {

@@ -93,6 +93,19 @@ impl Window {
         self.settle();
     }
 
+    /// Selects the next call of the function that fits `name` best.
+    pub fn find(&mut self, name: &str) {
+        self.press(Modifiers::COMMAND, Key::F);
+        self.fill_in("Function name", name);
+        self.key(Key::Enter);
+    }
+
+    pub fn filter(&mut self, expression: &str) {
+        self.press(CTRL_ALT, Key::I);
+        self.fill_in("Expression text", expression);
+        self.click("Apply");
+    }
+
     /// What a click on `label` puts on the clipboard.
     pub fn copied_by(&mut self, label: &str) -> String {
         let at = self.harness.get_by_label(label).rect().center();
@@ -104,12 +117,14 @@ impl Window {
             modifiers: Modifiers::NONE,
         };
         self.harness.input_mut().events.extend([true, false].map(change));
-        self.harness.step();
-        let copied =
+        // The details copy in the frame after the click.
+        let copied = (0..2).find_map(|_| {
+            self.harness.step();
             self.harness.output().platform_output.commands.iter().find_map(|command| match command {
                 egui::OutputCommand::CopyText(text) => Some(text.clone()),
                 _ => None,
-            });
+            })
+        });
         self.settle();
         copied.expect("something was copied")
     }

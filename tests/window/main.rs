@@ -6,12 +6,14 @@
 mod common;
 
 mod comparing;
+mod details;
 mod driver;
 mod functions;
 mod made_up;
 mod matrices;
 mod merged;
 mod native;
+mod navigate;
 mod opening;
 mod reports;
 mod saving;
@@ -19,3 +21,4 @@ mod scope;
 mod source;
 mod strips;
 mod timeline;
+mod wrappers;

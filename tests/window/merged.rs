@@ -62,7 +62,7 @@ impl Window {
     }
 
     #[track_caller]
-    fn expect_row(&self, rank: u32) {
+    pub fn expect_row(&self, rank: u32) {
         assert_eq!(self.merged_ranks(), None);
         self.harness.get_by_role_and_label(Role::DisclosureTriangle, &format!("Rank {rank}"));
     }

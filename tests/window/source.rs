@@ -10,12 +10,19 @@ use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 
 /// The number and text of the marked line.
-fn calling_line(window: &Window) -> (usize, String) {
+pub fn calling_line(window: &Window) -> (usize, String) {
     window.expect("Calling line ");
     let texts = window.texts();
     let (number, text) =
         texts.iter().find_map(|text| text.strip_prefix("Calling line ")?.split_once(": ")).unwrap();
     (number.parse().unwrap(), text.into())
+}
+
+/// The lines in view that have MPI time.
+pub fn margin(window: &Window) -> Vec<(u32, String)> {
+    let texts = window.texts();
+    let lines = texts.iter().filter_map(|text| text.strip_prefix("MPI time of line ")?.split_once(": "));
+    lines.map(|(number, time)| (number.parse().unwrap(), time.into())).collect()
 }
 
 #[test]
@@ -61,6 +68,7 @@ fn a_top_function_of_the_summary_leads_to_its_line() {
     window.expect("Details on Function MPI_Waitall");
     window.key(Key::S);
     assert!(calling_line(&window).1.contains("MPI_Waitall("));
+    assert!(!window.shows("of the MPI calls"), "a program of one file is no wrapper");
 }
 
 fn source_of_the_send(scratch: &Scratch) -> Window {
@@ -110,4 +118,22 @@ fn a_moved_source_is_located_once_and_remembered() {
     }
     assert_eq!(calling_line(&window).0, 3);
     assert_eq!(calling_line(&source_of_the_send(&scratch)).0, 3);
+}
+
+#[test]
+fn the_margin_has_each_lines_mpi_time_in_view() {
+    let scratch = Scratch::new();
+    scratch.write("solver.c", made_up::SOLVER_C);
+    made_up::exchange(&scratch);
+    let mut window = source_of_the_send(&scratch);
+    let both = |time: &str| vec![(3, time.to_owned()), (7, time.to_owned())];
+    assert_eq!(margin(&window), both("2.00 ms"));
+    window.hover(window.across("MPI time of line 7: 2.00 ms", 0.5));
+    window.expect("18.2% of all ranks' MPI time in view");
+    window.expect("MPI_Send · 2.00 ms · 1 call");
+    window.key(Key::I);
+    assert_eq!(margin(&window), both("1.50 ms"));
+    window.filter("funcfilter(tg(1))");
+    assert_eq!(margin(&window), []);
+    window.expect("leave out this call");
 }

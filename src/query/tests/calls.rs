@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::for_random_traces;
-use super::generate::{Stretch, Truth, rank_of};
+use super::generate::{Stretch, Truth};
 use crate::model::*;
 use crate::query::*;
 
@@ -60,17 +60,6 @@ fn details_equal_a_scan() {
             assert_eq!(details.calls, alike.count() as u64);
 
             let (start, end) = (Moment { thread, time: span.start }, Moment { thread, time: span.end });
-            let owns = |operation: Operation| operation.posted == start || operation.completed == end;
-            let messages =
-                truth.messages.iter().filter(|m| m.send.iter().chain(&m.receive).any(|e| owns(e.operation)));
-            assert_eq!(details.messages.iter().collect::<BTreeSet<_>>(), messages.collect());
-            assert_eq!(details.message_count, details.messages.len() as u64);
-            let members =
-                truth.collectives.iter().flatten().filter(|m| m.rank == rank_of(thread) && owns(m.operation));
-            assert_eq!(
-                details.collectives.iter().map(|c| &c.own).collect::<BTreeSet<_>>(),
-                members.collect()
-            );
             let transfers = truth.transfers.iter().filter(|transfer| transfer.moment == start);
             assert_eq!(details.transfers.iter().collect::<BTreeSet<_>>(), transfers.collect());
 

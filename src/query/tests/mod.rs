@@ -1,6 +1,7 @@
 //! Each request against a brute-force twin, on seeded random traces whose truth is known.
 
 mod calls;
+mod details;
 mod faults;
 mod functions;
 mod generate;
@@ -9,6 +10,7 @@ mod links;
 mod memory_reader;
 mod pictures;
 mod scopes;
+mod seeking;
 mod strips;
 mod summaries;
 mod team;

@@ -5,7 +5,7 @@ use egui::{RichText, Ui};
 use super::collective::{name_of, total_facts};
 use super::message::message_list;
 use super::sheet::{Sheet, cells};
-use crate::model::{ByteSize, CollectiveId, Count, ThreadId, TimeSpan};
+use crate::model::{ByteSize, CollectiveId, Count, FunctionId, ThreadId, TimeSpan};
 use crate::query::{DetailsOfPixel, MemberTotals, PixelDetails, ShownFunction, Spent};
 use crate::ui::figures::Clock;
 use crate::ui::focus::Focus;
@@ -66,7 +66,9 @@ fn functions(ui: &mut Ui, sheet: &mut Sheet, functions: &[(ShownFunction, Spent)
             ui.label(focus.name(function));
         });
         widgets::within(ui, time.0, time.1, |ui| ui.label(spent.time.to_string()));
-        widgets::within(ui, calls.0, calls.1, |ui| ui.label(Count(spent.calls).to_string()));
+        let has_no_calls = function == ShownFunction::One(FunctionId::USER_CODE) && spent.calls == 0;
+        let count = if has_no_calls { "–".into() } else { Count(spent.calls).to_string() };
+        widgets::within(ui, calls.0, calls.1, |ui| ui.label(count));
     });
 }
 

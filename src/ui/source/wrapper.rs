@@ -50,6 +50,7 @@ impl WrapperHint {
         let is_wide = ui.available_width() > 450.0;
         frame.outer_margin(if is_wide { Margin::same(6) } else { Margin::symmetric(0, 4) }).show(ui, |ui| {
             ui.take_available_width();
+            ui.visuals_mut().widgets.inactive.weak_bg_fill = palette(ui).surface;
             if is_wide {
                 egui::Sides::new().shrink_left().wrap().show(ui, text, buttons);
             } else {
