@@ -116,11 +116,16 @@ fn steps_follow_filter_and_groups_and_say_where_they_end() {
 
 #[test]
 fn the_longest_call_is_sought_in_the_view() {
-    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 300, 217));
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 30, 21));
+    // The longest call is also the first, so the next one is another.
+    window.find("barrier");
     window.press(Modifiers::COMMAND, Key::F);
     type_text(&mut window, "barrier");
-    window.press(Modifiers::SHIFT, Key::Enter);
-    assert_eq!(selected(&window), "MPI_Barrier on 217 at 1.00 ms");
+    // Shift is up again before the frame ends.
+    let (key, modifiers) = (Key::Enter, Modifiers::SHIFT);
+    window.harness.event(Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers });
+    window.settle();
+    assert_eq!(selected(&window), "MPI_Barrier on 21 at 1.00 ms");
 
     let (_scratch, mut window) = timeline_of(made_up::exchange);
     window.click_at(window.on_row(1, 0.8));

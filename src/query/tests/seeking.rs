@@ -44,68 +44,69 @@ fn some_function(truth: &Truth, scope: &Scope, random: &mut Rng) -> ShownFunctio
     })
 }
 
-#[test]
-fn the_first_and_the_longest_call_equal_a_scan() {
-    for_random_traces(|trace, truth, random| {
-        for _ in 0..20 {
-            let scope = truth.some_scope(trace, random);
-            let (function, window) = (some_function(truth, &scope, random), truth.some_window(random));
-            let all = all_calls(truth, &scope);
-            // Among equals the one in the upper row wins.
-            let rows = scope.processes.groups.iter().flat_map(|group| &group.threads);
-            let is_wanted =
-                |(call, is_shown): &&(Outline, bool)| *is_shown && scope.functions.of(call.1) == function;
-            let wanted: Vec<_> = all.iter().filter(is_wanted).map(|(call, _)| *call).collect();
-            let wanted: Vec<_> =
-                rows.flat_map(|&row| wanted.iter().copied().filter(move |it| it.0 == row)).collect();
+fn the_first_and_the_longest_call_equal_a_scan(trace: &Trace, truth: &Truth, random: &mut Rng) {
+    for _ in 0..20 {
+        let scope = truth.some_scope(trace, random);
+        let (function, window) = (some_function(truth, &scope, random), truth.some_window(random));
+        let all = all_calls(truth, &scope);
+        // Among equals the one in the upper row wins.
+        let rows = scope.processes.groups.iter().flat_map(|group| &group.threads);
+        let is_wanted =
+            |(call, is_shown): &&(Outline, bool)| *is_shown && scope.functions.of(call.1) == function;
+        let wanted: Vec<_> = all.iter().filter(is_wanted).map(|(call, _)| *call).collect();
+        let wanted: Vec<_> =
+            rows.flat_map(|&row| wanted.iter().copied().filter(move |it| it.0 == row)).collect();
 
-            let from = window.start;
-            let first = wanted.iter().copied().min_by_key(|call| (call.2.start < from, call.2.start));
-            assert_eq!(
-                trace.ask(&FirstCall { from, function, scope: scope.clone() }).unwrap().map(outline),
-                first
-            );
+        let from = window.start;
+        let first = wanted.iter().copied().min_by_key(|call| (call.2.start < from, call.2.start));
+        assert_eq!(
+            trace.ask(&FirstCall { from, function, scope: scope.clone() }).unwrap().map(outline),
+            first
+        );
 
-            let touches =
-                |call: &Outline| call.2.start < window.end && (call.2.start >= from || call.2.end > from);
-            let longest = wanted
-                .into_iter()
-                .filter(touches)
-                .min_by_key(|call| (Reverse(call.2.length()), call.2.start));
-            assert_eq!(trace.ask(&LongestCall { function, window, scope }).unwrap().map(outline), longest);
-        }
-    });
+        let touches =
+            |call: &Outline| call.2.start < window.end && (call.2.start >= from || call.2.end > from);
+        let longest =
+            wanted.into_iter().filter(touches).min_by_key(|call| (Reverse(call.2.length()), call.2.start));
+        assert_eq!(trace.ask(&LongestCall { function, window, scope }).unwrap().map(outline), longest);
+    }
 }
 
-#[test]
-fn the_adjacent_call_equals_a_scan() {
-    for_random_traces(|trace, truth, random| {
-        for _ in 0..20 {
-            let scope = truth.some_scope(trace, random);
-            let all = all_calls(truth, &scope);
-            let position = random.usize(0..all.len());
-            let ((thread, _, span, depth), _) = all[position];
-            if span.is_empty() {
-                continue;
-            }
-            let from = trace
-                .ask(&CallAt { lane: Lane { thread, depth }, time: span.start, within: None })
-                .unwrap()
-                .unwrap();
-            for function in [None, Some(some_function(truth, &scope, random))] {
-                let is_wanted = |(call, is_shown): &&(Outline, bool)| {
-                    let fits =
-                        function.map_or(call.3.is_some(), |function| scope.functions.of(call.1) == function);
-                    *is_shown && call.0 == thread && fits
-                };
-                let (earlier, later) =
-                    (all[..position].iter().rfind(is_wanted), all[position + 1..].iter().find(is_wanted));
-                for (towards, expected) in [(Towards::Earlier, earlier), (Towards::Later, later)] {
-                    let found =
-                        trace.ask(&AdjacentCall { from, towards, function, scope: scope.clone() }).unwrap();
-                    assert_eq!(found.map(outline), expected.map(|(call, _)| *call));
-                }
+fn the_adjacent_call_equals_a_scan(trace: &Trace, truth: &Truth, random: &mut Rng) {
+    for _ in 0..20 {
+        let scope = truth.some_scope(trace, random);
+        let all = all_calls(truth, &scope);
+        let position = random.usize(0..all.len());
+        let ((thread, _, span, depth), _) = all[position];
+        if span.is_empty() {
+            continue;
+        }
+        let from = trace
+            .ask(&CallAt { lane: Lane { thread, depth }, time: span.start, within: None })
+            .unwrap()
+            .unwrap();
+        for function in [None, Some(some_function(truth, &scope, random))] {
+            let is_wanted = |(call, is_shown): &&(Outline, bool)| {
+                let fits =
+                    function.map_or(call.3.is_some(), |function| scope.functions.of(call.1) == function);
+                *is_shown && call.0 == thread && fits
+            };
+            let (earlier, later) =
+                (all[..position].iter().rfind(is_wanted), all[position + 1..].iter().find(is_wanted));
+            for (towards, expected) in [(Towards::Earlier, earlier), (Towards::Later, later)] {
+                let found =
+                    trace.ask(&AdjacentCall { from, towards, function, scope: scope.clone() }).unwrap();
+                assert_eq!(found.map(outline), expected.map(|(call, _)| *call));
             }
         }
+    }
+}
+
+/// In one test, since indexing the traces takes longer than asking them.
+#[test]
+fn searches_equal_a_scan_under_any_scope() {
+    for_random_traces(|trace, truth, random| {
+        the_first_and_the_longest_call_equal_a_scan(trace, truth, random);
+        the_adjacent_call_equals_a_scan(trace, truth, random);
     });
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{Align, Key, Modifiers, Role, Sense, Ui, WidgetInfo, vec2};
 
-use super::{field, is_entered};
+use super::{entered, field};
 use crate::model::Count;
 use crate::query::{CalledFunctions, ShownFunction, Spent};
 use crate::ui::focus::Focus;
@@ -80,9 +80,8 @@ impl FindDialog {
         if field(ui, "Function name", &mut self.text, "Any part of its name") {
             (self.row, self.scrolled, self.goal) = (0, 0.0, None);
         }
-        if is_entered(ui) {
-            self.goal =
-                Some(if ui.input(|input| input.modifiers.shift) { Goal::Longest } else { Goal::Next });
+        if let Some(modifiers) = entered(ui) {
+            self.goal = Some(if modifiers.shift { Goal::Longest } else { Goal::Next });
         }
         let request = CalledFunctions(focus.scope.clone());
         let names = focus.trace.derive(&mut self.names, &request, names).answer_to(&request).cloned();

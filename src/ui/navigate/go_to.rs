@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use super::{field, is_entered};
+use super::{entered, field};
 use crate::model::{Nanos, Time, TimeSpan, printable};
 use crate::ui::figures::Clock;
 use crate::ui::time_window::TimeWindow;
@@ -25,7 +25,7 @@ impl GoToDialog {
         }
         let run = |ui: &mut Ui| widgets::caption(ui, extent(window.whole()));
         let go = |ui: &mut Ui| widgets::primary_button(ui, "Go").clicked();
-        if !(egui::Sides::new().height(30.0).show(ui, run, go).1 || is_entered(ui)) {
+        if !(egui::Sides::new().height(30.0).show(ui, run, go).1 || entered(ui).is_some()) {
             return false;
         }
         ui.ctx().request_repaint();
@@ -42,7 +42,8 @@ fn extent(run: TimeSpan) -> String {
 /// What to show for `text`, or else a sentence that says what is wrong with it.
 fn target(text: &str, window: &TimeWindow) -> Result<TimeSpan, String> {
     let read = |text: &str| {
-        text.parse::<Nanos>().map_err(|error| format!("\"{}\" is {error}.", printable(text.trim())))
+        text.parse::<Nanos>()
+            .map_err(|error| format!("\"{}\" is not a time; {error}.", printable(text.trim())))
     };
     let (run, outside) =
         (window.whole(), || format!("That lies outside the run. {}", extent(window.whole())));

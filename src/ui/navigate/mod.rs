@@ -4,7 +4,7 @@ mod find;
 mod go_to;
 mod history;
 
-use egui::{Event, Key, RichText, TextEdit, Ui};
+use egui::{Event, Key, Modifiers, RichText, TextEdit, Ui};
 
 use self::find::{FindDialog, Goal};
 use self::go_to::GoToDialog;
@@ -206,7 +206,11 @@ fn field(ui: &mut Ui, name: &str, text: &mut String, hint: &str) -> bool {
     field.changed()
 }
 
-/// Whether Enter was pressed, other than on a button.
-fn is_entered(ui: &Ui) -> bool {
-    ui.ctx().text_edit_focused() && ui.input(|input| input.key_pressed(Key::Enter))
+/// The keys that were held with Enter, if that was pressed other than on a button. They may be up again by now.
+fn entered(ui: &Ui) -> Option<Modifiers> {
+    let held = |event: &Event| match *event {
+        Event::Key { key: Key::Enter, pressed: true, modifiers, .. } => Some(modifiers),
+        _ => None,
+    };
+    ui.input(|input| input.events.iter().find_map(held)).filter(|_| ui.ctx().text_edit_focused())
 }
