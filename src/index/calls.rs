@@ -117,6 +117,16 @@ impl StepCursor<'_> {
         Step::from_row(row, self.path_ids)
     }
 
+    /// Like [`Cursor::take_batch`], with a time and a path in each row.
+    pub(super) fn take_paths(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; 2]>) {
+        self.rows.take_batch(rows, batch);
+        if self.path_ids.is_empty() {
+            batch.iter_mut().for_each(|row| row[1] >>= 1);
+        } else {
+            batch.iter_mut().for_each(|row| row[1] = Step::from_row(*row, self.path_ids).path.0.into());
+        }
+    }
+
     pub fn seek(&mut self, rows: Range<u64>, time: Time) -> u64 {
         self.rows.seek(rows, time.0.max(0) as u64)
     }

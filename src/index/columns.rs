@@ -86,6 +86,10 @@ pub trait ColumnSink {
     /// Adds to the column under way. `time` may be zero.
     fn add(&mut self, path: PathId, time: Nanos);
 
+    /// Like [`Self::add`], if that takes no more than an addition. A loop of these calls nothing, and so keeps all
+    /// that it needs in registers.
+    fn try_add(&mut self, path: PathId, time: Nanos) -> bool;
+
     fn close(&mut self, column: usize);
 
     /// These columns lie wholly in `path`.
@@ -107,6 +111,7 @@ pub enum Fidelity {
 /// Hands over a thread's time, event by event.
 struct Walk<'a> {
     cursor: StepCursor<'a>,
+    /// Times and paths.
     batch: Vec<[u64; 2]>,
     /// The next step's position in `batch`.
     next: usize,
@@ -134,10 +139,10 @@ impl Walk<'_> {
         };
         if !(self.unread.start - self.batch.len() as u64..self.unread.start).contains(&row) {
             self.unread.start = row;
-            self.cursor.take_batch(&mut self.unread, &mut self.batch);
+            self.cursor.take_paths(&mut self.unread, &mut self.batch);
         }
         self.next = self.batch.len() + 1 - (self.unread.start - row) as usize;
-        let path = self.cursor.step_of(self.batch[self.next - 1]).path;
+        let path = PathId(self.batch[self.next - 1][1] as u32);
         self.path = Ok(path);
         path
     }
@@ -146,34 +151,49 @@ impl Walk<'_> {
     #[inline]
     fn quiet_until(&self) -> Option<(Time, PathId)> {
         let path = self.path.ok()?;
-        Some((self.cursor.step_of(*self.batch.get(self.next)?).time, path))
+        Some((Time(self.batch.get(self.next)?[0] as i64), path))
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance_to(&mut self, time: Time, sink: &mut impl ColumnSink) {
         let time = time.min(self.end);
         if time <= self.since {
             return;
         }
-        let (mut path, mut since) = (self.path(), self.since);
+        let mut at = (self.since.0 as u64, self.path());
         loop {
-            let mut next = self.next;
-            while let Some(step) = self.batch.get(next).map(|&row| self.cursor.step_of(row))
-                && step.time < time
-            {
-                sink.add(path, Nanos(step.time.0 - since.0));
-                (path, since, next) = (step.path, step.time, next + 1);
+            self.next += add_steps(&self.batch[self.next..], time.0 as u64, &mut at, sink);
+            match self.batch.get(self.next) {
+                Some(&[next, _]) if next >= time.0 as u64 => break,
+                Some(&[next, path]) => {
+                    sink.add(at.1, Nanos((next - at.0) as i64));
+                    (at, self.next) = ((next, PathId(path as u32)), self.next + 1);
+                }
+                None if self.unread.is_empty() => break,
+                None => {
+                    self.cursor.take_paths(&mut self.unread, &mut self.batch);
+                    self.next = 0;
+                }
             }
-            self.next = next;
-            if next < self.batch.len() || self.unread.is_empty() {
-                break;
-            }
-            self.cursor.take_batch(&mut self.unread, &mut self.batch);
-            self.next = 0;
         }
-        sink.add(path, Nanos(time.0 - since.0));
-        (self.path, self.since) = (Ok(path), time);
+        sink.add(at.1, Nanos(time.0 - at.0 as i64));
+        (self.path, self.since) = (Ok(at.1), time);
     }
+}
+
+/// Moves `at` along the steps before `end`, while `sink` takes their time with ease. Returns how many those were.
+#[inline(never)]
+fn add_steps(steps: &[[u64; 2]], end: u64, at: &mut (u64, PathId), sink: &mut impl ColumnSink) -> usize {
+    let (mut since, mut path) = *at;
+    let stop = steps.iter().position(|&[time, next]| {
+        if time >= end || !sink.try_add(path, Nanos((time - since) as i64)) {
+            return true;
+        }
+        (since, path) = (time, PathId(next as u32));
+        false
+    });
+    *at = (since, path);
+    stop.unwrap_or(steps.len())
 }
 
 impl ThreadCalls<'_> {
@@ -259,10 +279,10 @@ impl ThreadCalls<'_> {
         };
         let (mut inside, ends) = (at_start, !rows.is_empty() && rows.end == steps.count());
         while !rows.is_empty() {
-            cursor.take_batch(&mut rows, &mut batch);
-            for step in batch.iter().map(|&row| cursor.step_of(row)) {
-                let now = i64::from(marked[step.path.0 as usize]);
-                note(step.time, now - inside);
+            cursor.take_paths(&mut rows, &mut batch);
+            for &[time, path] in &batch {
+                let now = i64::from(marked[path as usize]);
+                note(Time(time as i64), now - inside);
                 inside = now;
             }
         }
@@ -288,6 +308,12 @@ impl ColumnSink for MarkedTime<'_> {
     #[inline]
     fn add(&mut self, path: PathId, time: Nanos) {
         self.sum += i64::from(self.marked[path.0 as usize]) * time.0;
+    }
+
+    #[inline]
+    fn try_add(&mut self, path: PathId, time: Nanos) -> bool {
+        self.add(path, time);
+        true
     }
 
     #[inline]

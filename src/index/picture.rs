@@ -113,11 +113,17 @@ impl<'a> StoredShares<'a> {
     /// Moves past `bin`, handing over its shares.
     #[inline]
     pub fn take(&mut self, bin: StoredBin, mut add: impl FnMut(PathId, Nanos)) {
-        while let Some(&[number, _, path, time, _]) = self.peek()
-            && number == bin.number
-        {
-            add(PathId(path as u32), Nanos(time as i64));
-            self.next += 1;
+        while self.peek().is_some() {
+            let own = self.batch[self.next..].iter().take_while(|share| share[0] == bin.number);
+            let mut count = 0;
+            for &[_, _, path, time, _] in own {
+                add(PathId(path as u32), Nanos(time as i64));
+                count += 1;
+            }
+            self.next += count;
+            if self.next < self.batch.len() {
+                break;
+            }
         }
     }
 }

@@ -151,6 +151,12 @@ impl<P: FnMut(PathId) -> Painted, T: FnMut(Range<usize>, Mix)> ColumnSink for Mi
     }
 
     #[inline]
+    fn try_add(&mut self, path: PathId, time: Nanos) -> bool {
+        let (known, slot) = self.recent[path.0 as usize % RECENT];
+        self.times.get_mut(slot as usize).filter(|_| known == path).map(|sum| *sum += time.0).is_some()
+    }
+
+    #[inline]
     fn close(&mut self, column: usize) {
         self.finish(column..column + 1);
     }

@@ -27,10 +27,11 @@ impl Stripe {
     pub(super) fn append(stripes: &mut Vec<Self>, columns: Range<usize>, mix: Mix) {
         let Some(look) = Look::of(mix) else { return };
         let (start, end) = (columns.start as u32, columns.end as u32);
-        match stripes.last_mut() {
-            Some(last) if (last.end == start) & last.look.is_like(look) => last.end = end,
-            _ => stripes.push(Self { start, end, look }),
-        }
+        // In a dense picture, a branch on the look would be mispredicted in every other column.
+        let last = stripes.last().map(|last| ((last.end == start) & last.look.is_like(look), last.start));
+        let (joins, earlier) = last.unwrap_or((false, start));
+        stripes.truncate(stripes.len() - usize::from(joins));
+        stripes.push(Self { start: select_unpredictable(joins, earlier, start), end, look });
     }
 }
 
@@ -52,7 +53,7 @@ impl Look {
         f32::from(self.mpi_sixteenths) / 16.0
     }
 
-    /// `==` without its branches, which a dense picture would mispredict in every column.
+    /// `==` without its branches.
     #[inline]
     fn is_like(self, other: Self) -> bool {
         (self.function == other.function)
@@ -76,7 +77,7 @@ impl Look {
             if paint.class != current {
                 (current, class) = (paint.class, Class::default());
             }
-            all = all.saturating_add(time);
+            all = all.wrapping_add(time);
             class.total = class.total.wrapping_add(time);
             class.leader = select_unpredictable(time > class.longest, position, class.leader);
             class.longest = class.longest.max(time);

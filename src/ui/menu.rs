@@ -7,9 +7,10 @@ use super::theme::{self, palette};
 use super::widgets;
 
 const MOUSE: &[(&str, &str)] = &[
-    ("Select a call", "Click"),
+    ("Select", "Click"),
     ("Zoom to a call", "Double click"),
     ("Zoom to a stretch", "Drag"),
+    ("Measure", "Alt+drag"),
     ("Zoom at the pointer", "Wheel"),
     ("Pan", "Right drag, Shift+wheel"),
     ("Scroll ranks", "Wheel over names"),

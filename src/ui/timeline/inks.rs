@@ -1,12 +1,16 @@
 //! The colours of a stripe, whether it is painted as rectangles or into an image.
 
+use std::cell::Cell;
+use std::hint::select_unpredictable;
+
 use egui::Color32;
 
-use crate::model::TimeClass;
+use crate::model::{FunctionId, TimeClass};
 use crate::query::{Look, Scope, ShownFunction, Stripe};
 use crate::ui::open_trace::OpenTrace;
 use crate::ui::theme::Palette;
 
+#[derive(Clone, Copy, Default)]
 pub struct Inks {
     pub upper: Color32,
     pub lower: Color32,
@@ -19,6 +23,9 @@ pub struct Pen<'a> {
     scope: &'a Scope,
     palette: &'a Palette,
     fading: Fading,
+    useful: Color32,
+    /// The colours that came up lately, each at the place that the last bits of its number give.
+    recent: [Cell<Option<(ShownFunction, Color32)>>; 32],
 }
 
 /// How far what is not tagged fades into the background.
@@ -44,12 +51,28 @@ impl Fading {
 
 impl<'a> Pen<'a> {
     pub fn new(trace: &'a OpenTrace, scope: &'a Scope, palette: &'a Palette) -> Self {
-        Self { trace, scope, palette, fading: Fading::of(scope, palette) }
+        Self {
+            trace,
+            scope,
+            palette,
+            fading: Fading::of(scope, palette),
+            useful: palette.class(TimeClass::Useful),
+            recent: Default::default(),
+        }
     }
 
     #[inline]
     fn colour(&self, shown: ShownFunction) -> Color32 {
-        self.trace.shown_colour(self.scope, shown, self.palette)
+        let (ShownFunction::One(FunctionId(number)) | ShownFunction::Group(number)) = shown;
+        let place = &self.recent[number as usize % self.recent.len()];
+        match place.get() {
+            Some((known, colour)) if known == shown => colour,
+            _ => {
+                let colour = self.trace.shown_colour(self.scope, shown, self.palette);
+                place.set(Some((shown, colour)));
+                colour
+            }
+        }
     }
 
     /// The colour of a stripe that is not split.
@@ -61,7 +84,7 @@ impl<'a> Pen<'a> {
     pub fn inks(&self, stripes: &[Stripe], number: usize) -> Inks {
         let look = stripes[number].look;
         let (mut upper, lower) = (self.colour(look.function), self.colour(look.mpi));
-        let mut lower_sixteenths = if look.solid { 0 } else { look.mpi_sixteenths };
+        let mut lower_sixteenths = select_unpredictable(look.solid, 0, look.mpi_sixteenths);
         if let Some([before, after]) = wide_neighbours(stripes, number) {
             if before.function == look.function && after.function == look.function {
                 // Two calls of one function would otherwise read as one.
@@ -71,9 +94,8 @@ impl<'a> Pen<'a> {
                 lower_sixteenths = 0;
             }
         }
-        if lower_sixteenths > 0 && look.function == look.mpi {
-            upper = self.palette.class(TimeClass::Useful);
-        }
+        let upper =
+            select_unpredictable((lower_sixteenths > 0) & (look.function == look.mpi), self.useful, upper);
         let fade = |colour| self.fading.apply(colour, look.tagged);
         Inks { upper: fade(upper), lower: fade(lower), lower_sixteenths }
     }

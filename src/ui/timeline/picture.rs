@@ -2,6 +2,7 @@
 //! rectangles for them all would take longer to copy than the stripes take to find.
 
 use std::collections::HashMap;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -106,12 +107,13 @@ impl Pictures {
 impl Picture {
     fn prepare(trace: &Waiting, Question { request, palette, image_height, .. }: &Question) -> Option<Self> {
         let answer = trace.wait_for(request)?;
-        let (pen, count) = (Pen::new(trace, &request.scope, palette), answer.columns.count());
+        let count = answer.columns.count();
         let row = |stripes: Vec<Stripe>| {
             let is_marked = |stripe: &&Stripe| {
                 stripe.columns().len() >= WIDE_COLUMNS.min(count / 64)
                     || stripe.look.function == ShownFunction::One(FunctionId::NOT_RECORDED)
             };
+            let pen = Pen::new(trace, &request.scope, palette);
             let is_dense = stripes.len() > MOST_RECTANGLES;
             RowPicture {
                 marked: stripes.iter().filter(is_marked).copied().collect(),
@@ -139,23 +141,30 @@ impl Picture {
 }
 
 fn tiles(pen: &Pen, stripes: &[Stripe], columns: usize, height: u8) -> Vec<Arc<ColorImage>> {
-    let (mut above, mut below) = (vec![Default::default(); columns], vec![Default::default(); columns]);
-    let mut first_below = vec![0_u32; columns];
+    // Each stripe marks its two ends, since a loop over its few columns would be mispredicted every time.
+    const AS_BEFORE: u32 = u32::MAX;
+    let (mut changes, mut inks) = (vec![AS_BEFORE; columns + 1], Vec::with_capacity(stripes.len() + 1));
+    inks.push(Inks::default());
     for (number, stripe) in stripes.iter().enumerate() {
-        let Inks { upper, lower, lower_sixteenths } = pen.inks(stripes, number);
-        let line = (u32::from(height) * u32::from(16 - lower_sixteenths) + 8) / 16;
-        for column in stripe.columns() {
-            (above[column], below[column], first_below[column]) = (upper, lower, line);
-        }
+        (changes[stripe.start as usize], changes[stripe.end as usize]) = (inks.len() as u32, 0);
+        inks.push(pen.inks(stripes, number));
+    }
+    let (mut above, mut below) = (vec![Default::default(); columns], vec![Default::default(); columns]);
+    let (mut first_below, mut current) = (vec![0; columns], 0);
+    for column in 0..columns {
+        current = select_unpredictable(changes[column] == AS_BEFORE, current, changes[column]);
+        let Inks { upper, lower, lower_sixteenths } = inks[current as usize];
+        (above[column], below[column]) = (upper, lower);
+        first_below[column] = (i32::from(height) * i32::from(16 - lower_sixteenths) + 8) / 16;
     }
     let tile = |first: usize| {
         let own = first..columns.min(first + TILE_COLUMNS);
         let mut pixels = Vec::with_capacity(own.len() * usize::from(height));
-        for line in 0..u32::from(height) {
+        for line in 0..i32::from(height) {
             let inks = above[own.clone()].iter().zip(&below[own.clone()]).zip(&first_below[own.clone()]);
-            pixels.extend(inks.map(|((&upper, &lower), &first)| {
-                std::hint::select_unpredictable(line < first, upper, lower)
-            }));
+            pixels.extend(
+                inks.map(|((&upper, &lower), &first)| select_unpredictable(line < first, upper, lower)),
+            );
         }
         Arc::new(ColorImage::new([own.len(), height.into()], pixels))
     };
