@@ -15,7 +15,7 @@ pub const BLOCK_RANKS: u32 = if cfg!(test) { 4 } else { 8 };
 /// With fewer ranks, visiting each of them is quick enough.
 pub(super) const BLOCKS_FROM_RANKS: u32 = if cfg!(test) { 4 } else { 512 };
 /// The finest bins hold this many of a rank's events. Closer than that, scanning them is quick.
-const EVENTS_IN_A_BIN: u64 = 4;
+const EVENTS_IN_A_BIN: u64 = 2;
 /// A picture has more columns than this.
 const FEWEST_BINS: usize = if cfg!(test) { 4 } else { 128 };
 /// The most columns that a picture of merged ranks can have and still use the blocks for the whole run.
@@ -40,7 +40,11 @@ impl MpiShares {
         if recorded == 0 {
             return Self::NONE;
         }
-        let share = (255.0 * mpi as f32 / recorded as f32 + 0.5) as u8;
+        Self::of_one(((510 * mpi as u64 + recorded as u64) / (2 * recorded as u64)) as u8)
+    }
+
+    #[inline]
+    fn of_one(share: u8) -> Self {
         Self { ranks: 1, sum: share.into(), least: share, most: share }
     }
 
@@ -84,29 +88,42 @@ impl PathClasses {
 pub struct MpiTimes {
     mpi: Vec<i64>,
     recorded: Vec<i64>,
+    /// Where all of every bin was recorded, their level; `recorded` is then not filled in.
+    whole_bins: Option<u32>,
 }
 
 impl MpiTimes {
     pub fn measure(&mut self, calls: ThreadCalls, grid: &Grid, classes: &PathClasses) {
         calls.time_in_bins(grid, &classes.mpi, &mut self.mpi);
+        self.whole_bins = None;
         if calls.thread.not_recorded > Nanos::ZERO {
             return calls.time_in_bins(grid, &classes.recorded, &mut self.recorded);
         }
         self.recorded.clear();
         let (whole, span) = (grid.whole(), calls.thread.span);
         if span.clip(whole) == whole {
-            self.recorded.resize(grid.columns(), grid.width().0);
+            self.whole_bins = Some(grid.level);
         } else {
             self.recorded.extend(grid.bins.clone().map(|bin| span.clip(grid.span(bin..bin + 1)).length().0));
         }
     }
 
     fn each(&self) -> impl Iterator<Item = [i64; 2]> {
-        self.mpi.iter().zip(&self.recorded).map(|(&mpi, &recorded)| [mpi, recorded])
+        let recorded = |bin: usize| self.whole_bins.map_or_else(|| self.recorded[bin], |level| 1 << level);
+        self.mpi.iter().enumerate().map(move |(bin, &mpi)| [mpi, recorded(bin)])
     }
 
     pub fn add_to(&self, columns: &mut [MpiShares]) {
-        columns.iter_mut().zip(self.each()).for_each(|(column, times)| column.add(MpiShares::of_rank(times)));
+        let columns = columns.iter_mut();
+        match self.whole_bins {
+            // The same as below, with a shift in place of the division.
+            Some(level) => columns.zip(&self.mpi).for_each(|(column, &mpi)| {
+                column.add(MpiShares::of_one(((510 * mpi as u64 + (1 << level)) >> (level + 1)) as u8))
+            }),
+            None => {
+                columns.zip(self.each()).for_each(|(column, times)| column.add(MpiShares::of_rank(times)))
+            }
+        }
     }
 }
 

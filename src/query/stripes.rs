@@ -22,16 +22,22 @@ impl Stripe {
         self.start as usize..self.end as usize
     }
 
-    /// Adds `columns`, each of which holds `mix`, to a row's stripes.
+    /// Of `columns` that each hold `mix`.
     #[inline]
-    pub(super) fn append(stripes: &mut Vec<Self>, columns: Range<usize>, mix: Mix) {
-        let Some(look) = Look::of(mix) else { return };
-        let (start, end) = (columns.start as u32, columns.end as u32);
-        // In a dense picture, a branch on the look would be mispredicted in every other column.
-        let last = stripes.last().map(|last| ((last.end == start) & last.look.is_like(look), last.start));
-        let (joins, earlier) = last.unwrap_or((false, start));
-        stripes.truncate(stripes.len() - usize::from(joins));
-        stripes.push(Self { start: select_unpredictable(joins, earlier, start), end, look });
+    pub(super) fn of(columns: Range<usize>, mix: Mix) -> Option<Self> {
+        Some(Self { start: columns.start as u32, end: columns.end as u32, look: Look::of(mix)? })
+    }
+
+    /// Joins neighbours that look the same. As a pass of its own, it lets the processor begin each column before it
+    /// knows the look of the last.
+    pub(super) fn join(stripes: &mut Vec<Self>) {
+        stripes.dedup_by(|next, kept| {
+            let joins = (kept.end == next.start) & kept.look.is_like(next.look);
+            if joins {
+                kept.end = next.end;
+            }
+            joins
+        });
     }
 }
 
@@ -53,7 +59,7 @@ impl Look {
         f32::from(self.mpi_sixteenths) / 16.0
     }
 
-    /// `==` without its branches.
+    /// `==` without its branches, which a dense picture would mispredict.
     #[inline]
     fn is_like(self, other: Self) -> bool {
         (self.function == other.function)

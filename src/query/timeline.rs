@@ -71,17 +71,18 @@ impl Request for Timeline {
             let mut stripes = Vec::with_capacity(columns.count());
             match *row {
                 TimelineRow::Lane(lane) => {
-                    cutter.cut(lane, |columns, mix| Stripe::append(&mut stripes, columns, mix))?
+                    cutter.cut(lane, |columns, mix| stripes.extend(Stripe::of(columns, mix)))?
                 }
                 TimelineRow::Group(_) => {
                     let lanes = lanes_of(row);
                     for (column, sum) in summed(&cutter, &columns, &lanes)?.iter().enumerate() {
                         let room = columns.length(column).0.saturating_mul(lanes.len() as i64);
                         let mix = Mix { times: &sum.times, room, tagged: sum.tagged };
-                        Stripe::append(&mut stripes, column..column + 1, mix);
+                        stripes.extend(Stripe::of(column..column + 1, mix));
                     }
                 }
             }
+            Stripe::join(&mut stripes);
             Ok(stripes)
         };
         let rows = self.rows.par_iter().with_max_len(1).map(stripes_of).collect::<Result<_, _>>()?;

@@ -18,6 +18,7 @@ mod opening;
 mod reports;
 mod saving;
 mod scope;
+mod scoped_timeline;
 mod source;
 mod strips;
 mod timeline;

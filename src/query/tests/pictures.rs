@@ -185,9 +185,8 @@ fn many_short_calls_outweigh_one_long_one() {
     let times = [(user, 0, 40), (user, 1, 10), (mpi, 2, 45), (mpi, 3, 33)];
     let times = times.map(|(class, function, time)| (Paint { class, shown: one(function) }, time));
     let look = |times| {
-        let mut stripes = Vec::new();
-        Stripe::append(&mut stripes, 0..1, Mix { times, room: 128, tagged: false });
-        (stripes[0].look.function, stripes[0].look.mpi, stripes[0].look.mpi_sixteenths)
+        let look = Stripe::of(0..1, Mix { times, room: 128, tagged: false }).unwrap().look;
+        (look.function, look.mpi, look.mpi_sixteenths)
     };
     assert_eq!([look(&times), look(&times[..3])], [(one(2), one(2), 10), (one(0), one(2), 8)]);
 }
