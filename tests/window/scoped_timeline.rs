@@ -140,7 +140,7 @@ fn a_group_of_ranks_is_one_row_with_arrows_only_to_other_rows() {
 
 #[test]
 fn bands_give_way_to_groups_and_follow_filter_and_tag() {
-    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 512, 3));
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 1024, 3));
     let colours =
         |window: &Window| [0.5, 0.85].map(|share| window.colour_at(window.across("Event timeline", share)));
     let [working, waiting] = colours(&window);
@@ -152,6 +152,11 @@ fn bands_give_way_to_groups_and_follow_filter_and_tag() {
 
     window.group_ranks("0:299");
     assert_eq!(window.row_names(), ["Group 1", "Other ranks"]);
+    // So many ranks get a coarse picture first. The full one has the barrier's edge to the pixel.
+    window.set_expression(FILTER, " ");
+    let edge = window.in_row("Other ranks", 0.8);
+    let [before, after] = [-1.6, 1.6].map(|x| window.colour_at(edge + vec2(x, 0.0)));
+    assert!(before.b() > before.r() && after.r() > after.b(), "{before:?}, then {after:?}");
     window.click("Group 1");
     window.expect("Bands of groups 0–300");
 }

@@ -74,12 +74,13 @@ impl Measure {
         let span = TimeSpan::new(one.min(other), one.max(other));
         let (palette, painter, xs) =
             (palette(ui), ui.painter_at(area.expand2(vec2(1.0, 0.0))), scale.xs(span));
-        let y = area.top() + 11.0;
+        // Beneath the ruler's figures.
+        let y = area.top() + super::RULER + 7.0;
         for x in [xs.min, xs.max] {
-            painter.vline(x, y - 5.0..=area.bottom(), (3.0, palette.surface.gamma_multiply(0.7)));
-            painter.vline(x, y - 5.0..=area.bottom(), (1.0, palette.text));
+            painter.vline(x, y - 12.0..=area.bottom(), (3.0, palette.surface.gamma_multiply(0.7)));
+            painter.vline(x, y - 12.0..=area.bottom(), (1.0, palette.text));
         }
-        painter.hline(xs, y, (1.0, palette.text));
+        painter.hline(xs, y - 11.0, (1.0, palette.text));
 
         let resolution = Nanos(span.length().0 / 10_000);
         let from_zero = TimeSpan::new(Time::ZERO, Time::ZERO + span.length());

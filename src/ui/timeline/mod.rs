@@ -79,7 +79,8 @@ pub struct EventTimeline {
 /// What a drag would zoom to.
 struct Selecting {
     span: TimeSpan,
-    ranks: Option<Range<u32>>,
+    /// With their name.
+    ranks: Option<(Range<u32>, String)>,
 }
 
 /// What the painting functions share.
@@ -197,6 +198,7 @@ impl EventTimeline {
         let only_ranks = ranks.is_some() && dragged.width() < SHORTEST_SIDE;
         let span = if only_ranks { scale.span } else { scale.between(origin.x, pointer.x) };
         if !response.drag_stopped() {
+            let ranks = ranks.map(|ranks| (ranks.clone(), self.rows.list.name_of_groups(ranks)));
             return Some(Selecting { span, ranks });
         }
         if only_ranks || dragged.width() >= 4.0 {
@@ -294,8 +296,8 @@ pub fn describe(response: &Response, content: impl FnOnce(&mut Ui)) {
 fn paint_selecting(ui: &Ui, area: Rect, scale: Scale, selecting: Selecting, bands: Option<&BandRows>) {
     let (palette, painter) = (palette(ui), ui.painter_at(area));
     let (mut text, mut ys) = (selecting.span.length().to_string(), area.y_range());
-    if let Some((ranks, bands)) = selecting.ranks.zip(bands) {
-        text += &format!(" · {} rows", ranks.len());
+    if let Some(((ranks, name), bands)) = selecting.ranks.zip(bands) {
+        text += &format!(" · {name}");
         ys = bands.ys(ranks);
     }
     let band = Rect::from_x_y_ranges(scale.xs(selecting.span), ys);
