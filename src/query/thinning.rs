@@ -70,8 +70,8 @@ pub(super) fn thin<L: Sync, T: Send>(
     // Many candidates may be unwanted, which leaves room for more.
     while (1..=first_level).contains(&level) && (scan.is_some() || candidates >> (level - 1) <= MOST_EXAMINED)
     {
-        // The next level has about twice as many. Near the finest, a few may all have come up by chance.
-        if level > 3 && items.len() * 7 > limit as usize * 4 {
+        // The next level has about twice as many. Only a few, or near the finest, may all have come up by chance.
+        if level > 3 && items.len() >= 64 && items.len() * 7 > limit as usize * 4 {
             break;
         }
         let Some(finer) = Some(gather(level - 1)?).filter(fits) else { break };

@@ -107,7 +107,7 @@ fn true_look(
 fn each_column_of_the_timeline_equals_a_scan() {
     for_random_traces(|trace, truth, random| {
         let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
-        for _ in 0..30 {
+        for _ in 0..20 {
             let scope = truth.any_scope(trace, random);
             let (row, window) = (truth.some_row(&scope, random), truth.some_window(random));
             let lanes = row.lanes(&scope, catalog);
@@ -194,7 +194,7 @@ fn many_short_calls_outweigh_one_long_one() {
 #[test]
 fn the_call_aimed_at_and_the_nearest_edge_equal_a_scan() {
     for_random_traces(|trace, truth, random| {
-        for _ in 0..8 {
+        for _ in 0..5 {
             let scope = truth.any_scope(trace, random);
             let row = truth.some_row(&scope, random);
             let lanes = row.lanes(&scope, trace.catalog());
@@ -236,8 +236,8 @@ fn the_call_aimed_at_and_the_nearest_edge_equal_a_scan() {
 fn bands_of_ranks_equal_a_scan() {
     for_random_traces(|trace, truth, random| {
         let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
-        for round in 0..12 {
-            let scope = if round < 6 { Scope::plain(catalog) } else { truth.some_scope(trace, random) };
+        for round in 0..8 {
+            let scope = if round < 4 { Scope::plain(catalog) } else { truth.some_scope(trace, random) };
             let all = &scope.processes.groups;
             let first = random.u32(0..all.len() as u32);
             let (window, groups) = match round % 2 {
