@@ -86,9 +86,13 @@ pub trait ColumnSink {
     /// Adds to the column under way. `time` may be zero.
     fn add(&mut self, path: PathId, time: Nanos);
 
-    /// Like [`Self::add`], if that takes no more than an addition. A loop of these calls nothing, and so keeps all
-    /// that it needs in registers.
-    fn try_add(&mut self, path: PathId, time: Nanos) -> bool;
+    /// Like [`Self::add`], but may refuse what takes more than an addition. A loop of these then calls nothing, and
+    /// keeps all that it needs in registers.
+    #[inline]
+    fn try_add(&mut self, path: PathId, time: Nanos) -> bool {
+        self.add(path, time);
+        true
+    }
 
     fn close(&mut self, column: usize);
 
@@ -308,12 +312,6 @@ impl ColumnSink for MarkedTime<'_> {
     #[inline]
     fn add(&mut self, path: PathId, time: Nanos) {
         self.sum += i64::from(self.marked[path.0 as usize]) * time.0;
-    }
-
-    #[inline]
-    fn try_add(&mut self, path: PathId, time: Nanos) -> bool {
-        self.add(path, time);
-        true
     }
 
     #[inline]
