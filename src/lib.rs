@@ -1,5 +1,6 @@
 //! Reads, indexes and shows MPI traces. `docs/architecture.md` describes how the modules fit together.
 
+pub mod analysis;
 pub mod cli;
 mod index;
 #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 
 mod compare;
 mod convert;
+mod diagnose;
 #[cfg(target_os = "linux")]
 mod env;
 mod index;
@@ -52,6 +53,8 @@ enum Command {
     Summary(summary::Arguments),
     /// Print totals by function, by pair of ranks or by call site
     Profile(profile::Arguments),
+    /// Say why a run was slow or stuck, down to the source line
+    Diagnose(diagnose::Arguments),
     /// Draw a chart as PNG or SVG, or write its figures as CSV, with no display
     Render(render::Arguments),
     /// Print how the times of run B differ from those of run A
@@ -73,6 +76,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Env) => env::run()?,
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
+        Some(Command::Diagnose(arguments)) => diagnose::run(arguments)?,
         Some(Command::Render(arguments)) => render::run(arguments)?,
         Some(Command::Compare(arguments)) => return compare::run(arguments),
         Some(Command::Index(arguments)) => index::run(arguments)?,

@@ -23,7 +23,7 @@ use crate::read::Reader;
 const MANIFEST: &str = "manifest";
 const LOCK: &str = "lock";
 const ELSEWHERE: &str = "elsewhere";
-const SHARD_PREFIX: &str = "shard-";
+pub(super) const SHARD_PREFIX: &str = "shard-";
 
 /// Indexes up to this size are checked whole when opened, which takes a few milliseconds. Larger ones are
 /// checked page by page as they are read.
@@ -92,7 +92,14 @@ impl Folder {
         let shards: Vec<Shard> = manifest.shards.iter().map(open).collect::<Option<_>>()?;
         let large = shards.iter().map(Shard::data_length).sum::<u64>() > CHECKED_AT_ONCE_BYTES;
         let intact = large || shards.par_iter().all(Shard::is_intact);
-        intact.then(|| Index { contents: manifest.contents, is_new: false, folder: self.clone(), shards })
+        let first_shard_name = manifest.shards.first()?.0.clone();
+        intact.then(|| Index {
+            first_shard_name,
+            contents: manifest.contents,
+            is_new: false,
+            folder: self.clone(),
+            shards,
+        })
     }
 
     /// Waits for any other process that is building this index, which may leave nothing to do.

@@ -1,5 +1,6 @@
 //! The level-of-detail index: built once from a reader, then mapped. It is a cache and may be deleted.
 
+mod attachment;
 mod bands;
 mod build;
 mod calls;
@@ -20,6 +21,8 @@ use std::path::{Path, PathBuf};
 
 pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares, MpiTimes, PathClasses};
 pub use calls::{PathTotals, ThreadCalls};
+pub use calls::{Step, StepCursor};
+pub use collectives::CollectiveOperation;
 pub use collectives::{AllCollectives, CollectiveTotals, OperationList};
 pub use columns::{ColumnSink, Columns, Fidelity};
 pub use manifest::Contents;
@@ -28,6 +31,7 @@ pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use rows::{PARTICIPATION_COLUMNS, participation};
 pub use samples::SampleList;
+pub use store::{Cursor, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 
@@ -64,6 +68,7 @@ pub struct Index {
     pub is_new: bool,
     folder: Folder,
     shards: Vec<Shard>,
+    first_shard_name: String,
 }
 
 impl Index {

@@ -94,6 +94,9 @@ pub struct Definitions {
     pub communicator_numbers: Vec<u32>,
     pub counters: Vec<Counter>,
     pub statistics: Vec<Statistic>,
+    /// These two are empty for a format that does not tell.
+    pub ends: Vec<(Rank, super::RankEnd)>,
+    pub pending: Vec<super::Pending>,
     /// Facts about the run for people to read, as (label, text): the command line, the MPI library.
     pub notes: Vec<(String, String)>,
 }

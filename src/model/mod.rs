@@ -2,6 +2,7 @@
 
 mod clocks;
 mod definitions;
+mod endings;
 mod events;
 mod id_map;
 mod ids;
@@ -15,6 +16,7 @@ mod time;
 
 pub use clocks::*;
 pub use definitions::*;
+pub use endings::*;
 pub use events::*;
 pub use id_map::*;
 pub use ids::*;

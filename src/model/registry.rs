@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Communicator, CommunicatorId, Counter, CounterId, Definitions, Frame, Function, FunctionId, IdMap,
-    Module, ModuleId, Problem, Rank, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
+    Module, ModuleId, Pending, Problem, Rank, RankEnd, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
 };
 
 /// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
@@ -130,6 +130,13 @@ impl Registry {
         self.tables().definitions.statistics.push(statistic);
     }
 
+    /// `end` is `None` for a rank that finished.
+    pub fn leave_rank(&self, rank: Rank, end: Option<RankEnd>, pending: Vec<Pending>) {
+        let definitions = &mut self.tables().definitions;
+        definitions.ends.extend(end.map(|end| (rank, end)));
+        definitions.pending.extend(pending);
+    }
+
     pub fn note(&self, label: &str, text: &str) {
         self.tables().definitions.notes.push((label.to_owned(), text.to_owned()));
     }
@@ -151,6 +158,8 @@ impl Registry {
             counters,
             notes,
             statistics,
+            ends,
+            pending,
         } = other.definitions;
         for (host, rank) in hosts.iter().zip(0..) {
             host.iter().for_each(|host| self.set_host(Rank(rank), host));
@@ -190,19 +199,25 @@ impl Registry {
         let translated =
             statistics.into_iter().map(|it| Statistic { function: functions[it.function.index()], ..it });
         self.tables().definitions.statistics = translated.collect();
-        IdMap {
+        let ids = IdMap {
             threads: threads.into_iter().map(thread).collect(),
             functions,
             sites: sites.into_iter().map(site).collect(),
             communicators: communicators.into_iter().zip(other.communicator_keys).map(communicator).collect(),
             counters: counters.into_iter().map(|counter| self.counter(counter)).collect(),
-        }
+        };
+        let definitions = &mut self.tables().definitions;
+        definitions.ends.extend(ends);
+        definitions.pending.extend(pending.into_iter().map(|pending| pending.translated(&ids)));
+        ids
     }
 
     pub fn finish(self) -> Registered {
         let Tables { mut definitions, problems, communicators, .. } = self.tables.into_inner().unwrap();
         let mut communicator_keys = vec![0; communicators.len()];
         communicators.into_iter().for_each(|(key, id)| communicator_keys[id.index()] = key);
+        definitions.ends.sort_unstable();
+        definitions.pending.sort_by_key(|pending| pending.posted.time);
         definitions.number_communicators(&communicator_keys);
         Registered { definitions, problems, communicator_keys }
     }

@@ -44,6 +44,7 @@ pub struct Trace {
     pub(crate) index: Index,
     pub(super) catalog: Arc<Catalog>,
     sources: Sources,
+    pub(crate) analysis: crate::analysis::Cache,
 }
 
 impl Trace {
@@ -70,7 +71,7 @@ impl Trace {
     fn new(reader: &dyn Reader, index: Index) -> Self {
         let catalog = Arc::new(Catalog::of(reader.path(), &index.contents));
         let sources = Sources::new(reader.path(), catalog.definitions.clone(), reader.kept_sources());
-        Self { index, catalog, sources }
+        Self { index, catalog, sources, analysis: Default::default() }
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {

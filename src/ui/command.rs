@@ -35,6 +35,7 @@ pub enum ViewCommand {
     Timeline,
     /// Opens the chart, or closes it.
     Chart(ChartKind),
+    OpenChart(ChartKind),
     ShowSource,
     HideSource,
     SaveTimeline(Format),
@@ -46,6 +47,8 @@ pub enum ViewCommand {
     Deselect,
     Messages,
     Collectives,
+    Waits,
+    CriticalPath,
     UnfoldAll,
     AllRanks,
     ZoomToSelection,
@@ -177,6 +180,8 @@ pub const MENUS: &[Menu] = &[
             &[
                 view(ViewCommand::Messages, "Messages", BARE, Key::M),
                 view(ViewCommand::Collectives, "Collectives", BARE, Key::C),
+                view(ViewCommand::Waits, "Shade waiting", BARE, Key::W),
+                view(ViewCommand::CriticalPath, "Critical path", BARE, Key::K),
                 view(ViewCommand::UnfoldAll, "Unfold all ranks", BARE, Key::E),
                 view(ViewCommand::AllRanks, "All ranks on one screen", BARE, Key::A),
             ],
@@ -198,11 +203,8 @@ pub const MENUS: &[Menu] = &[
                 view(ViewCommand::Chart(ChartKind::Functions), "Function profile", CTRL_ALT, Key::F),
                 view(ViewCommand::Chart(ChartKind::Messages), "Message profile", CTRL_ALT, Key::M),
                 view(ViewCommand::Chart(ChartKind::Collectives), "Collective profile", CTRL_ALT, Key::C),
-                Entry {
-                    command: Command::View(ViewCommand::Chart(ChartKind::Sizes)),
-                    label: "Message sizes",
-                    shortcut: None,
-                },
+                unkeyed(ViewCommand::Chart(ChartKind::Sizes), "Message sizes"),
+                view(ViewCommand::Chart(ChartKind::Assistant), "Performance assistant", CTRL_ALT, Key::W),
             ],
             &[
                 view(ViewCommand::Chart(ChartKind::Quantitative), "Quantitative timeline", CTRL_ALT, Key::Q),

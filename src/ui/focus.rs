@@ -6,6 +6,7 @@ use std::sync::Arc;
 use egui::{Color32, Ui};
 
 use super::command::{Action, Command, ViewCommand};
+use super::diagnosis::Diagnosing;
 use super::export::Export;
 use super::open_trace::OpenTrace;
 use super::rank_span::RankSpan;
@@ -20,6 +21,7 @@ pub struct Focus {
     pub window: TimeWindow,
     pub scope: Arc<Scope>,
     pub selection: Selection,
+    pub diagnosing: Diagnosing,
     /// For the application, which takes them after each frame.
     pub actions: Vec<Action>,
 }
@@ -30,7 +32,14 @@ impl Focus {
         // Where the ranks fit, rows take over in the first frame.
         window.merged = Some(RankSpan::all(trace.catalog.definitions.rank_count()));
         let scope = Scope::plain(&trace.catalog);
-        Self { window, scope, selection: Selection::default(), actions: Vec::new(), trace }
+        Self {
+            window,
+            scope,
+            selection: Selection::default(),
+            diagnosing: Diagnosing::default(),
+            actions: Vec::new(),
+            trace,
+        }
     }
 
     pub fn name(&self, shown: ShownFunction) -> Cow<'_, str> {

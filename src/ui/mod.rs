@@ -6,6 +6,7 @@ mod chooser;
 mod command;
 mod comparing;
 mod details;
+mod diagnosis;
 mod dialogs;
 mod export;
 mod figures;

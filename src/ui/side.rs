@@ -50,6 +50,7 @@ impl Side {
             ViewCommand::Deselect => (
                 selection.get().is_some()
                     || selection.site().is_some()
+                    || self.focus.diagnosing.why.is_some()
                     || self.is_highlighted()
                     || self.timeline.measure.is_shown(),
                 false,
@@ -58,6 +59,8 @@ impl Side {
             ViewCommand::Navigate(how) => (self.navigator.can(how, &self.focus), false),
             ViewCommand::Messages => (rows, self.timeline.links.show_messages),
             ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
+            ViewCommand::Waits => (rows, self.timeline.overlays.show_waits),
+            ViewCommand::CriticalPath => (true, self.timeline.overlays.show_path),
             ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
             ViewCommand::AllRanks => {
                 let applies = self.timeline.can_merge();
@@ -76,11 +79,14 @@ impl Side {
         match command {
             ViewCommand::Deselect => {
                 self.focus.selection.clear();
+                self.focus.diagnosing.why = None;
                 self.timeline.measure.clear();
                 self.focus.choose(|choices| choices.highlight.clear());
             }
             ViewCommand::Messages => self.timeline.links.show_messages ^= true,
             ViewCommand::Collectives => self.timeline.links.show_collectives ^= true,
+            ViewCommand::Waits => self.timeline.overlays.show_waits ^= true,
+            ViewCommand::CriticalPath => self.timeline.overlays.show_path ^= true,
             ViewCommand::UnfoldAll => self.timeline.rows.toggle_all(),
             ViewCommand::AllRanks => self.timeline.toggle_all_ranks(&mut self.focus.window),
             ViewCommand::ZoomToSelection => self.reveal_selection(Reveal::Zoom),

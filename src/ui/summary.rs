@@ -4,6 +4,7 @@ use egui::{Align, Label, Rect, RichText, Ui, vec2};
 use egui_plot::{Bar, BarChart, Plot, PlotBounds};
 
 use super::command::Action;
+use super::diagnosis::SummaryCard;
 use super::figures::{file_name, percent};
 use super::focus::Focus;
 use super::open_trace::Asked;
@@ -21,6 +22,7 @@ const GAP: f32 = 12.0;
 #[derive(Default)]
 pub struct SummaryPage {
     summary: Asked<SummaryRequest>,
+    diagnosis: SummaryCard,
 }
 
 impl SummaryPage {
@@ -40,6 +42,9 @@ impl SummaryPage {
             });
             if !summary.top_mpi.is_empty() {
                 section(ui, &mut |ui| top_functions(ui, summary, focus));
+            }
+            if !summary.top_mpi.is_empty() {
+                section(ui, &mut |ui| self.diagnosis.show(ui, focus));
             }
             if !summary.top_counted.is_empty() {
                 section(ui, &mut |ui| statistics(ui, summary, focus));

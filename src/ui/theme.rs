@@ -36,6 +36,7 @@ pub struct Palette {
     pub warning_wash: Color32,
     pub message: Color32,
     pub collective: Color32,
+    pub critical_path: Color32,
     /// User code and MPI differ in lightness as well as along the blue–orange axis, which the common kinds
     /// of colour-blindness leave intact.
     pub user_code: [Color32; 5],
@@ -77,6 +78,7 @@ const LIGHT: Palette = Palette {
     warning_wash: rgb(0xFDF3DA),
     message: rgb(0x161B26),
     collective: rgb(0x5B35B5),
+    critical_path: rgb(0x00735C),
     user_code: [rgb(0xB4D0F0), rgb(0x98BDEA), rgb(0xC6DFF5), rgb(0xA5CFE6), rgb(0xAEBFEE)],
     mpi: [
         rgb(0xDF7064),
@@ -124,6 +126,7 @@ const DARK: Palette = Palette {
     warning_wash: rgb(0x352C18),
     message: rgb(0xF4F6FA),
     collective: rgb(0xC9B4FF),
+    critical_path: rgb(0x5BF0C4),
     user_code: [rgb(0x33557F), rgb(0x3C6597), rgb(0x2B486B), rgb(0x2D5E7C), rgb(0x41538C)],
     mpi: [
         rgb(0xD9766A),

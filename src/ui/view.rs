@@ -98,7 +98,7 @@ impl View {
                 (charts && self.active().focus.selection.site().is_some(), charts && self.shows_source)
             }
             ViewCommand::HideSource => (self.shows_source, false),
-            ViewCommand::Dialog(_) => (true, false),
+            ViewCommand::Dialog(_) | ViewCommand::OpenChart(_) => (true, false),
             ViewCommand::Link => {
                 (self.comparing.is_some(), self.comparing.as_ref().is_some_and(Comparing::is_linked))
             }
@@ -115,7 +115,8 @@ impl View {
         match command {
             ViewCommand::Summary => self.page = Page::Summary,
             ViewCommand::Timeline => self.page = Page::Timeline,
-            ViewCommand::Chart(kind) => self.toggle_chart(kind),
+            ViewCommand::Chart(kind) => self.set_chart(kind, !self.status(command).on),
+            ViewCommand::OpenChart(kind) => self.set_chart(kind, true),
             ViewCommand::ShowSource => {
                 self.shows_source = true;
                 self.active_mut().source.return_to_line();
@@ -132,10 +133,9 @@ impl View {
         self.keep_in_step();
     }
 
-    fn toggle_chart(&mut self, kind: ChartKind) {
-        let was_on = self.status(ViewCommand::Chart(kind)).on;
+    fn set_chart(&mut self, kind: ChartKind, is_open: bool) {
         let toggle = |charts: &mut Vec<OpenChart>| {
-            if was_on {
+            if !is_open {
                 charts.retain(|open| open.kind != kind);
             } else if charts.iter().all(|open| open.kind != kind) {
                 charts.push(OpenChart::new(kind));

@@ -95,6 +95,13 @@ pub fn close_button(ui: &mut Ui, name: &str) -> Response {
     response
 }
 
+/// The mark of a line that unfolds.
+pub fn triangle(ui: &Ui, centre: egui::Pos2, is_unfolded: bool) {
+    let corners = [vec2(-2.0, -4.0), vec2(3.0, 0.0), vec2(-2.0, 4.0)];
+    let corners = corners.map(|it| centre + if is_unfolded { vec2(-it.y, it.x) } else { it });
+    ui.painter().add(egui::Shape::convex_polygon(corners.into(), palette(ui).weak, egui::Stroke::NONE));
+}
+
 pub fn swatch(ui: &mut Ui, colour: Color32) {
     let (_, rect) = ui.allocate_space(vec2(10.0, 10.0));
     ui.painter().rect_filled(rect, 3, colour);

@@ -38,6 +38,8 @@ fn check(command: &[&str], prepare: impl Fn(&Scratch), results: impl Fn(&Scratch
     assert!(monitored.len() >= 4);
     assert_eq!(matrix(&traced, "run.stf"), monitored);
     assert_sound(&traced, "run.stf", monitored.values().map(|cell| cell.0).sum());
+    let findings = traced.json(&["diagnose", "run.stf"])["findings"].clone();
+    assert!(findings.as_array().unwrap().iter().all(|it| it["severity"] == "performance"), "{findings}");
 }
 
 fn lines_with(text: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {

@@ -6,6 +6,7 @@ mod common;
 mod applications;
 mod clocks;
 mod deaths;
+mod diagnosis;
 mod files;
 mod guest;
 mod languages;

@@ -7,6 +7,7 @@ mod common;
 
 mod comparing;
 mod details;
+mod diagnosis;
 mod driver;
 mod functions;
 mod made_up;

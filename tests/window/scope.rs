@@ -1,6 +1,6 @@
 //! Filter, tag, groups and colours, and what of them a restart keeps.
 
-use egui::{Key, PointerButton, vec2};
+use egui::{Key, PointerButton};
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use crate::driver::{CTRL_ALT, Window};

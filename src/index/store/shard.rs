@@ -89,6 +89,12 @@ impl Shard {
         whole.then(|| Self::new(data_length, map, false))
     }
 
+    /// For a shard whose length is noted nowhere else.
+    pub fn open_whole(file: &File) -> Option<Self> {
+        let length = file.metadata().ok()?.len();
+        Self::open(file, length - length.div_ceil(PAGE as u64 + 4).saturating_mul(4).min(length))
+    }
+
     pub fn data_length(&self) -> u64 {
         self.data_length as u64
     }

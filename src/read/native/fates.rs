@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use trace_format::{Ending, Omission};
 
-use crate::model::{Moment, Problem, ProblemKind, Rank, ThreadId, name_ranks};
+use crate::model::{Moment, Problem, ProblemKind, Rank, RankEnd, ThreadId, name_ranks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -71,6 +71,17 @@ impl Fate {
             ),
         }
     }
+}
+
+pub fn rank_end(ending: Option<Ending>) -> Option<RankEnd> {
+    Some(match ending {
+        Some(Ending::Finalized) => return None,
+        Some(Ending::Abort(_)) => RankEnd::Aborted,
+        Some(Ending::Exit) => RankEnd::Exited,
+        // SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE and SIGSEGV are the program's own doing.
+        Some(Ending::Signal(4..=8 | 11)) => RankEnd::Crashed,
+        Some(Ending::Signal(_) | Ending::Deadlock) | None => RankEnd::Stopped,
+    })
 }
 
 /// The numbers are those of Linux, where the collector runs, whatever system reads the trace.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use trace_format::{Outcome, Posting};
 
 use crate::model::{
-    Batch, CollectiveId, Direction, Doubt, Envelope, FunctionId, Half, HalfContent, HalfPattern, Moment,
-    Operation, Participation, Rank, SiteId,
+    Awaited, Batch, CollectiveId, Direction, Doubt, Envelope, FunctionId, Half, HalfContent, HalfPattern,
+    Moment, Operation, Participation, Pending, Rank, ReceivePattern, SiteId,
 };
 
 /// An operation that has begun.
@@ -73,6 +73,17 @@ impl Posted {
         }
     }
 
+    pub fn pending(&self, blocks: bool) -> Option<Pending> {
+        let what = match self.what {
+            What::Send { envelope, .. } => Awaited::Send(envelope),
+            What::Receive(HalfPattern { peer, communicator, tag, .. }) => {
+                Awaited::Receive(ReceivePattern { communicator: communicator?, source: peer, tag })
+            }
+            What::Collective { collective, function, .. } => Awaited::Collective(collective, function),
+        };
+        Some(Pending { posted: self.moment, what, blocks })
+    }
+
     /// It may have taken a message, and there is no telling which.
     #[cold]
     pub fn doubt(self, pattern: HalfPattern, batch: &mut Batch) {
@@ -127,6 +138,14 @@ impl Requests {
             End::Finished(Outcome::Completed, moment) => posted.emit(self.rank, moment, batch),
             End::Finished(Outcome::Freed, _) => posted.emit(self.rank, posted.moment, batch),
         }
+    }
+
+    /// The earliest few of those that are under way.
+    pub fn pending(&self) -> Vec<Pending> {
+        const MOST: usize = 256;
+        let mut open: Vec<_> = self.open.values().collect();
+        open.sort_unstable_by_key(|posted| (posted.moment.time, posted.posting.thread, posted.posting.index));
+        open.into_iter().take(MOST).filter_map(|posted| posted.pending(false)).collect()
     }
 
     /// Hands over those whose end is not in the trace.

@@ -8,7 +8,7 @@ use trace_format::{
 };
 
 use super::clocks::Clock;
-use super::fates::Fate;
+use super::fates::{self, Fate};
 use super::lives::Life;
 use super::names::{CommunicatorClaims, Names};
 use super::operations::{End, Posted, Requests, What, order};
@@ -211,14 +211,9 @@ impl Decoder<'_> {
                 let envelope = self.envelope(Direction::Send, envelope)?;
                 self.post(strand, ticks, post, What::Send { envelope, bytes });
             }
-            Event::Receive { post, pattern: format::Pattern { communicator, source, tag } } => {
-                let pattern = HalfPattern {
-                    peer: source.and_then(|source| self.names.rank(source)),
-                    communicator: self.names.communicator(communicator),
-                    tag,
-                    ..HalfPattern::all(self.part.rank, Direction::Receive)
-                };
-                self.post(strand, ticks, post, What::Receive(pattern));
+            Event::Receive { post, pattern } => {
+                let what = self.receive(pattern);
+                self.post(strand, ticks, post, what);
             }
             Event::Received { posting, envelope, bytes } => {
                 self.received(strand, ticks, posting, envelope, bytes)?
@@ -265,7 +260,10 @@ impl Decoder<'_> {
                 self.batch.halves.push(Half { direction, envelope, operation, order: posted << 32, content });
             }
             Event::Silence { since } => self.silence(self.part.clock.time(since)),
-            Event::Probe { .. } => {}
+            Event::Probe { pattern } => {
+                let posting = Posting { thread: strand.number, ticks, index: 0 };
+                strand.probe = Some(Posted { posting, moment: strand.now, what: self.receive(pattern) });
+            }
         }
         Some(())
     }
@@ -274,6 +272,16 @@ impl Decoder<'_> {
     fn step(&mut self, strand: &mut Strand, ticks: Ticks, change: Option<CallChange>) {
         strand.ticks = ticks;
         strand.step(self.part.clock.time(ticks), change, &mut self.batch);
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, format::Pattern { communicator, source, tag }: format::Pattern) -> What {
+        What::Receive(HalfPattern {
+            peer: source.and_then(|source| self.names.rank(source)),
+            communicator: self.names.communicator(communicator),
+            tag,
+            ..HalfPattern::all(self.part.rank, Direction::Receive)
+        })
     }
 
     #[inline(always)]
@@ -349,6 +357,11 @@ impl Decoder<'_> {
 
     fn end(mut self) -> Batch {
         let RankPart { trace, rank, ref life, ref clock, .. } = *self.part;
+        // Where recording was ever off, the end of a request may have passed unseen.
+        let requests =
+            self.requests.pending().into_iter().filter(|_| !self.strands.values().any(Strand::has_paused));
+        let pending = self.strands.values().flat_map(Strand::pending).chain(requests).collect();
+        self.part.registry.leave_rank(rank, fates::rank_end(life.ending), pending);
         let (mut recorded_until, mut ended_paused) = (Time::ZERO, false);
         // A rank gives no other sign of life while any of its threads is busy.
         let last_seen =

@@ -3,7 +3,7 @@
 use trace_format::{Posting, Ticks};
 
 use super::operations::{Posted, What};
-use crate::model::{Batch, CallChange, CallEvent, FunctionId, Moment, Rank, SiteId, ThreadId, Time};
+use crate::model::{Batch, CallChange, CallEvent, FunctionId, Moment, Pending, Rank, SiteId, ThreadId, Time};
 
 /// An operation that ends with its call. It is held until the next timed event, because what follows the
 /// leave may still cancel it.
@@ -26,7 +26,10 @@ pub struct Strand {
     pub paused_since: Option<Time>,
     /// What an OpenMP worker is in between its calls, where other threads run the program's code.
     pub idle: Option<FunctionId>,
+    /// The last probe that it blocked in.
+    pub probe: Option<Posted>,
     has_begun: bool,
+    has_paused: bool,
     depth: u32,
     after_alive: bool,
     blocking: Vec<Blocking>,
@@ -46,13 +49,19 @@ impl Strand {
             has_communicated: false,
             paused_since: None,
             idle: None,
+            probe: None,
             has_begun: false,
+            has_paused: false,
             depth: 0,
             after_alive: false,
             blocking: Vec::new(),
             in_gap: false,
             had_gap: false,
         }
+    }
+
+    pub fn has_paused(&self) -> bool {
+        self.has_paused
     }
 
     pub fn is_in_call(&self) -> bool {
@@ -140,7 +149,7 @@ impl Strand {
 
     fn pause(&mut self, batch: &mut Batch) {
         if self.paused_since.is_none() {
-            self.paused_since = Some(self.now.time);
+            (self.paused_since, self.has_paused) = (Some(self.now.time), true);
             self.push(CallChange::Pause, batch);
         }
     }
@@ -190,6 +199,12 @@ impl Strand {
         const MOST_IN_A_CALL: usize = 8;
         let from_end = self.blocking.iter().rev().take(MOST_IN_A_CALL).position(wanted)?;
         Some(self.blocking.remove(self.blocking.len() - 1 - from_end).posted)
+    }
+
+    /// What its open call may be waiting for.
+    pub fn pending(&self) -> impl Iterator<Item = Pending> {
+        let open = self.blocking.iter().filter(|it| it.completed.is_none()).map(|it| &it.posted).take(8);
+        open.chain(&self.probe).filter(|_| self.is_in_call()).filter_map(|posted| posted.pending(true))
     }
 
     /// Hands over the blocking operations, whether or not their calls have ended.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::frame::OpenChart;
+use super::diagnosis::Assistant;
 use super::focus::Focus;
 use crate::query::{Comparison, Traffic};
 use crate::write::Table;
@@ -46,6 +47,7 @@ pub enum ChartKind {
     Quantitative,
     Qualitative,
     Counters,
+    Assistant,
 }
 
 impl ChartKind {
@@ -60,6 +62,7 @@ impl ChartKind {
             Self::Messages => Box::new(matrix::MatrixChart::new(Traffic::Messages, options)?),
             Self::Collectives => Box::new(matrix::MatrixChart::new(Traffic::Collectives, options)?),
             Self::Sizes => Box::new(sizes::SizeHistogram::new(options)?),
+            Self::Assistant => Box::new(Assistant::new(options)?),
             Self::Quantitative => Box::new(strips::QuantitativeTimeline::new(options)?),
             Self::Qualitative => Box::new(strips::QualitativeTimeline::new(options)?),
             Self::Counters => Box::new(strips::CounterTimeline::new(options)?),

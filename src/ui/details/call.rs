@@ -35,6 +35,7 @@ impl CallPage {
             sheet.fact(ui, "Line", place(frame));
         }
         sheet.buttons(ui, Some(call.site));
+        crate::ui::diagnosis::explain(ui, call, sheet.focus);
         sheet.wrapper_hint(ui, caller.as_ref());
         let Some(details) = details else { return };
         if details.message_count > 0 {

@@ -13,6 +13,7 @@ mod inks;
 mod lines;
 mod links;
 mod measure;
+mod overlays;
 mod overview;
 mod picture;
 mod pointer;
@@ -38,6 +39,7 @@ use self::gestures::{Drag, WHEEL_PAUSE};
 pub use self::gestures::{drag_origin, wheel_factor};
 use self::links::Links;
 use self::measure::Measure;
+use self::overlays::Overlays;
 use self::overview::OverviewStrip;
 use self::picture::Pictures;
 use self::pointer::Pointer;
@@ -65,6 +67,7 @@ pub struct EventTimeline {
     pub rows: Rows,
     pub links: Links,
     pub measure: Measure,
+    pub overlays: Overlays,
     overview: OverviewStrip,
     pictures: Pictures,
     rasters: calls::Rasters,
@@ -108,6 +111,7 @@ impl EventTimeline {
             links: Links::new(),
             overview: OverviewStrip::default(),
             measure: Measure::default(),
+            overlays: Overlays::default(),
             pictures: Pictures::default(),
             rasters: calls::Rasters::new(),
             merged: MergedRanks::default(),
@@ -125,6 +129,7 @@ impl EventTimeline {
 
     pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
         self.follow_groups(focus);
+        self.overlays.prepare(focus);
         let all = ui.available_rect_before_wrap();
         let xs = time_axis(all, focus).screen;
         let left = xs.min;
@@ -222,6 +227,10 @@ impl EventTimeline {
         let canvas = Canvas::new(ui, bands.area, scale, &self.rows, focus);
         self.merged.paint(&canvas, bands);
         bands::outline_selection(&canvas, bands);
+        let y_of = |thread| {
+            focus.scope.processes.of_thread(thread).map(|group| bands.ys(group.0..group.0 + 1).center())
+        };
+        self.overlays.draw(&canvas, focus.diagnosing.chain(), y_of);
         let Some(pointer) = pointer_in(bands.area, response) else { return };
         let ranks = self.merged.aimed_at(bands, pointer.y, scale.time(pointer.x));
         bands::outline_band(&canvas, bands.ys(ranks.clone()));
@@ -252,7 +261,9 @@ impl EventTimeline {
         let pointer = pointer_in(plot, response);
         let spot = pointer.zip(picture).and_then(|(pointer, picture)| Spot::under(&canvas, picture, pointer));
         let labels = calls::paint(&canvas, picture, &mut self.rasters);
+        self.overlays.shade(&canvas);
         let links = self.links.paint(&canvas, pointer.map(|pointer| (pointer, spot.is_some())));
+        self.overlays.draw(&canvas, focus.diagnosing.chain(), |thread| canvas.rows.middle_of(thread));
         canvas.painter.extend(labels);
         if let Some(picture) = picture {
             calls::dim_if_outdated(&canvas, &picture.scope);

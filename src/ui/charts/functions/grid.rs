@@ -1,6 +1,6 @@
 //! The tree table that all tabs share. It lays out only the lines in view.
 
-use egui::{Align, Color32, Rect, Response, RichText, Role, Sense, Shape, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align, Color32, Rect, Response, RichText, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
 use super::answer::Entry;
 use super::columns::Column;
@@ -162,7 +162,7 @@ impl Grid {
         let (wanted, most) = (row.depth as f32 * INDENT, (self.name_width - 150.0).max(INDENT));
         let mut cell = cells.name.with_min_x(cells.name.left() + wanted.min(most));
         if let Some(is_unfolded) = row.is_unfolded {
-            triangle(ui, cell.left_center() + vec2(4.0, 0.0), is_unfolded);
+            widgets::triangle(ui, cell.left_center() + vec2(4.0, 0.0), is_unfolded);
         }
         cell.min.x += if has_tree { INDENT } else { 0.0 };
         let remarks = [
@@ -214,12 +214,6 @@ fn colour_of(ui: &Ui, Arrangement { answer, .. }: &Arrangement, row: &Row) -> Co
     };
     let of_parent = || of(answer.entry(answer.matched.0[row.entry as usize].parent?));
     of(answer.entry(row.entry)).or_else(of_parent).unwrap_or(palette(ui).overhead)
-}
-
-fn triangle(ui: &Ui, centre: egui::Pos2, is_unfolded: bool) {
-    let corners = [vec2(-2.0, -4.0), vec2(3.0, 0.0), vec2(-2.0, 4.0)];
-    let corners = corners.map(|it| centre + if is_unfolded { vec2(-it.y, it.x) } else { it });
-    ui.painter().add(Shape::convex_polygon(corners.into(), palette(ui).weak, egui::Stroke::NONE));
 }
 
 fn bar(ui: &Ui, arrangement: &Arrangement, row: &Row, track: Rect, colour: Color32) {
