@@ -56,16 +56,15 @@ impl Summable for ByReceiver<'_> {
     }
 
     fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
-        let mut cursor = self.0.cursor();
-        for row in rows {
-            let flags = cursor.get(row, message::FLAGS);
-            if flags & message::UNMATCHED == 0 {
-                let flight = message::flight_ns(cursor.get(row, message::FLIGHT));
-                let sums =
-                    [1, cursor.get(row, message::BYTES), flight as u64, (flags != message::BOTH_ENDS).into()];
-                tally.add(cursor.get(row, message::RECEIVER), sums);
+        let columns = [message::RECEIVER, message::BYTES, message::FLAGS, message::FLIGHT];
+        self.0.for_each_batch_of(columns, rows, |batch| {
+            for &[receiver, bytes, flags, flight] in batch {
+                if flags & message::UNMATCHED == 0 {
+                    let flight = message::flight_ns(flight) as u64;
+                    tally.add(receiver, [1, bytes, flight, (flags != message::BOTH_ENDS).into()]);
+                }
             }
-        }
+        });
     }
 }
 

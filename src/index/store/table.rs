@@ -147,10 +147,23 @@ impl<'a, const K: usize> Table<'a, K> {
 
     /// Hands over `rows` a block at a time.
     #[inline]
-    pub fn for_each_batch(self, mut rows: Range<u64>, mut take: impl FnMut(&[[u64; K]])) {
+    pub fn for_each_batch(self, rows: Range<u64>, take: impl FnMut(&[[u64; K]])) {
+        self.for_each_batch_of(std::array::from_fn(|column| column), rows, take);
+    }
+
+    /// The same, with only these columns.
+    #[inline]
+    pub fn for_each_batch_of<const N: usize>(
+        self,
+        columns: [usize; N],
+        mut rows: Range<u64>,
+        mut take: impl FnMut(&[[u64; N]]),
+    ) {
         let (mut cursor, mut batch) = (self.cursor(), Vec::new());
         while !rows.is_empty() {
-            cursor.take_batch(&mut rows, &mut batch);
+            batch.clear();
+            cursor.move_to(rows.start);
+            append_rows(&columns.map(|column| cursor.columns[column]), cursor.data, &mut rows, &mut batch);
             take(&batch);
         }
     }
@@ -208,14 +221,7 @@ impl<const K: usize> Cursor<'_, K> {
     /// Like [`Self::take_batch`], for `rows` that are not empty, and keeps what `batch` has.
     pub fn append_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; K]>) {
         self.move_to(rows.start);
-        let (first, kept) = (rows.start % BLOCK_ROWS, batch.len());
-        let count = (rows.end - rows.start).min(BLOCK_ROWS - first);
-        rows.start += count;
-        let bases = self.columns.map(|column| column.base);
-        batch.extend((0..count).map(|_| bases));
-        for (number, column) in self.columns.iter().enumerate().filter(|(_, column)| column.bits > 0) {
-            column.unpack(self.data, first as usize, &mut batch[kept..], number);
-        }
+        append_rows(&self.columns, self.data, rows, batch);
     }
 
     /// Among `rows`, in a table sorted by column 0, the first where that is at least `key`.
@@ -263,6 +269,24 @@ impl<const K: usize> Cursor<'_, K> {
     }
 }
 
+/// Moves the first of `rows`, up to the end of the block in `data`, into `batch`.
+#[inline]
+fn append_rows<const N: usize>(
+    columns: &[Column; N],
+    data: &[u8],
+    rows: &mut Range<u64>,
+    batch: &mut Vec<[u64; N]>,
+) {
+    let (first, kept) = (rows.start % BLOCK_ROWS, batch.len());
+    let count = (rows.end - rows.start).min(BLOCK_ROWS - first);
+    rows.start += count;
+    let bases = columns.map(|column| column.base);
+    batch.extend((0..count).map(|_| bases));
+    for (number, column) in columns.iter().enumerate().filter(|(_, column)| column.bits > 0) {
+        column.unpack(data, first as usize, &mut batch[kept..], number);
+    }
+}
+
 fn first_where(Range { mut start, mut end }: Range<u64>, mut holds: impl FnMut(u64) -> bool) -> u64 {
     while start < end {
         let middle = start + (end - start) / 2;
@@ -293,6 +317,9 @@ mod tests {
             let mut batches = Vec::new();
             table.for_each_batch(count as u64 / 3..count as u64, |batch| batches.extend_from_slice(batch));
             assert_eq!(batches, rows[count / 3..]);
+            let mut picked = Vec::new();
+            table.for_each_batch_of([2, 0], 0..count as u64, |batch| picked.extend_from_slice(batch));
+            assert_eq!(picked, rows.iter().map(|row| [row[2], row[0]]).collect::<Vec<_>>());
             for key in (0..50).map(|_| value()).chain(rows.iter().map(|row| row[0])) {
                 assert_eq!(table.seek(key), rows.partition_point(|row| row[0] < key) as u64);
             }
