@@ -17,13 +17,15 @@ use std::time::Duration;
 
 use figures::{Times, judge, note};
 use process::{TRACEANALYZER, timed};
+use traceanalyzer::analysis::{Change, Target, WhatIf};
+use traceanalyzer::model::{FunctionId, TimeSpan};
 use traces::{Bench, Shape, TraceFiles};
 
 const MILLION: u64 = 1_000_000;
 const ROUNDS: usize = 5;
 
 type Part = (&'static str, fn(&Bench));
-const PARTS: [Part; 9] = [
+const PARTS: [Part; 10] = [
     ("first-open", first_open),
     ("team", team),
     ("window", window),
@@ -33,6 +35,7 @@ const PARTS: [Part; 9] = [
     ("billion", billion),
     ("zoom", zoom),
     ("matrix", matrix),
+    ("diagnosis", diagnosis),
 ];
 
 fn main() {
@@ -194,4 +197,35 @@ fn matrix(bench: &Bench) {
     let matrices = viewing::matrices(&trace);
     note("256 × 256 matrix of any window", &matrices);
     judge("Message matrix, the slowest, ms", matrices.percentile(100) * 1e3, 100.0);
+}
+
+fn diagnosis(bench: &Bench) {
+    let trace = bench.make(Shape::Ring, 16, 100 * MILLION);
+    let heap = std::cell::Cell::new(0);
+    let diagnose = || {
+        let run = timed(Command::new(TRACEANALYZER).arg("diagnose").arg(&trace.path));
+        heap.set(heap.get().max(run.peak_heap));
+        run.wall
+    };
+    let [indexing, first, again] = in_turn(3, [&|| trace.index().wall, &diagnose, &diagnose]);
+    note("First open of 100 million events", &indexing);
+    note("Their first diagnosis", &first);
+    note("Their second", &again);
+    judge("Diagnosis / indexing", first.median() / indexing.median(), 3.0);
+    judge("Heap while diagnosing, MB", heap.get() as f64 / 1e6, 1000.0);
+
+    let duration = |nanos: i64| Duration::from_nanos(nanos as u64);
+    let predicted = || {
+        let files = bench.record_program("speedup", &["2"]);
+        let trace = files.open();
+        let solve = trace.catalog().definitions.functions.iter().position(|it| it.name == "solve").unwrap();
+        let change = Change::Faster(Target::Function(FunctionId(solve as u32)), 2.0);
+        duration(trace.ask(&WhatIf { window: TimeSpan::ALL, change }).unwrap().unwrap().predicted.0)
+    };
+    let real = |parts| duration(bench.record_program("speedup", &[parts]).open().catalog().span.length().0);
+    let [before, predicted, after] = in_turn(ROUNDS, [&|| real("2"), &predicted, &|| real("1")]);
+    note("A real run", &before);
+    note("Predicted with one function twice as fast", &predicted);
+    note("A real run with that change", &after);
+    judge("Error of the prediction", (predicted.median() / after.median() - 1.0).abs(), 0.1);
 }

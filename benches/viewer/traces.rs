@@ -40,7 +40,8 @@ impl Bench {
     pub fn new(shrink: u64) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let compile = r#"gcc -O2 "$0/viewer/shapes.c" -o shapes $(otf2-config --cflags --ldflags --libs) &&
-            mpicc.openmpi -O2 -g "$0/calls.c" -o calls"#;
+            mpicc.openmpi -O2 -g "$0/calls.c" -o calls &&
+            mpicc.openmpi -O2 -g -finstrument-functions "$0/viewer/speedup.c" -o speedup"#;
         timed(Command::new("sh").args(["-c", compile, BENCHES]).current_dir(&folder));
         Self { folder, shrink }
     }
@@ -66,6 +67,10 @@ impl Bench {
 
     /// A real ping-pong between two ranks. A message is six events.
     pub fn record(&self, events: u64) -> TraceFiles {
+        self.record_program("calls", &["pingpong", &(events / self.shrink / 6).to_string()])
+    }
+
+    pub fn record_program(&self, name: &str, arguments: &[&str]) -> TraceFiles {
         let files = self.files("run.stf", "run-stf.index");
         let mut record = Command::new(TRACEANALYZER);
         record.args(["record", "-o"]).arg(&files.path).args([
@@ -75,7 +80,7 @@ impl Bench {
             "-n",
             "2",
         ]);
-        record.arg(self.folder().join("calls")).arg("pingpong").arg((events / self.shrink / 6).to_string());
+        record.arg(self.folder().join(name)).args(arguments);
         record.envs(["XDG_CACHE_HOME", "XDG_DATA_HOME"].map(|name| (name, self.folder())));
         record.envs(OPEN_MPI);
         timed(record.stderr(std::process::Stdio::null()));

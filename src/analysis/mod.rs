@@ -35,6 +35,7 @@ pub use self::diagnosis::{Diagnose, Diagnosis};
 pub use self::efficiency::{Efficiency, RecordedTime};
 pub use self::findings::{Finding, Place, Severity};
 pub use self::hang::{Hang, Stuck};
+pub(crate) use self::replay::replay_ideally;
 pub use self::replay::{Change, Prediction, Target, WhatIf};
 pub use self::roles::WaitKind;
 pub use self::wait_profile::{WaitProfile, WaitShading, WaitTotals};

@@ -77,7 +77,7 @@ pub(super) fn predict(
 ) -> Result<Prediction, Cancelled> {
     let replay = |target, factor: &dyn Fn(ThreadId) -> f64| {
         let mut replay = Replay::new(run, tables, what_if.window, target, factor);
-        replay.play(progress).map(|()| replay)
+        replay.play(progress, &mut |_, _, _| ()).map(|()| replay)
     };
     let replay = match what_if.change {
         Change::IdealNetwork => replay(None, &|_| 1.0)?,
@@ -96,6 +96,19 @@ pub(super) fn predict(
         }
     };
     Ok(replay.prediction())
+}
+
+/// Replays the whole run on an ideal network. `note` gets the thread, the enter row and the new end of each call that
+/// needs anything; all other MPI calls take no time.
+pub(crate) fn replay_ideally(
+    trace: &Trace,
+    progress: &Progress,
+    note: &mut impl FnMut(ThreadId, u64, u64),
+) -> Result<Analysed<()>, Cancelled> {
+    analysed(trace, progress, |run, tables, _| {
+        progress.begin("Replaying", 0.0..1.0, tables.need_count(TimeSpan::ALL));
+        Replay::new(run, tables, TimeSpan::ALL, None, &|_| 1.0).play(progress, note)
+    })
 }
 
 /// One thread. Replayed times are `f64` nanoseconds, which are exact for a run of 100 days.
@@ -284,13 +297,17 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn play(&mut self, progress: &Progress) -> Result<(), Cancelled> {
+    fn play(
+        &mut self,
+        progress: &Progress,
+        note: &mut impl FnMut(ThreadId, u64, u64),
+    ) -> Result<(), Cancelled> {
         let lanes = self.lanes.iter().zip(self.rules.run.threads());
         let mut due: BinaryHeap<_> =
             lanes.filter_map(|(lane, thread)| Some(Reverse((lane.as_ref()?.next?.end, thread)))).collect();
         let mut untold = 0;
         while let Some(Reverse((_, thread))) = due.pop() {
-            let (needs, next_end) = self.end_call(thread);
+            let (needs, next_end) = self.end_call(thread, note);
             due.extend(next_end.map(|end| Reverse((end, thread))));
             untold += needs;
             if untold > 1 << 14 {
@@ -304,7 +321,11 @@ impl<'a> Replay<'a> {
 
     /// Replays the thread's next call that has needs. Returns how many it had, and when the one after it ended.
     #[inline]
-    fn end_call(&mut self, thread: ThreadId) -> (u64, Option<Time>) {
+    fn end_call(
+        &mut self,
+        thread: ThreadId,
+        note: &mut impl FnMut(ThreadId, u64, u64),
+    ) -> (u64, Option<Time>) {
         let (window, rules) = (self.rules.window, &mut self.rules);
         let lane = self.lanes[thread.index()].as_mut().expect("it has needs");
         let NeedRow { enter, end, .. } = lane.next.expect("it is due");
@@ -337,6 +358,7 @@ impl<'a> Replay<'a> {
         let (lane, rules) = (self.lanes[thread.index()].as_mut().expect("it has needs"), &mut self.rules);
         lane.replayed = ready + lane.scaled(rules, call.path, (end - really_ready).0 as f64);
         rules.count(lane, call.path, (end - entered.0).0 as f64, lane.replayed - entered.1);
+        note(thread, enter, lane.replayed as u64);
         (lane.row, lane.real, lane.next, lane.later) = (call.leave, end, row, rows);
         (count, row.map(|row| row.end))
     }

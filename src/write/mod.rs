@@ -12,7 +12,7 @@ mod pack;
 mod sources;
 
 pub use self::csv::{Table, write_csv};
-pub use convert::{ConvertError, Converted, Converter, Destination, Listing};
+pub use convert::{ConvertError, Converted, Converter, Destination, Listing, write_ideal};
 pub use files::{FilesError, TraceFiles};
 #[cfg(target_os = "linux")]
 pub use join::join_parts;

@@ -39,19 +39,20 @@ pub fn write_blocks(run: RunId, records: &[Kept], out: &mut impl Write) -> io::R
     out.write_all(writer.bytes())
 }
 
+pub fn module(Module { path, build_id, size, modified_ns }: &Module) -> format::Module {
+    format::Module { path: path.clone(), build_id: build_id.clone(), size: *size, modified_ns: *modified_ns }
+}
+
+pub fn line(SourceLine { function, file, line }: SourceLine) -> format::SourceLine {
+    format::SourceLine { function, file, line }
+}
+
 pub fn records(kept: &KeptSources) -> Vec<Kept> {
     let mut records = Vec::new();
-    for (Module { path, build_id, size, modified_ns }, addresses) in &kept.lines {
-        let module = format::Module {
-            path: path.clone(),
-            build_id: build_id.clone(),
-            size: *size,
-            modified_ns: *modified_ns,
-        };
-        let line = |SourceLine { function, file, line }| format::SourceLine { function, file, line };
+    for (own, addresses) in &kept.lines {
         let addresses: Vec<_> =
             addresses.iter().map(|(&at, lines)| (at, lines.iter().cloned().map(line).collect())).collect();
-        let record = |some: &[_]| Kept::Lines { module: module.clone(), addresses: some.to_vec() };
+        let record = |some: &[_]| Kept::Lines { module: module(own), addresses: some.to_vec() };
         records.extend(addresses.chunks(ADDRESSES_IN_A_RECORD).map(record));
     }
     let file =

@@ -218,3 +218,31 @@ fn convert_goes_by_the_ending_or_the_format() {
             .contains("single file")
     );
 }
+
+#[test]
+fn the_ideal_trace_is_as_long_as_predicted_and_has_the_same_calls_and_messages() {
+    let scratch = with_example();
+    write_sample(&scratch, "app.stf");
+    fs::copy(project_file("sample-traces/poisson_nonblocking.stf"), scratch.join("mended.stf")).unwrap();
+    for trace in ["app.stf", "mended.stf"] {
+        let ideal = &format!("ideal-{trace}");
+        scratch.traceanalyzer(&["--cli", "--ideal", "-u", "-o", ideal, trace]).succeeded();
+        let [real_summary, summary] = [trace, ideal].map(|name| scratch.json(&["summary", name]));
+        assert_eq!(summary["duration_s"], scratch.json(&["diagnose", trace])["ideal_duration_s"]);
+        for key in ["messages", "message_bytes", "collectives", "other_s", "reversed", "problems"] {
+            assert_eq!(summary[key], real_summary[key], "{key}");
+        }
+        let sites = |name| {
+            let rows = scratch.json(&["profile", "sites", name]);
+            rows.as_array()
+                .unwrap()
+                .iter()
+                .map(|it| (it["frames"].to_string(), it["calls"].to_string()))
+                .collect::<BTreeMap<_, _>>()
+        };
+        assert_eq!(sites(ideal), sites(trace));
+        scratch.traceanalyzer(&["--cli", "--ideal", "-o", trace, trace]).exited_with(1);
+    }
+    scratch.traceanalyzer(&["--cli", "--ideal", "-o", "intel.stf", "run.stf"]).succeeded();
+    assert_eq!(scratch.json(&["summary", "intel.stf"])["messages"], 2);
+}

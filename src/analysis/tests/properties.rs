@@ -173,10 +173,7 @@ fn a_delay_is_followed_to_where_it_began() {
     assert_eq!((chain.thread, chain.phase), (ThreadId(1), cause.phase));
 
     let predicted = |change| ask(&trace, WhatIf { window: TimeSpan::ALL, change }).predicted;
-    assert_eq!(
-        outcome.length() - predicted(Change::Faster(Target::Phase(cause.phase), 3.0)),
-        Nanos(20_000)
-    );
+    assert_eq!(outcome.length() - predicted(Change::Faster(Target::Phase(cause.phase), 3.0)), Nanos(20_000));
     let balanced = predicted(Change::Balanced(Target::Function(FunctionId::USER_CODE)));
     assert!((outcome.length() - balanced).0.abs_diff(15_000) < 100, "{balanced}");
 }

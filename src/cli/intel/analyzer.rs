@@ -12,19 +12,22 @@ use serde_json::Value;
 
 use super::{Lacking, letters, refuse};
 use crate::cli::narrowing::wrong_usage;
-use crate::cli::open::{TraceArgument, ask, warn_of_problems};
-use crate::model::{Time, TimeSpan};
+use crate::cli::open::{TraceArgument, ask, warn_of_problems, with_bar};
+use crate::model::{Progress, Time, TimeSpan};
 use crate::query::{
     Breakdown, By, Catalog, Choices, Headings, ProcessLevel, ProfileRow, Scope, Subject, Trace, Traffic,
     TrafficDetail, TrafficGrouping, TrafficProfile, Unfolded,
 };
 use crate::source::demangle;
-use crate::write::write_csv;
+use crate::write::{write_csv, write_ideal};
 
 const LACKING: &[Lacking] = &[
-    (&["--ideal", "--breakdowns", "-u"], "traces cannot be replayed on an ideal network"),
+    (
+        &["--breakdowns"],
+        "`traceanalyzer render --chart assistant --set tab=what_if` gives the imbalance diagram",
+    ),
     (&["--icpf", "--simulator"], "there are no simulator plug-ins"),
-    (&["--assist", "--interval", "-i"], "there is no Performance Assistant"),
+    (&["--assist", "--interval", "-i"], "use `traceanalyzer diagnose`"),
     (&["--summary"], "use `traceanalyzer summary`"),
     (&["--readstats", "-S"], "use `traceanalyzer profile statistics`"),
     (&["--merge", "--sumdata"], "traces need no merging; `traceanalyzer pack` makes one file of them"),
@@ -48,6 +51,13 @@ struct Arguments {
     /// Collective operations, by default by process and operation
     #[arg(long, group = "work")]
     collopprofile: bool,
+    /// Write to -o FILE the trace as it would be on an ideal network
+    #[arg(long, group = "work", requires = "dump")]
+    #[arg(conflicts_with_all = ["functionprofile", "messageprofile", "collopprofile", "starttime", "endtime", "filter"])]
+    ideal: bool,
+    /// Make it one file, as always
+    #[arg(short = 'u', requires = "ideal")]
+    single: bool,
     /// Start of the interval
     #[arg(short, long, value_name = "TICKS", default_value_t = 0)]
     starttime: u64,
@@ -122,6 +132,10 @@ pub fn run(command_line: &[OsString]) -> anyhow::Result<()> {
     }
     let trace = std::mem::take(&mut arguments.trace).open()?;
     warn_of_problems(&trace);
+    if let Some(file) = arguments.dump.as_ref().filter(|_| arguments.ideal) {
+        let progress = &Progress::default();
+        return with_bar(progress, || write_ideal(&trace, file, progress));
+    }
     let scope = Scope::new(trace.catalog(), arguments.choices(trace.catalog()));
     let report = Report { trace: &trace, window, scope: scope.unwrap_or_else(|error| wrong_usage(error)) };
 

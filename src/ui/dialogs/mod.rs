@@ -36,7 +36,7 @@ pub struct Dialogs {
 enum Open {
     Expression(Purpose),
     ProcessGroups(ProcessGroupsDialog),
-    FunctionGroups(FunctionGroupsDialog),
+    FunctionGroups(Box<FunctionGroupsDialog>),
     SkippedFrames(SkippedFramesDialog),
 }
 
@@ -55,7 +55,7 @@ impl Dialogs {
                 Open::Expression(purpose)
             }
             DialogKind::ProcessGroups => Open::ProcessGroups(ProcessGroupsDialog::new(focus)),
-            DialogKind::FunctionGroups => Open::FunctionGroups(FunctionGroupsDialog::new(focus)),
+            DialogKind::FunctionGroups => Open::FunctionGroups(FunctionGroupsDialog::new(focus).into()),
             DialogKind::SkippedFrames => Open::SkippedFrames(SkippedFramesDialog::new(focus)),
         });
     }

@@ -70,6 +70,19 @@ impl<'a> Excerpt<'a> {
         (0..self.definitions.threads.len() as u32).map(ThreadId)
     }
 
+    /// By thread, its place when they are listed rank by rank.
+    pub fn thread_positions(&self) -> Vec<u64> {
+        let mut positions = vec![0; self.definitions.threads.len()];
+        self.trace
+            .catalog()
+            .ranks
+            .iter()
+            .flatten()
+            .zip(0..)
+            .for_each(|(thread, position)| positions[thread.index()] = position);
+        positions
+    }
+
     /// By site, the line of the user's own call.
     pub fn calling_lines(&self) -> io::Result<Vec<Option<Location>>> {
         let line = |site| {

@@ -3,6 +3,7 @@
 mod chrome;
 mod destination;
 mod excerpt;
+mod ideal;
 mod marks;
 mod otf2;
 mod sort;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub use destination::Destination;
 use excerpt::Excerpt;
+pub use ideal::write_ideal;
 pub use text::Listing;
 
 use crate::model::{Cancelled, Nanos, Progress, Time, TimeSpan};

@@ -36,8 +36,7 @@ struct Open {
 
 pub fn write(excerpt: &Excerpt, words: &Words, place: &Path, out: &mut impl Write) -> io::Result<()> {
     let threads = excerpt.trace.catalog().ranks.concat();
-    let mut positions = vec![0; excerpt.definitions.threads.len()];
-    threads.iter().zip(0..).for_each(|(thread, position)| positions[thread.index()] = position);
+    let positions = excerpt.thread_positions();
     let row = |at: Moment, to, bytes, processes| {
         [positions[at.thread.index()], at.time.0 as u64, to, bytes, processes]
     };
