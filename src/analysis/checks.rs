@@ -106,13 +106,13 @@ impl Suspects {
 /// multiple of another member's; and some give no size, or none for data that stays in place.
 fn other_size(operation: &str, members: &[Participation]) -> Option<[Participation; 2]> {
     let operation = operation.trim_end_matches("_init");
-    let (of_member, of_root): (fn(&Participation) -> u64, fn(&Participation) -> u64) =
-        match operation.strip_prefix('i').unwrap_or(operation) {
-            "bcast" | "scatter" => (|it| it.bytes_received, |it| it.bytes_sent),
-            "reduce" | "gather" => (|it| it.bytes_sent, |it| it.bytes_received),
-            "allreduce" | "allgather" | "alltoall" => (|it| it.bytes_received, |_| 0),
-            _ => return None,
-        };
+    type Bytes = fn(&Participation) -> u64;
+    let (of_member, of_root): (Bytes, Bytes) = match operation.strip_prefix('i').unwrap_or(operation) {
+        "bcast" | "scatter" => (|it| it.bytes_received, |it| it.bytes_sent),
+        "reduce" | "gather" => (|it| it.bytes_sent, |it| it.bytes_received),
+        "allreduce" | "allgather" | "alltoall" => (|it| it.bytes_received, |_| 0),
+        _ => return None,
+    };
     let is_root = |member: &&Participation| member.root == Some(member.rank);
     let mut others = members.iter().filter(|it| !is_root(it) && of_member(it) > 0);
     let first = others.next()?;

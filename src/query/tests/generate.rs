@@ -78,11 +78,6 @@ impl Truth {
         }
     }
 
-    pub fn some_ranks(&self, random: &mut Rng) -> std::ops::Range<Rank> {
-        let first = random.u32(0..self.ranks);
-        Rank(first)..Rank(random.u32(first + 1..=self.ranks))
-    }
-
     fn add_thread(&mut self, thread: ThreadId, events: usize, random: &mut Rng) -> Vec<CallEvent> {
         let (functions, sites, deepest) = match (self.few_paths, self.few_functions) {
             (true, _) => (2..4, 1, 2),

@@ -49,7 +49,9 @@ impl Truth {
         let (function, rank) = (random.u32(2..FUNCTIONS), random.u32(0..self.ranks));
         let (times, window) = self.some_times(random);
         match random.u8(0..5) {
-            0 => piece("FG(MPI)".into(), |it: &(FunctionId, Rank, Time)| it.0.0 > 0 && it.0.0 % 2 == 0),
+            0 => piece("FG(MPI)".into(), |it: &(FunctionId, Rank, Time)| {
+                it.0.0 > 0 && it.0.0.is_multiple_of(2)
+            }),
             1 => piece(format!("fg(f3, \"f{function}\")"), move |it: &(FunctionId, _, _)| {
                 [3, function].contains(&it.0.0)
             }),
@@ -71,7 +73,7 @@ impl Truth {
             0 => piece(format!("sender(0:{rank})"), move |it: &Message| it.envelope.sender.0 <= rank),
             1 => piece(format!("receiver({rank}:)"), move |it: &Message| it.envelope.receiver.0 >= rank),
             2 => piece(format!("sr(node0; 0:{rank})"), move |it: &Message| {
-                it.envelope.sender.0 % 3 == 0 && it.envelope.receiver.0 <= rank
+                it.envelope.sender.0.is_multiple_of(3) && it.envelope.receiver.0 <= rank
             }),
             3 => piece(format!("tg(\"Process {rank}\")"), move |it: &Message| {
                 [it.envelope.sender, it.envelope.receiver].contains(&Rank(rank))
