@@ -100,11 +100,6 @@ impl StepCursor<'_> {
         Step::from_row(self.rows.row(row), self.path_ids)
     }
 
-    /// Like [`Cursor::take_batch`]; [`Self::step_of`] tells what a row of the batch means.
-    pub(super) fn take_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; 2]>) {
-        self.rows.take_batch(rows, batch);
-    }
-
     pub(super) fn take_all(&mut self, mut rows: Range<u64>, all: &mut Vec<[u64; 2]>) {
         all.clear();
         while !rows.is_empty() {
