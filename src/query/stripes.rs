@@ -93,14 +93,16 @@ impl Look {
                 mpi = class;
             }
         }
-        if all == 0 {
+        if all <= 0 {
             return None;
         }
-        let mpi_sixteenths = (16.0 * mpi.total as f32 / all as f32 + 0.5) as u8;
+        // Rounded to the nearest. Whether that is zero is known long before the division ends.
+        let (scaled, all) = ((mpi.total as u64).wrapping_mul(32), all as u64);
+        let mpi_sixteenths = (scaled.wrapping_add(all) / (2 * all)).min(16) as u8;
         let (leading, longest) = mix.times[leader];
         Some(Self {
             function: leading.shown,
-            mpi: mix.times[select_unpredictable(mpi_sixteenths > 0, mpi.leader, leader)].0.shown,
+            mpi: mix.times[select_unpredictable(scaled >= all, mpi.leader, leader)].0.shown,
             mpi_sixteenths,
             solid: longest == mix.room,
             tagged: mix.tagged,

@@ -92,7 +92,7 @@ fn true_look(
     };
     let (function, longest) = leader(classes.values().rev().max_by_key(|class| total(class))?);
     let (mpi, all) = (classes.get(&TimeClass::Mpi), classes.values().map(total).sum::<i64>());
-    let mpi_sixteenths = (16.0 * mpi.map_or(0, total) as f32 / all as f32).round() as u8;
+    let mpi_sixteenths = (16.0 * mpi.map_or(0, total) as f64 / all as f64).round() as u8;
     let mpi = mpi.filter(|_| mpi_sixteenths > 0).map_or(function, |class| leader(class).0);
     Some(Look {
         function,

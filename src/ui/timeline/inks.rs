@@ -61,18 +61,23 @@ impl<'a> Pen<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn colour(&self, shown: ShownFunction) -> Color32 {
         let (ShownFunction::One(FunctionId(number)) | ShownFunction::Group(number)) = shown;
         let place = &self.recent[number as usize % self.recent.len()];
         match place.get() {
             Some((known, colour)) if known == shown => colour,
             _ => {
-                let colour = self.trace.shown_colour(self.scope, shown, self.palette);
+                let colour = self.new_colour(shown);
                 place.set(Some((shown, colour)));
                 colour
             }
         }
+    }
+
+    #[cold]
+    fn new_colour(&self, shown: ShownFunction) -> Color32 {
+        self.trace.shown_colour(self.scope, shown, self.palette)
     }
 
     /// The colour of a stripe that is not split.
@@ -80,7 +85,7 @@ impl<'a> Pen<'a> {
         self.fading.apply(self.colour(look.function), look.tagged)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn inks(&self, stripes: &[Stripe], number: usize) -> Inks {
         let look = stripes[number].look;
         let (mut upper, lower) = (self.colour(look.function), self.colour(look.mpi));
