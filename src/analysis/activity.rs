@@ -56,7 +56,7 @@ impl Activity {
             let step = calls.step(row);
             let start = step.time.max(span.start);
             if start < end {
-                self.0.push((Phase::of(run, step.path, next), end - start));
+                self.push(Phase::of(run, step.path, next), end - start);
                 end = start;
             }
             if step.time <= span.start || row == 0 {
@@ -72,7 +72,16 @@ impl Activity {
 
     #[inline]
     pub fn take_off(&mut self, run: &Run, call: PathId, waited: Nanos) {
-        self.0.push((Phase::of(run, call, call), Nanos::ZERO - waited));
+        self.push(Phase::of(run, call, call), Nanos::ZERO - waited);
+    }
+
+    /// A loop has few phases, and merging them here leaves next to nothing to sort.
+    #[inline(always)]
+    fn push(&mut self, phase: Phase, time: Nanos) {
+        match self.0.iter_mut().rev().take(8).find(|(known, _)| *known == phase) {
+            Some((_, sum)) => *sum += time,
+            None => self.0.push((phase, time)),
+        }
     }
 
     /// Leaves each phase once, in order.

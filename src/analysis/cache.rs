@@ -178,7 +178,7 @@ fn build(run: &Run, shard: &ShardWriter, scratch: ShardWriter, progress: &Progre
     };
     let ideal = || replay::predict(run, &tables, WhatIf { window, change: Change::IdealNetwork }, progress);
     let (causes, (ideal, rest)) =
-        rayon::join(|| causes::find(run, &tables, window, progress), || (ideal(), path_and_knots()));
+        rayon::join(|| causes::find(run, &tables, window, progress), || rayon::join(ideal, path_and_knots));
     let (causes, ideal) = (causes.map_err(io::Error::other)?, ideal.map_err(io::Error::other)?);
     let (path, path_profile, knots) = rest?;
     Ok(Stored { threads, reach, whole: Whole { causes, path, path_profile, ideal, suspects, knots } })

@@ -1,6 +1,7 @@
 //! Charges all waiting to the delays that started it, going through the waits from the last to the first.
 
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -102,7 +103,7 @@ impl Iterator for Backwards<'_> {
                 top.0 = waits.end_of(earlier);
                 drop(top);
             }
-            None => _ = std::collections::binary_heap::PeekMut::pop(top),
+            None => _ = PeekMut::pop(top),
         }
         (wait.span, wait.since) = (wait.span.clip(self.window), wait.since.max(self.window.start));
         Some(Case { thread, number, wait, earlier: self.left[wait.latecomer.index()].1.end })

@@ -31,7 +31,8 @@ struct Linker<'a> {
     reach: &'a Reach,
     has_probes: bool,
     finder: Finder<'a>,
-    sorter: Sorter<'a, 7, 2>,
+    /// For the sender's own needs, and for all others. Apart, each tends to come in order and need no sorting.
+    sorters: [Sorter<'a, 7, 2>; 2],
     suspects: Suspects,
 }
 
@@ -67,7 +68,7 @@ pub(super) fn sort(
         reach,
         has_probes,
         finder: Finder::new(run),
-        sorter: Sorter::new(scratch),
+        sorters: [(); 2].map(|()| Sorter::new(scratch)),
         suspects: Suspects::default(),
     };
     let linkers = jobs.into_par_iter().try_fold(new, |mut linker, job| {
@@ -92,8 +93,12 @@ pub(super) fn sort(
         }
         io::Result::Ok(linker)
     });
-    let finished =
-        linkers.map(|linker| linker.and_then(|linker| Ok((linker.sorter.finish()?, linker.suspects))));
+    let finished = linkers.map(|linker| {
+        let Linker { sorters: [others, senders], suspects, .. } = linker?;
+        let mut runs = others.finish()?;
+        runs.absorb(senders.finish()?);
+        Ok((runs, suspects))
+    });
     finished.try_reduce(Default::default, |(mut runs, suspects), (more_runs, more)| {
         runs.absorb(more_runs);
         Ok((runs, suspects.join(more)))
@@ -111,7 +116,15 @@ impl Linker<'_> {
             self.reach.note(call.span.end, need.source.time);
         }
         let [a, b, c, d, e] = need.to_columns(Time::ZERO);
-        self.sorter.push([thread.0.into(), call.enter, a, b, c, d, e])
+        self.sorters[usize::from(need.kind == WaitKind::LateReceiver)].push([
+            thread.0.into(),
+            call.enter,
+            a,
+            b,
+            c,
+            d,
+            e,
+        ])
     }
 
     /// The call that ended what `posting` began.

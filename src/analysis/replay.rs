@@ -4,6 +4,7 @@
 //! has to be put off.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, VecDeque};
 
 use rustc_hash::FxHashMap;
@@ -306,9 +307,12 @@ impl<'a> Replay<'a> {
         let mut due: BinaryHeap<_> =
             lanes.filter_map(|(lane, thread)| Some(Reverse((lane.as_ref()?.next?.end, thread)))).collect();
         let mut untold = 0;
-        while let Some(Reverse((_, thread))) = due.pop() {
-            let (needs, next_end) = self.end_call(thread, note);
-            due.extend(next_end.map(|end| Reverse((end, thread))));
+        while let Some(mut first) = due.peek_mut() {
+            let (needs, next_end) = self.end_call(first.0.1, note);
+            match next_end {
+                Some(end) => first.0.0 = end,
+                None => _ = PeekMut::pop(first),
+            }
             untold += needs;
             if untold > 1 << 14 {
                 progress.advance(std::mem::take(&mut untold))?;

@@ -186,6 +186,9 @@ fn a_receive_that_is_pending_when_its_rank_is_killed_shifts_no_pair() {
         let job = Job::new(Mpi::OpenMpi, "pending.c");
         let mut launch = job.mpi.launch(2);
         launch.arg(&job.program).args([source, recording]);
+        if recording == "overwritten" {
+            launch.envs(crate::memory::SMALL).env("VT_MEM_OVERWRITE", "on");
+        }
         job.scratch.run(launch.env("LD_PRELOAD", crate::COLLECTOR).env("VT_LOGFILE_NAME", "run"));
         let trace = Trace::open(&job.scratch.join("run.stf"), &Progress::default()).unwrap();
         let arrows = trace.ask(&Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(2), limit: 9 }).unwrap();
@@ -197,6 +200,8 @@ fn a_receive_that_is_pending_when_its_rank_is_killed_shifts_no_pair() {
     std::thread::scope(|scope| {
         scope.spawn(|| check("any", "on", &[3]));
         scope.spawn(|| check("any", "off", &[3]));
+        scope.spawn(|| check("any", "overwritten", &[3]));
+        scope.spawn(|| check("exact", "overwritten", &[2, 3]));
         check("exact", "off", &[2, 3]);
     });
 }

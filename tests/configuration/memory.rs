@@ -3,7 +3,7 @@
 use crate::common::Mpi;
 use crate::{Job, Pairs, times_said};
 
-const SMALL: [(&str, &str); 2] = [("VT_MEM_BLOCKSIZE", "4KB"), ("VT_MEM_MAXBLOCKS", "8")];
+pub const SMALL: [(&str, &str); 2] = [("VT_MEM_BLOCKSIZE", "4KB"), ("VT_MEM_MAXBLOCKS", "8")];
 
 #[test]
 fn memory_stays_under_the_limit_with_any_number_of_threads() {

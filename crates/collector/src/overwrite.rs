@@ -3,11 +3,13 @@
 //! That is a pause, the counts of the halves that were dropped, and the calls that are open when the events
 //! go on. So what is left reads like a trace whose recording was off until then.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
-use trace_format::{Direction, Envelope, Event, EventBuffer, Events, Outcome, Posting, Ticks, Value};
+use trace_format::{
+    Direction, Envelope, Event, EventBuffer, Events, Outcome, Pattern, Post, Posting, Ticks, Value,
+};
 
 /// A program that uses ever new tags gets its counts written early.
 const MAX_COUNTS: usize = 1500;
@@ -34,8 +36,9 @@ pub struct Overwriter {
     is_dropping: bool,
     /// The times of the posts that were dropped last.
     dropped: (Ticks, Ticks),
-    /// Receives whose post was dropped, and whose end is still to come.
-    pending: BTreeSet<Order>,
+    /// Receives whose post was dropped, and whose end is still to come; each with its stand-in, once it has one.
+    pending: BTreeMap<Order, (Pattern, Option<Order>)>,
+    stand_ins: u32,
     /// By the time at which they are to be placed.
     counts: FxHashMap<(Direction, Envelope, Ticks), u64>,
     has_halves: bool,
@@ -71,9 +74,11 @@ impl Overwriter {
                 Event::Unrecorded { envelope, count, posted, .. } => {
                     received.push(((posted, 0), envelope, count))
                 }
-                Event::Receive { post, .. } if !post.blocking => _ = self.pending.insert((now, post.index)),
+                Event::Receive { post, pattern } if !post.blocking => {
+                    _ = self.pending.insert((now, post.index), (pattern, None))
+                }
                 Event::Received { posting: None, envelope, .. } => received.push(((now, 0), envelope, 1)),
-                Event::Received { posting: Some(it), envelope, .. } if self.pending.remove(&order(it)) => {
+                Event::Received { posting: Some(it), envelope, .. } if self.end_receive(it) => {
                     received.push((order(it), envelope, 1))
                 }
                 Event::Finished { posting, outcome } if self.finish(posting, outcome) => {}
@@ -87,7 +92,7 @@ impl Overwriter {
         }
         // A receive that is still pending may turn out to have the same envelope, so its place is kept.
         for (order, envelope, count) in received {
-            let after = self.pending.range(..order).next_back().map_or(0, |&(ticks, _)| ticks + 1);
+            let after = self.pending.range(..order).next_back().map_or(0, |(&(ticks, _), _)| ticks + 1);
             self.count(Direction::Receive, envelope, after, count);
         }
         if self.counts.len() >= MAX_COUNTS {
@@ -99,6 +104,7 @@ impl Overwriter {
         if std::mem::take(&mut self.is_dropping) {
             self.summarise_counts();
             self.timed(if self.is_paused { Event::Alive } else { Event::Resume });
+            self.post_stand_ins();
             for index in self.open_in_file..self.open.len() {
                 self.timed(self.open[index]);
             }
@@ -107,7 +113,7 @@ impl Overwriter {
             self.now = now;
             self.follow(event);
             match event {
-                Event::Received { posting: Some(posting), .. } => _ = self.pending.remove(&order(posting)),
+                Event::Received { posting: Some(posting), .. } => _ = self.end_receive(posting),
                 Event::Finished { posting, outcome } => _ = self.finish(posting, outcome),
                 _ => {}
             }
@@ -136,9 +142,31 @@ impl Overwriter {
         }
     }
 
+    /// If the rank dies before a pending receive ends, only its stand-in says that it may have taken a message.
+    fn post_stand_ins(&mut self) {
+        /// Beyond the index of any real post.
+        const FIRST_INDEX: u32 = 1 << 30;
+        for (pattern, stand_in) in self.pending.values_mut().filter(|(_, stand_in)| stand_in.is_none()) {
+            let post = Post { index: FIRST_INDEX + self.stand_ins, blocking: false };
+            self.stand_ins = (self.stand_ins + 1) % FIRST_INDEX;
+            self.summary.push(self.written, Event::Receive { post, pattern: *pattern });
+            *stand_in = Some((self.written, post.index));
+        }
+    }
+
+    /// Returns whether it is a receive whose post was dropped.
+    fn end_receive(&mut self, posting: Posting) -> bool {
+        let Some((_, stand_in)) = self.pending.remove(&order(posting)) else { return false };
+        if let Some((ticks, index)) = stand_in {
+            let posting = Posting { ticks, index, ..posting };
+            self.summary.push(self.written, Event::Finished { posting, outcome: Outcome::Cancelled });
+        }
+        true
+    }
+
     /// Returns whether the operation's post was dropped.
     fn finish(&mut self, posting: Posting, outcome: Outcome) -> bool {
-        let is_receive = self.pending.remove(&order(posting));
+        let is_receive = self.end_receive(posting);
         let was_dropped = is_receive || self.dropped.0 < posting.ticks && posting.ticks <= self.dropped.1;
         // A send was counted and did not take place, or a receive took a message that nobody saw.
         if was_dropped && is_receive != (outcome == Outcome::Cancelled) {
