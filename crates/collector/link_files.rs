@@ -12,6 +12,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+/// Loaded under its second name, the collector checks the program as well.
+const NAMES: [&str; 2] = ["libVT", "libVTmc"];
 /// The collector's third name for each function, which no MPI library defines.
 const STUB_TARGET: &str = "traceanalyzer_";
 /// The `VT_*` API in C and Fortran.
@@ -55,20 +57,24 @@ pub fn make(folder: &Path, compiler: &std::ffi::OsStr, architecture: &str) {
     write(folder, "stubs.s", &stubs);
     write(folder, "imports.s", &imports);
     run(Command::new(compiler).args(["-c", "stubs.s", "-o", "libVT-stubs.o"]), folder);
-    let shared = ["-shared", "-nostdlib", "-Wl,-soname,libVT.so", "imports.s", "-o", "libVT-imports.so"];
-    run(Command::new(compiler).args(shared), folder);
-    write(
-        folder,
-        "libVT.a",
-        &format!("INPUT(libVT-stubs.o libVT-imports.so)\nEXTERN(\n{}\n)\n", wanted.join("\n")),
-    );
+    for name in NAMES {
+        let (soname, imports) = (format!("-Wl,-soname,{name}.so"), format!("{name}-imports.so"));
+        run(
+            Command::new(compiler).args(["-shared", "-nostdlib", &soname, "imports.s", "-o", &imports]),
+            folder,
+        );
+        let script = format!("INPUT(libVT-stubs.o {imports})\nEXTERN(\n{}\n)\n", wanted.join("\n"));
+        write(folder, &format!("{name}.a"), &script);
+    }
 }
 
 /// On other processors `-lVT` is the library itself, which serves a shared MPI.
 fn without_stubs(folder: &Path) {
-    write(folder, "libVT.a", "INPUT(../slib/libVT.so)\n");
     write(folder, "libVT-stubs.o", "");
-    write(folder, "libVT-imports.so", "");
+    for name in NAMES {
+        write(folder, &format!("{name}.a"), "INPUT(../slib/libVT.so)\n");
+        write(folder, &format!("{name}-imports.so"), "");
+    }
 }
 
 fn write(folder: &Path, name: &str, text: &str) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::buffering::Knot;
+use super::datatypes::Disagreements;
 use super::finder::Run;
 use super::findings::{Finding, Severity, Wording, capital};
 use super::links::EDGE_ROWS;
@@ -25,12 +26,12 @@ enum Mismatch {
 
 /// The earliest of some cases, and how many there are.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Cases<T> {
-    first: (Moment, T),
-    count: u64,
+pub(super) struct Cases<T> {
+    pub first: (Moment, T),
+    pub count: u64,
 }
 
-fn note<K: Ord, T: Copy>(all: &mut BTreeMap<K, Cases<T>>, key: K, cases: Cases<T>) {
+pub(super) fn note<K: Ord, T: Copy>(all: &mut BTreeMap<K, Cases<T>>, key: K, cases: Cases<T>) {
     let known = all.entry(key).or_insert(Cases { count: 0, ..cases });
     known.count += cases.count;
     if cases.first.0.time < known.first.0.time {
@@ -45,6 +46,7 @@ pub(super) struct Suspects {
     unreceived: BTreeMap<(Envelope, bool), Cases<u64>>,
     has_more_unreceived: bool,
     mismatches: BTreeMap<(Mismatch, FunctionId), Cases<[Participation; 2]>>,
+    pub types: Disagreements,
 }
 
 impl Suspects {
@@ -92,6 +94,7 @@ impl Suspects {
     pub fn join(mut self, other: Self) -> Self {
         other.unreceived.into_iter().for_each(|(key, cases)| note(&mut self.unreceived, key, cases));
         other.mismatches.into_iter().for_each(|(key, cases)| note(&mut self.mismatches, key, cases));
+        self.types.join(other.types);
         self.has_more_unreceived |= other.has_more_unreceived;
         self
     }
@@ -129,7 +132,7 @@ pub(super) fn is_incomplete(run: &Run) -> bool {
     })
 }
 
-fn times(count: u64) -> String {
+pub(super) fn times(count: u64) -> String {
     if count > 1 { format!(" This happened {} times.", Count(count)) } else { String::new() }
 }
 
@@ -158,6 +161,9 @@ pub(super) fn findings(run: &Run, suspects: &Suspects, knots: &[Knot], wording: 
         let message =
             format!("Ranks disagree on {what}: {}, but {}.{}", describe(a), describe(b), times(cases.count));
         findings.push(wording.finding(check, Severity::Error, message, moment));
+    }
+    if !is_incomplete(run) {
+        findings.extend(suspects.types.findings(wording));
     }
     if run.definitions.ends.is_empty() && !is_incomplete(run) {
         findings.extend(left_over(run, suspects, wording));

@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::checks::Suspects;
+use super::datatypes::TypeUses;
 use super::finder::{Finder, MpiCall, Prefer, Run};
 use super::needs::{Bond, Need, OperationId, Operations, Reach, Source, sort_by_position};
 use super::roles::{Role, WaitKind};
@@ -34,6 +35,7 @@ struct Linker<'a> {
     /// For the sender's own needs, and for all others. Apart, each tends to come in order and need no sorting.
     sorters: [Sorter<'a, 7, 2>; 2],
     suspects: Suspects,
+    types: Option<&'a TypeUses<'a>>,
 }
 
 pub(super) fn sort(
@@ -63,6 +65,7 @@ pub(super) fn sort(
     );
 
     let has_probes = run.roles.contains(&Role::Probe);
+    let types = TypeUses::of(run);
     let new = || Linker {
         run,
         reach,
@@ -70,6 +73,7 @@ pub(super) fn sort(
         finder: Finder::new(run),
         sorters: [(); 2].map(|()| Sorter::new(scratch)),
         suspects: Suspects::default(),
+        types: types.as_ref(),
     };
     let linkers = jobs.into_par_iter().try_fold(new, |mut linker, job| {
         match job {
@@ -151,6 +155,9 @@ impl Linker<'_> {
             self.suspects.lone_message(message);
             return Ok(());
         };
+        if let Some(types) = self.types {
+            types.check_message(message, &mut self.finder, &mut self.suspects.types);
+        }
         let (send, receive) = (send.operation, receive.operation);
         let sending = self.finder.at(send.posted, Prefer::Last, Role::posts_sends);
         let source = Source::of(send.posted, sending);
@@ -230,6 +237,9 @@ impl Linker<'_> {
     fn collective(&mut self, id: OperationId, members: &[Participation]) -> io::Result<()> {
         if !self.suspects.agree(self.run.definitions, members) {
             return Ok(());
+        }
+        if let Some(types) = self.types {
+            types.check_collective(members, &mut self.finder, &mut self.suspects.types);
         }
         let Role::Collective { kind, .. } = self.run.roles[members[0].function.index()] else {
             return Ok(());

@@ -10,6 +10,7 @@ mod causes;
 mod chain;
 mod checks;
 mod critical_path;
+mod datatypes;
 mod diagnosis;
 mod efficiency;
 mod finder;
@@ -20,6 +21,7 @@ mod needs;
 mod replay;
 mod roles;
 mod shares;
+mod signatures;
 #[cfg(test)]
 mod tests;
 mod wait_profile;

@@ -10,6 +10,7 @@ mod intel;
 mod narrowing;
 mod open;
 mod pack;
+mod print_checks;
 mod profile;
 #[cfg(target_os = "linux")]
 mod record;
@@ -55,6 +56,8 @@ enum Command {
     Profile(profile::Arguments),
     /// Say why a run was slow or stuck, down to the source line
     Diagnose(diagnose::Arguments),
+    #[command(hide = true)]
+    PrintChecks(print_checks::Arguments),
     /// Draw a chart as PNG or SVG, or write its figures as CSV, with no display
     Render(render::Arguments),
     /// Print how the times of run B differ from those of run A
@@ -77,6 +80,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Diagnose(arguments)) => diagnose::run(arguments)?,
+        Some(Command::PrintChecks(arguments)) => print_checks::run(arguments)?,
         Some(Command::Render(arguments)) => render::run(arguments)?,
         Some(Command::Compare(arguments)) => return compare::run(arguments),
         Some(Command::Index(arguments)) => index::run(arguments)?,

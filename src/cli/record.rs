@@ -19,6 +19,10 @@ pub struct Arguments {
     #[arg(short, long, value_name = "NAME")]
     output: Option<PathBuf>,
 
+    /// Also compare datatypes, end a deadlock after 60 s, and print the errors found
+    #[arg(long)]
+    check: bool,
+
     /// The command that starts the job, such as: mpirun -n 4 ./app
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -30,6 +34,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let report = report_beside(name.as_deref())?;
     let mut settings = vec![("VT_REPORT_FILE".to_owned(), report.path().into())];
     settings.extend(name.map(|name| ("VT_LOGFILE_NAME".to_owned(), name.into())));
+    settings.extend(arguments.check.then(|| ("VT_CHECK_MPI".to_owned(), "on".into())));
 
     let (launcher, rest) = arguments.command.split_first().expect("clap requires a command");
     let mut command = Command::new(launcher);
@@ -47,6 +52,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     for trace in &outcome.singles {
         if let Err(error) = write::join_parts(trace) {
             eprintln!("traceanalyzer: warning: the trace stays in parts: {}", printable(&error.to_string()));
+        }
+    }
+    for trace in &outcome.checked {
+        if let Err(error) = super::print_checks::print(trace) {
+            eprintln!("traceanalyzer: the run was not checked: {}", printable(&error.to_string()));
         }
     }
     outcome.traces.iter().for_each(|trace| prepare(trace));

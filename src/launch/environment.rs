@@ -16,6 +16,8 @@ const AGENT_VARIABLES: [&str; 2] = ["OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_b
 pub fn for_shell(installation: &Installation) -> OsString {
     let mut variables = search_paths(installation);
     variables.insert("CPATH".into(), led_by(installation.header_folder().into(), "CPATH"));
+    // `mpirun -check_mpi` leaves it to the collector to start the analysis.
+    variables.extend(env::current_exe().map(|path| ("VT_ANALYZER".into(), path.into())));
     let exports = variables.into_iter().map(|(name, value)| export(&name, &value));
     exports.flat_map(|line| [line, "\n".into()]).collect()
 }

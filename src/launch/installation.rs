@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 
 const LIBRARY: &str = "slib/libVT.so";
+/// A symbolic link, so that a program which asks for both names loads one collector.
+const CHECKING_LIBRARY: &str = "slib/libVTmc.so";
 const LINK_SCRIPT: &str = "lib/libVT.a";
 const RANK_STARTER: &str = "libexec/start-rank";
 
@@ -26,10 +28,12 @@ const CARRIED: &[(&str, &[u8])] = &[
     // Headers
     ("include/VT.h", include_bytes!("../../assets/include/VT.h")),
     ("include/VT.inc", include_bytes!("../../assets/include/VT.inc")),
-    // What the linker takes for `-lVT` and `-lVTnull`
+    // What the linker takes for `-lVT`, `-lVTmc` and `-lVTnull`
     (LINK_SCRIPT, built!("libVT.a")),
     ("lib/libVT-stubs.o", built!("libVT-stubs.o")),
     ("lib/libVT-imports.so", built!("libVT-imports.so")),
+    ("lib/libVTmc.a", built!("libVTmc.a")),
+    ("lib/libVTmc-imports.so", built!("libVTmc-imports.so")),
     ("lib/libVTnull.a", b"INPUT(../slib/libVTnull.so)\n"),
     // Scripts
     (RANK_STARTER, include_bytes!("start-rank")),
@@ -134,6 +138,8 @@ fn unpack(folder: &Path) -> anyhow::Result<PathBuf> {
             write_atomically(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
         }
     }
+    let checking = root.join(CHECKING_LIBRARY);
+    link(Path::new("libVT.so"), &checking).with_context(|| format!("cannot write {}", checking.display()))?;
     Ok(root)
 }
 

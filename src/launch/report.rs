@@ -14,6 +14,8 @@ pub struct Outcome {
     pub traces: Vec<PathBuf>,
     /// Those of them that should be one file each.
     pub singles: Vec<PathBuf>,
+    /// Those whose findings should be printed.
+    pub checked: Vec<PathBuf>,
     /// Why it wrote none, with the remedy.
     pub absence: Option<String>,
 }
@@ -44,6 +46,7 @@ impl Report {
             match notice {
                 Notice::Trace(path) => add(&mut outcome.traces, path),
                 Notice::Single(path) => add(&mut outcome.singles, path),
+                Notice::Checked(path) => add(&mut outcome.checked, path),
                 Notice::Absence(reason) => outcome.absence = Some(String::from_utf8_lossy(reason).into()),
             }
         }

@@ -97,6 +97,9 @@ pub struct Definitions {
     /// These two are empty for a format that does not tell.
     pub ends: Vec<(Rank, super::RankEnd)>,
     pub pending: Vec<super::Pending>,
+    /// These two are empty unless the run was recorded with checking.
+    pub signatures: Vec<super::Signature>,
+    pub type_uses: Vec<super::TypeUse>,
     /// Facts about the run for people to read, as (label, text): the command line, the MPI library.
     pub notes: Vec<(String, String)>,
 }

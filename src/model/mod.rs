@@ -1,6 +1,7 @@
 //! What a trace is made of, whatever format it came from. No I/O, and no import of our other modules.
 
 mod clocks;
+mod datatypes;
 mod definitions;
 mod endings;
 mod events;
@@ -15,6 +16,7 @@ mod text;
 mod time;
 
 pub use clocks::*;
+pub use datatypes::*;
 pub use definitions::*;
 pub use endings::*;
 pub use events::*;

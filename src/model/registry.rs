@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Communicator, CommunicatorId, Counter, CounterId, Definitions, Frame, Function, FunctionId, IdMap,
-    Module, ModuleId, Pending, Problem, Rank, RankEnd, Site, SiteId, Statistic, Thread, ThreadId, TimeClass,
+    Module, ModuleId, Pending, Problem, Rank, RankEnd, Signature, Site, SiteId, Statistic, Thread, ThreadId,
+    TimeClass, TypeUse,
 };
 
 /// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
@@ -30,6 +31,7 @@ struct Tables {
     modules: FxHashMap<Module, ModuleId>,
     communicators: FxHashMap<u64, CommunicatorId>,
     counters: FxHashMap<Counter, CounterId>,
+    signatures: FxHashMap<Signature, u32>,
 }
 
 fn intern<K: Eq + Hash, I: Copy + From<u32>, T>(
@@ -126,6 +128,15 @@ impl Registry {
         intern(counters, &mut definitions.counters, counter, Counter::clone)
     }
 
+    pub fn signature(&self, signature: Signature) -> u32 {
+        let Tables { signatures, definitions, .. } = &mut *self.tables();
+        intern(signatures, &mut definitions.signatures, signature, Signature::clone)
+    }
+
+    pub fn type_use(&self, used: TypeUse) {
+        self.tables().definitions.type_uses.push(used);
+    }
+
     pub fn statistic(&self, statistic: Statistic) {
         self.tables().definitions.statistics.push(statistic);
     }
@@ -160,6 +171,8 @@ impl Registry {
             statistics,
             ends,
             pending,
+            signatures,
+            type_uses,
         } = other.definitions;
         for (host, rank) in hosts.iter().zip(0..) {
             host.iter().for_each(|host| self.set_host(Rank(rank), host));
@@ -206,7 +219,9 @@ impl Registry {
             communicators: communicators.into_iter().zip(other.communicator_keys).map(communicator).collect(),
             counters: counters.into_iter().map(|counter| self.counter(counter)).collect(),
         };
+        let signatures: Vec<_> = signatures.into_iter().map(|it| self.signature(it)).collect();
         let definitions = &mut self.tables().definitions;
+        definitions.type_uses.extend(type_uses.into_iter().map(|it| it.translated(&ids, &signatures)));
         definitions.ends.extend(ends);
         definitions.pending.extend(pending.into_iter().map(|pending| pending.translated(&ids)));
         ids

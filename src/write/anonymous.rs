@@ -68,6 +68,7 @@ impl Disguise {
                 }
             }
             Definition::Function { .. } | Definition::Counter { .. } => {}
+            Definition::Signature { .. } | Definition::TypeUse(_) => {}
         }
     }
 

@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::Command;
 
+use crate::checking::{CLEAN, report};
 use crate::common::{Finished, Mpi, Scratch};
 use crate::{Matrix, assert_sound, matrix};
 
-/// Runs the command on 4 ranks untraced and traced, each in a folder that `prepare` has filled. `results` picks
+/// Runs the command on 4 ranks untraced, traced and checked, each in a folder that `prepare` has filled. `results` picks
 /// what must not change.
 fn check(command: &[&str], prepare: impl Fn(&Scratch), results: impl Fn(&Scratch, Finished) -> Vec<String>) {
     let [plain, traced] = [(); 2].map(|()| Scratch::new());
@@ -25,6 +26,12 @@ fn check(command: &[&str], prepare: impl Fn(&Scratch), results: impl Fn(&Scratch
     prepare(&plain);
     assert_eq!(found, results(&plain, plain.run(&mut launch).succeeded()));
     assert!(!found.is_empty());
+
+    let checked = Scratch::new();
+    prepare(&checked);
+    let run = checked.run(&mut Scratch::record_command(&["--check"], Mpi::OpenMpi.launch(4).args(command)));
+    assert_eq!(report(&run), [CLEAN]);
+    assert_eq!(found, results(&checked, run.succeeded()));
 
     let mut monitored = Matrix::new();
     for rank in 0..4 {

@@ -4,6 +4,7 @@
 mod common;
 
 mod applications;
+mod checking;
 mod clocks;
 mod deaths;
 mod diagnosis;

@@ -73,7 +73,11 @@ fn it_is_unpacked_once_by_many_and_mended_when_damaged() {
     let roots: Vec<PathBuf> = racing.into_iter().map(|run| run.finish().succeeded().stdout.into()).collect();
     let library = roots[0].join("slib/libVT.so");
     assert!(roots.iter().all(|root| *root == roots[0]) && roots[0].starts_with(scratch.user_folder("data")));
-    assert_eq!(roots[0].join("slib").read_dir().unwrap().count(), 2, "libVT and libVTnull, and no draft");
+    assert_eq!(
+        roots[0].join("slib").read_dir().unwrap().count(),
+        3,
+        "libVT, libVTmc and libVTnull, and no draft"
+    );
 
     let first = library.metadata().unwrap().ino();
     scratch.traceanalyzer(&["env"]).succeeded();

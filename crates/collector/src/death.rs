@@ -10,7 +10,7 @@ use trace_format::Ending;
 
 use crate::output::{self, DRAIN_PERIOD, PATIENCE};
 use crate::thread::is_in_call;
-use crate::{guest, mpi, session, sites};
+use crate::{checking, guest, mpi, session, sites};
 
 /// Launchers kill the other ranks as soon as one is gone. By this time they have written their last calls.
 const GRACE: Duration = DRAIN_PERIOD.saturating_add(Duration::from_millis(200));
@@ -34,7 +34,11 @@ unsafe extern "C" {
 }
 
 // Those that are added first run last: after the program's handlers and all destructors, which may still call MPI.
-crate::at_load!((0..EXIT_HANDLERS).for_each(|_| add_exit_handlers()));
+crate::at_load!({
+    // SAFETY: this library is never unloaded.
+    unsafe { __cxa_atexit(checking::report::at_exit, ptr::null_mut(), ptr::null_mut()) };
+    (0..EXIT_HANDLERS).for_each(|_| add_exit_handlers())
+});
 
 crate::watch! {
     exit, quick_exit => before_exit;

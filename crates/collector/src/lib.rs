@@ -12,6 +12,7 @@
 mod api;
 mod budget;
 mod call;
+mod checking;
 mod clock;
 mod communicators;
 mod counters;

@@ -18,7 +18,7 @@ use crate::output::{self, Output};
 use crate::settings::{Selection, Settings};
 use crate::sites::{self, Registers};
 use crate::thread::Held;
-use crate::{api, counters, early, guest, hash, nesting, openmp, signals, sync};
+use crate::{api, checking, counters, early, guest, hash, nesting, openmp, signals, sync};
 
 /// The variables that a trace notes, beside `VT_*`. Others may hold secrets.
 const NOTED_VARIABLES: [&str; 8] = [
@@ -34,6 +34,7 @@ const NOTED_VARIABLES: [&str; 8] = [
 
 static SESSION: OnceLock<Session> = OnceLock::new();
 static RECORDING: AtomicBool = AtomicBool::new(false);
+static FINISHED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug)]
 pub struct Session {
@@ -116,7 +117,8 @@ fn begin(
         }
         return None;
     };
-    let settings = Settings::read(env::vars_os());
+    let mut settings = Settings::read(env::vars_os());
+    checking::complete(&mut settings);
     let (rank, ranks) = mpi.world();
     let (host, pid, program) = (files::host_name(), process::id(), program_name());
     let header = || Header {
@@ -128,6 +130,10 @@ fn begin(
     };
     let path = files::path_for_world(settings.trace_path(&program), mpi.is_spawned());
     let files = TraceFiles::open(&settings, &path, &host, (rank, ranks), header)?;
+
+    if settings.checks && rank == 0 {
+        checking::report::arrange(files.path());
+    }
 
     let mut plan = Plan::new(&settings, clock, reading, files.started_ns);
     let reading = plan.not_before_zero(reading);
@@ -211,6 +217,11 @@ pub fn finish() {
     output::end(Ending::Finalized);
     output::abandon();
     sites::wait_for_copies();
+    FINISHED.store(true, Release);
+}
+
+pub fn has_finished() -> bool {
+    FINISHED.load(Acquire)
 }
 
 /// The child has copies of our buffers and locks but not our threads, and must leave them all alone.

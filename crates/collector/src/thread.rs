@@ -11,6 +11,7 @@ use std::time::Duration;
 use trace_format::{Class, Event, NO_SITE, Post, Posting, Ticks};
 
 use crate::budget::{self, Share};
+use crate::checking::datatypes::Noted;
 use crate::clock::Clock;
 use crate::function::Function;
 use crate::gate::Gate;
@@ -32,6 +33,10 @@ pub struct Thread {
     pub activity: Arc<Activity>,
     /// The number of the function of the current call.
     pub function: u32,
+    /// That of its site.
+    pub site: u32,
+    /// Present in a run with checking.
+    pub datatypes: Option<Box<Noted>>,
     pub sites: sites::Cache,
     pub communicators: communicators::Cache,
     pub callers: callers::Cache,
@@ -72,6 +77,11 @@ impl Recorder {
     #[inline(always)]
     pub fn read_clock(&self) -> Ticks {
         self.clock.now()
+    }
+
+    /// That of the last timed event.
+    pub fn last_time(&self) -> Ticks {
+        self.now
     }
 
     /// A time that follows all that the thread has recorded.
@@ -282,6 +292,8 @@ impl Unbound {
         Self(Box::new(Thread {
             mpi,
             function: 0,
+            site: NO_SITE,
+            datatypes: settings.checks.then(Box::default),
             events: Recorder {
                 thread,
                 clock,

@@ -26,6 +26,7 @@
 //! ```
 
 mod block;
+mod datatypes;
 mod event;
 mod event_codec;
 mod header;
@@ -38,6 +39,7 @@ mod varint;
 mod writer;
 
 pub use block::{Block, BlockKind, Blocks, MAX_BLOCK_BYTES, Piece, Records};
+pub use datatypes::*;
 pub use event::*;
 pub use event_codec::{EventBuffer, EventSink, Events, MAX_EVENT_CODES, MAX_EVENT_VALUES, Plain, Value};
 pub use header::{Header, MAGIC, RunId, VERSION};

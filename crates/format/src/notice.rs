@@ -6,6 +6,8 @@ pub enum Notice<'a> {
     Trace(&'a [u8]),
     /// That of one which should be a single file.
     Single(&'a [u8]),
+    /// That of one whose findings should be printed.
+    Checked(&'a [u8]),
     /// Why there is no trace.
     Absence(&'a [u8]),
 }
@@ -15,6 +17,7 @@ impl<'a> Notice<'a> {
         let (label, text) = match self {
             Self::Trace(path) => ("", path),
             Self::Single(path) => ("single ", path),
+            Self::Checked(path) => ("checked ", path),
             Self::Absence(reason) => ("absent ", reason),
         };
         [label.as_bytes(), text, b"\n"].concat()
@@ -24,7 +27,11 @@ impl<'a> Notice<'a> {
         lines.split(|&byte| byte == b'\n').filter_map(|line| {
             let labelled = |label: &str| line.strip_prefix(label.as_bytes());
             let trace = line.starts_with(b"/").then_some(Self::Trace(line));
-            trace.or(labelled("single ").map(Self::Single)).or(labelled("absent ").map(Self::Absence))
+            let checked = labelled("checked ").map(Self::Checked);
+            trace
+                .or(checked)
+                .or(labelled("single ").map(Self::Single))
+                .or(labelled("absent ").map(Self::Absence))
         })
     }
 }

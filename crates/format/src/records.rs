@@ -5,7 +5,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlockKind, Members, Ticks};
+use crate::{BlockKind, Elements, Members, Ticks, TypeUse};
 
 /// What one kind of block holds.
 pub trait Record: Serialize + DeserializeOwned {
@@ -153,11 +153,17 @@ pub enum Definition {
         name: String,
         unit: String,
     },
+    /// What the data of a buffer repeats.
+    Signature {
+        id: u32,
+        elements: Vec<Elements>,
+    },
+    TypeUse(TypeUse),
 }
 
 impl Record for Definition {
     const BLOCK: BlockKind = BlockKind::DEFINITIONS;
-    const KINDS: u64 = 6;
+    const KINDS: u64 = 8;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -74,6 +74,11 @@ impl NativeTrace {
         Survey::of(self.mapped.get_or_init(|| self.files().into_iter().map(map).collect()), &self.header)
     }
 
+    /// Whether each rank that has begun to write has said how it ended.
+    pub fn has_ended(&self) -> bool {
+        Life::of_all(&self.survey()).values().all(|life| life.ending.is_some())
+    }
+
     /// Source blocks come first in their file, so this never walks the events of a packed trace.
     fn add_sources(&self, blocks: &[u8], kept: &mut KeptSources) {
         let mut scratch = Vec::new();

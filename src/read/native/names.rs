@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 use trace_format::{self as format, Definition};
 
+use super::clocks::Clock;
 use super::convert;
 use crate::model::{
-    Communicator, CommunicatorId, Counter, CounterId, Frame, FunctionId, ModuleId, Rank, Registry, Site,
-    SiteId, TimeClass,
+    Communicator, CommunicatorId, Counter, CounterId, Direction, Elements, Frame, FunctionId, HalfPattern,
+    ModuleId, Poster, Rank, Registry, Site, SiteId, TimeClass, TypeUse,
 };
 
 /// Every member defines a communicator. Expanding each of those definitions would take time quadratic in the
@@ -58,6 +59,7 @@ pub struct Names<'a> {
     sites: ByNumber<SiteId>,
     communicators: ByNumber<CommunicatorId>,
     counters: ByNumber<CounterId>,
+    signatures: ByNumber<u32>,
     /// An event used a number that stands for nothing.
     pub lacks_definitions: bool,
 }
@@ -73,11 +75,12 @@ impl<'a> Names<'a> {
             sites: ByNumber::default(),
             communicators: ByNumber::default(),
             counters: ByNumber::default(),
+            signatures: ByNumber::default(),
             lacks_definitions: false,
         }
     }
 
-    pub fn define(&mut self, definition: Definition) {
+    pub fn define(&mut self, definition: Definition, clock: &Clock) {
         let registry = self.registry;
         match definition {
             Definition::Function { id, name, group, class } => {
@@ -97,7 +100,35 @@ impl<'a> Names<'a> {
             Definition::Counter { id, name, unit } => {
                 self.counters.insert(id, registry.counter(Counter { name, unit }));
             }
+            Definition::Signature { id, elements } => {
+                let convert = |format::Elements { name, size, count }| Elements { name, size, count };
+                self.signatures.insert(id, registry.signature(elements.into_iter().map(convert).collect()));
+            }
+            Definition::TypeUse(used) => _ = self.define_type_use(used, clock),
         }
+    }
+
+    fn define_type_use(&self, used: format::TypeUse, clock: &Clock) -> Option<()> {
+        let poster = match used.poster {
+            format::Poster::Call { thread, function, site } => Poster::Call(
+                self.registry.thread(self.rank, thread),
+                self.functions.get(function)?,
+                self.site(site),
+            ),
+            format::Poster::Start => Poster::Start,
+            format::Poster::Probe => Poster::Probe,
+        };
+        let pattern = HalfPattern {
+            rank: self.rank,
+            direction: if used.receives { Direction::Receive } else { Direction::Send },
+            peer: used.peer.and_then(|peer| self.registry.rank(peer)),
+            communicator: Some(self.communicators.get(used.communicator)?),
+            tag: used.tag,
+        };
+        let (signature, since) =
+            (used.signature.and_then(|id| self.signatures.get(id)), clock.time(used.since));
+        self.registry.type_use(TypeUse { poster, pattern, signature, operator: used.operator, since });
+        Some(())
     }
 
     fn frame(&self, frame: format::Frame) -> Option<Frame> {

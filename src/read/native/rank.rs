@@ -122,7 +122,7 @@ impl Decoder<'_> {
                 Err(error) => Err(error),
             },
             BlockKind::DEFINITIONS => block.records(scratch).and_then(|mut records| {
-                records.try_for_each(|record| record.map(|it| self.names.define(it)))
+                records.try_for_each(|record| record.map(|it| self.names.define(it, &self.part.clock)))
             }),
             BlockKind::RANK => {
                 block.records::<RankRecord>(scratch).and_then(|mut all| all.try_for_each(|it| it.map(drop)))

@@ -330,10 +330,15 @@ pub fn explain_to_record(reason: impl Display) {
     tell_record(Notice::Absence(reason.to_string().as_bytes()));
 }
 
-fn tell_record(notice: Notice<'_>) {
-    let Some(report) = std::env::var_os(REPORT_FILE) else { return };
+/// Whether `record` will print the findings.
+pub fn leave_report_to_record(trace: &Path) -> bool {
+    tell_record(Notice::Checked(trace.as_os_str().as_bytes()))
+}
+
+fn tell_record(notice: Notice<'_>) -> bool {
+    let Some(report) = std::env::var_os(REPORT_FILE) else { return false };
     // `record` may be on another node, where the file cannot be reached.
-    let _ = guest::without_write_signals(|| open_to_append(report.as_ref())?.write_all(&notice.line()));
+    guest::without_write_signals(|| open_to_append(report.as_ref())?.write_all(&notice.line())).is_ok()
 }
 
 /// The first rank to ask keeps a lock on the header file for as long as it lives.

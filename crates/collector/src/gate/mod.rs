@@ -71,8 +71,8 @@ impl Thread {
     #[inline(always)]
     fn enter_plainly(&mut self, ticks: Ticks, function: &Function, site: impl Fn(&mut sites::Cache) -> u32) {
         self.function = function.id();
-        let site = site(&mut self.sites);
-        self.events.timed(ticks, Event::Enter { function: self.function, site });
+        self.site = site(&mut self.sites);
+        self.events.timed(ticks, Event::Enter { function: self.function, site: self.site });
     }
 
     /// Begins a call at a time that has passed.
@@ -95,6 +95,7 @@ impl Thread {
             Some(depth) => site(gate.sites(depth)),
             None => site(&mut self.sites),
         };
+        self.site = site;
         let is_written = passes_filters && gate.is_recording;
         if is_written {
             events.timed(ticks, Event::Enter { function: self.function, site });

@@ -6,10 +6,11 @@
 
 use std::ffi::c_int;
 
-use trace_format::Collective;
+use trace_format::{Collective, Pattern};
 
 use super::operation::{Operation, Posted, REQUESTS, Request};
 use crate::call::After;
+use crate::checking::datatypes::{self, Buffer};
 use crate::communicators::{Communicator, Groups};
 use crate::mpi::{Array, Handle, Handles, Mpi, Neighbours, Word};
 use crate::thread::Thread;
@@ -48,8 +49,42 @@ pub fn persistent<S: Shape>(
 
 #[inline(never)]
 fn post(thread: &mut Thread, comm: Handle, shape: impl Shape, blocking: bool) -> Option<Posted> {
+    let types = thread.datatypes.is_some().then(|| shape.types(thread.mpi));
     let collective = describe(thread, comm, shape, Communicator::next_collective)?;
+    if let Some(types) = types {
+        note(thread, &collective, types);
+    }
     Some(Operation::Collective(collective).post(thread, blocking))
+}
+
+/// A side without bytes may have been given anything for its type.
+#[cold]
+fn note(thread: &mut Thread, collective: &Collective, Types { sent, received, operator }: Types) {
+    let pattern = Pattern { communicator: collective.communicator, source: None, tag: None };
+    let sides = [(false, sent, collective.bytes_sent), (true, received, collective.bytes_received)];
+    for (receives, datatype, bytes) in sides {
+        if let (Some(datatype), 1..) = (datatype, bytes) {
+            datatypes::note(thread, Buffer { poster: None, receives, pattern, datatype, operator });
+        }
+    }
+}
+
+/// What a rank gives and gets, where that must agree with all who get and give.
+#[derive(Default)]
+pub struct Types {
+    sent: Option<Handle>,
+    received: Option<Handle>,
+    operator: Option<Handle>,
+}
+
+impl Types {
+    fn of(sent: &impl Blocks, received: &impl Blocks) -> Self {
+        Self { sent: sent.datatype(), received: received.datatype(), operator: None }
+    }
+
+    fn gathered(mpi: &Mpi, buffer: Word, sent: &impl Blocks, received: &impl Blocks) -> Self {
+        if mpi.is_in_place(buffer) { Self::of(received, received) } else { Self::of(sent, received) }
+    }
 }
 
 fn describe(
@@ -141,7 +176,14 @@ fn only_if(condition: bool, bytes: impl FnOnce() -> u64) -> u64 {
 
 /// The layout of a buffer: a block for each rank.
 pub trait Blocks {
+    const IS_EVEN: bool = false;
+
     fn bytes(&self, mpi: &Mpi, ranks: std::ops::Range<usize>) -> u64;
+
+    /// That of all blocks, if they have one.
+    fn datatype(&self) -> Option<Handle> {
+        None
+    }
 }
 
 /// One count and one datatype for all.
@@ -152,12 +194,22 @@ pub struct Varied<C>(pub Array<C>, pub Handle);
 pub struct Mixed<C>(pub Array<C>, pub Handles);
 
 impl<C: Copy + Into<i64>> Blocks for Even<C> {
+    const IS_EVEN: bool = true;
+
+    fn datatype(&self) -> Option<Handle> {
+        Some(self.1)
+    }
+
     fn bytes(&self, mpi: &Mpi, ranks: std::ops::Range<usize>) -> u64 {
         mpi.bytes(self.0, self.1).saturating_mul(ranks.len() as u64)
     }
 }
 
 impl<C: Copy + Into<i64>> Blocks for Varied<C> {
+    fn datatype(&self) -> Option<Handle> {
+        Some(self.1)
+    }
+
     fn bytes(&self, mpi: &Mpi, ranks: std::ops::Range<usize>) -> u64 {
         mpi.bytes(ranks.map_while(|rank| self.0.get(rank)).map(C::into).fold(0, i64::saturating_add), self.1)
     }
@@ -173,6 +225,10 @@ impl<C: Copy + Into<i64>> Blocks for Mixed<C> {
 /// How data flows in one kind of collective.
 pub trait Shape {
     fn share(self, member: Member<'_>) -> Share;
+
+    fn types(&self, _: &Mpi) -> Types {
+        Types::default()
+    }
 }
 
 pub struct Barrier;
@@ -197,6 +253,18 @@ pub struct AllToAll<S, R>(pub Word, pub S, pub R);
 pub struct NeighbourGather<S, R>(pub S, pub R);
 /// The layouts of the send and the receive buffer.
 pub struct NeighbourToAll<S, R>(pub S, pub R);
+/// A reduction, and its operator.
+pub struct Reducing<S>(pub S, pub Handle);
+
+impl<S: Shape> Shape for Reducing<S> {
+    fn types(&self, mpi: &Mpi) -> Types {
+        Types { operator: Some(self.1), ..self.0.types(mpi) }
+    }
+
+    fn share(self, member: Member<'_>) -> Share {
+        self.0.share(member)
+    }
+}
 
 impl Shape for Barrier {
     fn share(self, _: Member<'_>) -> Share {
@@ -205,6 +273,10 @@ impl Shape for Barrier {
 }
 
 impl<B: Blocks> Shape for Broadcast<B> {
+    fn types(&self, _: &Mpi) -> Types {
+        Types::of(&self.0, &self.0)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let Role { root, is_root, is_leaf } = member.role(self.1);
         let bytes = only_if(is_root || is_leaf, || member.own(&self.0));
@@ -213,6 +285,10 @@ impl<B: Blocks> Shape for Broadcast<B> {
 }
 
 impl<B: Blocks> Shape for Reduce<B> {
+    fn types(&self, _: &Mpi) -> Types {
+        Types::of(&self.0, &self.0)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let Role { root, is_root, is_leaf } = member.role(self.1);
         let bytes = only_if(is_root || is_leaf, || member.own(&self.0));
@@ -221,6 +297,10 @@ impl<B: Blocks> Shape for Reduce<B> {
 }
 
 impl<B: Blocks> Shape for AllReduce<B> {
+    fn types(&self, _: &Mpi) -> Types {
+        Types::of(&self.0, &self.0)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let bytes = member.own(&self.0);
         Share::unrooted(bytes, bytes)
@@ -228,6 +308,10 @@ impl<B: Blocks> Shape for AllReduce<B> {
 }
 
 impl<B: Blocks> Shape for ExclusiveScan<B> {
+    fn types(&self, _: &Mpi) -> Types {
+        Types::of(&self.0, &self.0)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let bytes = member.own(&self.0);
         Share::unrooted(bytes, only_if(member.groups.own_rank > 0, || bytes))
@@ -235,12 +319,20 @@ impl<B: Blocks> Shape for ExclusiveScan<B> {
 }
 
 impl<B: Blocks> Shape for ReduceScatter<B> {
+    fn types(&self, _: &Mpi) -> Types {
+        Types::of(&self.0, &self.0)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         Share::unrooted(self.0.bytes(member.mpi, 0..member.groups.local.len()), member.own(&self.0))
     }
 }
 
 impl<S: Blocks, R: Blocks> Shape for Gather<S, R> {
+    fn types(&self, mpi: &Mpi) -> Types {
+        Types::gathered(mpi, self.0, &self.1, &self.2)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let Role { root, is_root, is_leaf } = member.role(self.3);
         let own = || if is_root { member.single(self.0, &self.1, &self.2) } else { member.own(&self.1) };
@@ -249,6 +341,11 @@ impl<S: Blocks, R: Blocks> Shape for Gather<S, R> {
 }
 
 impl<S: Blocks, R: Blocks> Shape for Scatter<S, R> {
+    fn types(&self, mpi: &Mpi) -> Types {
+        let reversed = Types::gathered(mpi, self.1, &self.2, &self.0);
+        Types { sent: reversed.received, received: reversed.sent, ..reversed }
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let reversed = Gather(self.1, self.2, self.0, self.3).share(member);
         Share { sent: reversed.received, received: reversed.sent, ..reversed }
@@ -256,12 +353,21 @@ impl<S: Blocks, R: Blocks> Shape for Scatter<S, R> {
 }
 
 impl<S: Blocks, R: Blocks> Shape for AllGather<S, R> {
+    fn types(&self, mpi: &Mpi) -> Types {
+        Types::gathered(mpi, self.0, &self.1, &self.2)
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         Share::unrooted(member.single(self.0, &self.1, &self.2), member.all(&self.2))
     }
 }
 
 impl<S: Blocks, R: Blocks> Shape for AllToAll<S, R> {
+    fn types(&self, mpi: &Mpi) -> Types {
+        // With a count for each rank, two of them may have nothing to exchange.
+        if R::IS_EVEN { Types::gathered(mpi, self.0, &self.1, &self.2) } else { Types::default() }
+    }
+
     fn share(self, member: Member<'_>) -> Share {
         let received = member.all(&self.2);
         Share::unrooted(if member.mpi.is_in_place(self.0) { received } else { member.all(&self.1) }, received)

@@ -2,11 +2,12 @@
 
 use std::ffi::c_int;
 
-use trace_format::{Direction, Envelope, Event, Outcome, Pattern};
+use trace_format::{Direction, Envelope, Event, Outcome, Pattern, Poster};
 
 use super::completion::named;
 use super::operation::{Operation, Posted, REQUESTS, Request, Source};
 use crate::call::After;
+use crate::checking::datatypes::{self, Buffer};
 use crate::mpi::{Array, Handle, Handles, SUCCESS, Statuses};
 use crate::requests::Table;
 use crate::thread::Thread;
@@ -20,27 +21,80 @@ pub struct Outgoing<C>(pub C, pub Handle, pub c_int, pub c_int);
 /// What a call receives: source and tag.
 pub struct Incoming(pub c_int, pub c_int);
 
+/// The count and datatype of a receive buffer, and what goes there.
+pub struct Room<C>(pub C, pub Handle, pub Incoming);
+
 pub trait Half {
+    /// The count and datatype, if the call has them.
+    fn data(&self) -> Option<(i64, Handle)>;
     fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation>;
 }
 
-impl<C: Into<i64>> Half for Outgoing<C> {
+impl<C: Copy + Into<i64>> Half for Outgoing<C> {
+    fn data(&self) -> Option<(i64, Handle)> {
+        Some((self.0.into(), self.1))
+    }
+
     #[inline(always)]
     fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation> {
         Operation::send(thread, self.0.into(), self.1, self.2, self.3, comm)
     }
 }
 
+impl<C: Copy + Into<i64>> Half for Room<C> {
+    fn data(&self) -> Option<(i64, Handle)> {
+        Some((self.0.into(), self.1))
+    }
+
+    #[inline(always)]
+    fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation> {
+        self.2.operation(thread, comm)
+    }
+}
+
 impl Half for Incoming {
+    fn data(&self) -> Option<(i64, Handle)> {
+        None
+    }
+
     #[inline(always)]
     fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation> {
         Operation::receive(thread, self.0, self.1, comm)
     }
 }
 
+/// The half's operation. In a run with checking, its datatype is noted.
+#[inline(always)]
+fn describe(thread: &mut Thread, half: impl Half, comm: Handle, poster: Option<Poster>) -> Option<Operation> {
+    let (data, operation) = (half.data(), half.operation(thread, comm)?);
+    if let (Some(_), Some(data)) = (&thread.datatypes, data) {
+        match operation {
+            Operation::Send { envelope: Envelope { communicator, peer, tag }, .. } => {
+                note(
+                    thread,
+                    data,
+                    poster,
+                    false,
+                    Pattern { communicator, source: Some(peer), tag: Some(tag) },
+                );
+            }
+            Operation::Receive(pattern, _) => note(thread, data, poster, true, pattern),
+            Operation::Collective(_) => {}
+        }
+    }
+    Some(operation)
+}
+
+#[cold]
+fn note(thread: &mut Thread, data: (i64, Handle), poster: Option<Poster>, receives: bool, pattern: Pattern) {
+    if thread.mpi.bytes(data.0, data.1) > 0 {
+        datatypes::note(thread, Buffer { poster, receives, pattern, datatype: data.1, operator: None });
+    }
+}
+
 #[inline(always)]
 fn post(thread: &mut Thread, half: impl Half, comm: Handle, blocking: bool) -> Option<Posted> {
-    Some(half.operation(thread, comm)?.post(thread, blocking))
+    Some(describe(thread, half, comm, None)?.post(thread, blocking))
 }
 
 #[inline]
@@ -54,12 +108,12 @@ pub fn send<H: Half>(thread: &mut Thread, outgoing: H, comm: Handle) -> impl Aft
 }
 
 #[inline]
-pub fn receive(
+pub fn receive<H: Half>(
     thread: &mut Thread,
-    incoming: Incoming,
+    incoming: H,
     comm: Handle,
     status: &mut Statuses,
-) -> impl After + use<> {
+) -> impl After + use<H> {
     let posted = post(thread, incoming, comm, true);
     let status = thread.mpi.insist_on(status, 1, &mut thread.spare_statuses);
     move |thread: &mut Thread, result| {
@@ -70,13 +124,13 @@ pub fn receive(
 }
 
 #[inline]
-pub fn exchange<H: Half>(
+pub fn exchange<C: Copy + Into<i64>>(
     thread: &mut Thread,
-    outgoing: H,
-    incoming: Incoming,
+    outgoing: Outgoing<C>,
+    incoming: Room<C>,
     comm: Handle,
     status: &mut Statuses,
-) -> impl After + use<H> {
+) -> impl After + use<C> {
     let (sent, received) = (send(thread, outgoing, comm), receive(thread, incoming, comm, status));
     move |thread: &mut Thread, result| {
         sent(thread, result);
@@ -102,19 +156,18 @@ fn untold(pattern: Pattern, bytes: u64) -> Operation {
     Operation::Receive(pattern, Source::Untold { envelope, bytes })
 }
 
-/// `room` is the count and datatype of the receive buffer.
-pub fn immediate_exchange<C: Into<i64>>(
+pub fn immediate_exchange<C: Copy + Into<i64>>(
     thread: &mut Thread,
     outgoing: Outgoing<C>,
-    incoming: Incoming,
-    room: (C, Handle),
+    room: Room<C>,
     comm: Handle,
     request: Handles,
 ) -> impl After + use<C> {
     let (mpi, active) = (thread.mpi, post(thread, outgoing, comm, false));
-    let receive = incoming.operation(thread, comm).map(|receive| match receive {
+    let Room(count, datatype, _) = room;
+    let receive = describe(thread, room, comm, None).map(|receive| match receive {
         Operation::Receive(pattern, _) if !mpi.abi.isendrecv_sets_status => {
-            untold(pattern, mpi.bytes(room.0, room.1))
+            untold(pattern, mpi.bytes(count, datatype))
         }
         receive => receive,
     });
@@ -160,7 +213,7 @@ pub fn persistent<H: Half>(
     comm: Handle,
     request: Handles,
 ) -> impl After + use<H> {
-    let persistent = half.operation(thread, comm);
+    let persistent = describe(thread, half, comm, Some(Poster::Start));
     move |thread: &mut Thread, result| Request::repeating(persistent).file(&REQUESTS, thread, result, request)
 }
 
@@ -223,12 +276,23 @@ pub fn matching_poll(
     }
 }
 
-fn take_matched(thread: &Thread, message: Handles) -> Option<Posted> {
-    MATCHED.update(named(thread.mpi, &MATCHED, message, 0)?, |matched| matched.active.take(), |_| false)?
+fn take_matched(thread: &mut Thread, data: (i64, Handle), message: Handles) -> Option<Posted> {
+    let message = named(thread.mpi, &MATCHED, message, 0)?;
+    let posted = MATCHED.update(message, |matched| matched.active.take(), |_| false)??;
+    if let (Some(_), Some(communicator)) = (&thread.datatypes, posted.receives_on()) {
+        note(thread, data, Some(Poster::Probe), true, Pattern { communicator, source: None, tag: None });
+    }
+    Some(posted)
 }
 
-pub fn receive_matched(thread: &mut Thread, message: Handles, status: &mut Statuses) -> impl After + use<> {
-    let posted = take_matched(thread, message);
+pub fn receive_matched<C: Into<i64>>(
+    thread: &mut Thread,
+    count: C,
+    datatype: Handle,
+    message: Handles,
+    status: &mut Statuses,
+) -> impl After + use<C> {
+    let posted = take_matched(thread, (count.into(), datatype), message);
     let status = thread.mpi.insist_on(status, 1, &mut thread.spare_statuses);
     move |thread: &mut Thread, result| {
         if let Some(posted) = posted {
@@ -237,7 +301,13 @@ pub fn receive_matched(thread: &mut Thread, message: Handles, status: &mut Statu
     }
 }
 
-pub fn immediate_matched(thread: &mut Thread, message: Handles, request: Handles) -> impl After + use<> {
-    let posted = take_matched(thread, message);
+pub fn immediate_matched<C: Into<i64>>(
+    thread: &mut Thread,
+    count: C,
+    datatype: Handle,
+    message: Handles,
+    request: Handles,
+) -> impl After + use<C> {
+    let posted = take_matched(thread, (count.into(), datatype), message);
     move |thread: &mut Thread, result| Request::once(posted).file(&REQUESTS, thread, result, request)
 }

@@ -144,6 +144,11 @@ impl Operation {
 }
 
 impl Posted {
+    /// The communicator of a receive.
+    pub fn receives_on(&self) -> Option<u32> {
+        self.receive.as_ref().map(|&(communicator, _)| communicator)
+    }
+
     /// MPI has ended it with this error code. A receive needs its status.
     #[inline(always)]
     pub fn complete(self, thread: &mut Thread, code: c_int, status: Option<Status>) {

@@ -1,7 +1,9 @@
 //! The binary interfaces of the MPI families, told apart by their symbols.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::mem::transmute;
+
+use trace_format::OPERATORS;
 
 use super::Key;
 use crate::loader::{self, Object};
@@ -34,10 +36,21 @@ pub struct Abi {
     pub datatype_null: Key,
     pub byte: Key,
     pub no_op: Key,
+    /// In the order of [`OPERATORS`].
+    pub operators: [Key; OPERATORS.len()],
     /// What `MPI_Topo_test` says of a Cartesian topology, a graph, and a distributed graph.
     pub topologies: [c_int; 3],
     /// Up to version 5.0, MPICH leaves an earlier message's status there.
     pub isendrecv_sets_status: bool,
+}
+
+const fn keys<const N: usize>(base: usize, offsets: [usize; N]) -> [Key; N] {
+    let (mut keys, mut index) = ([Key(0); N], 0);
+    while index < N {
+        keys[index] = Key(base + offsets[index]);
+        index += 1;
+    }
+    keys
 }
 
 /// Also Intel MPI, MVAPICH and Cray MPICH.
@@ -63,6 +76,7 @@ const MPICH: Abi = Abi {
     datatype_null: Key(0x0c00_0000),
     byte: Key(0x4c00_010d),
     no_op: Key(0x5800_000e),
+    operators: keys(0x5800_0000, [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]),
     topologies: [2, 1, 3],
     isendrecv_sets_status: false,
 };
@@ -90,6 +104,7 @@ const STANDARD: Abi = Abi {
     datatype_null: Key(0x200),
     byte: Key(0x247),
     no_op: Key(0x3d),
+    operators: keys(0, [0x23, 0x22, 0x21, 0x24, 0x30, 0x28, 0x31, 0x29, 0x32, 0x2a, 0x38, 0x39]),
     topologies: [211, 212, 213],
     isendrecv_sets_status: false,
 };
@@ -138,6 +153,11 @@ fn open_mpi(library: &Object) -> Option<Abi> {
         datatype_null: handle(c"ompi_mpi_datatype_null")?,
         byte: handle(c"ompi_mpi_byte")?,
         no_op: handle(c"ompi_mpi_op_no_op")?,
+        operators: OPERATORS.map(|name| {
+            let symbol =
+                CString::new(name.replace("MPI_", "ompi_mpi_op_").to_lowercase()).unwrap_or_default();
+            handle(&symbol).unwrap_or(Key(0))
+        }),
         topologies: [1, 2, 3],
         isendrecv_sets_status: true,
     })

@@ -4,6 +4,7 @@ mod abi;
 mod absent;
 mod arguments;
 pub mod callers;
+mod signature;
 mod topology;
 
 use std::ffi::{CStr, c_int};
@@ -68,6 +69,10 @@ queries! {
     Group_translate_ranks(Handle, c_int, *const c_int, Handle, *mut c_int);
     Group_free(&mut Handle);
     Type_size_x(Handle, &mut i64);
+    Type_get_envelope(Handle, &mut c_int, &mut c_int, &mut c_int, &mut c_int);
+    Type_get_contents(Handle, c_int, c_int, c_int, *mut c_int, *mut isize, *mut usize);
+    Type_get_name(Handle, *mut u8, &mut c_int);
+    Type_free(&mut Handle);
     Get_count(Statuses, Handle, &mut c_int);
     Get_elements_x(Statuses, Handle, &mut i64);
     Test_cancelled(Statuses, &mut c_int);
@@ -86,6 +91,7 @@ queries! {
 pub struct Mpi {
     pub abi: Abi,
     queries: Queries,
+    large_queries: Option<signature::LargeQueries>,
 }
 
 /// A status that MPI has filled in.
@@ -103,7 +109,8 @@ pub type Group = Vec<Option<u32>>;
 
 impl Mpi {
     pub fn recognise(library: &Object) -> Option<Self> {
-        Some(Self { abi: Abi::of(library)?, queries: Queries::find(library)? })
+        let large_queries = signature::LargeQueries::find(library);
+        Some(Self { abi: Abi::of(library)?, queries: Queries::find(library)?, large_queries })
     }
 
     #[inline(always)]

@@ -34,7 +34,7 @@ const fn other(
 }
 
 /// In the order in which variables apply.
-pub static ACTING: [Directive; 23] = [
+pub static ACTING: [Directive; 24] = [
     path("LOGFILE-NAME", "(the program's name)", |to| &mut to.name),
     path("LOGFILE-PREFIX", ".", |to| &mut to.prefix),
     path("CURRENT-DIR", ".", |to| &mut to.current_dir),
@@ -78,6 +78,7 @@ pub static ACTING: [Directive; 23] = [
     }),
     other("DEADLOCK-WARNING", "300s", |to, words| values::period(words).map(|it| to.deadlock_warning = it)),
     other("SYNCED-CLUSTER", "OFF", |to, words| boolean(words).map(|it| to.synced_cluster = it)),
+    other("CHECK-MPI", "OFF", |to, words| boolean(words).map(|it| to.checks = it)),
 ];
 
 /// Accepted with any value. `docs/configuration.md` says why each has nothing to do.

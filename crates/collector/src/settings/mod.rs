@@ -26,8 +26,18 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 /// A file with more mistakes is probably something else.
 const MAX_COMPLAINTS: usize = 20;
 /// `VT_*` variables that are no directives.
-const OTHER_VARIABLES: [&str; 9] =
-    ["ADD_LIBS", "ARCH", "CONFIG", "LIB_DIR", "MPI", "REPORT_FILE", "ROOT", "SLIB_DIR", "THREAD_LEVEL"];
+const OTHER_VARIABLES: [&str; 10] = [
+    "ADD_LIBS",
+    "ANALYZER",
+    "ARCH",
+    "CONFIG",
+    "LIB_DIR",
+    "MPI",
+    "REPORT_FILE",
+    "ROOT",
+    "SLIB_DIR",
+    "THREAD_LEVEL",
+];
 
 /// How much of each call's stack is recorded. Frames of MPI's own libraries never count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,11 +77,13 @@ pub struct Settings {
     pub counter_period: Duration,
     /// 0 for warnings only, 1 by default.
     pub verbose: u32,
-    /// `None` unless the user has set it.
+    /// `None` unless the user has set it, or asked for checks.
     pub deadlock_timeout: Option<Duration>,
     pub deadlock_warning: Duration,
     /// The nodes' wall clocks are taken as they are.
     pub synced_cluster: bool,
+    /// `CHECK-MPI`.
+    pub checks: bool,
     /// Each directive that was understood, in order, as a line of a configuration file.
     pub given: Vec<String>,
     /// What could not be honoured, for one rank to print.
@@ -101,6 +113,7 @@ impl Default for Settings {
             deadlock_timeout: None,
             deadlock_warning: Duration::from_secs(300),
             synced_cluster: false,
+            checks: false,
             given: Vec::new(),
             complaints: Vec::new(),
         }

@@ -26,20 +26,20 @@ collectives! {
     Barrier, Ibarrier, Barrier_init() => Barrier;
     Bcast, Ibcast, Bcast_init[_c](buffer, count: Count, datatype: Handle, root: c_int)
         => Broadcast(Even(count, datatype), root);
-    Reduce, Ireduce, Reduce_init[_c](send, get, count: Count, datatype: Handle, op, root: c_int)
-        => Reduce(Even(count, datatype), root);
-    Allreduce, Iallreduce, Allreduce_init[_c](send, get, count: Count, datatype: Handle, op)
-        => AllReduce(Even(count, datatype));
-    Scan, Iscan, Scan_init[_c](send, get, count: Count, datatype: Handle, op)
-        => AllReduce(Even(count, datatype));
-    Exscan, Iexscan, Exscan_init[_c](send, get, count: Count, datatype: Handle, op)
-        => ExclusiveScan(Even(count, datatype));
+    Reduce, Ireduce, Reduce_init[_c](send, get, count: Count, datatype: Handle, op: Handle, root: c_int)
+        => Reducing(Reduce(Even(count, datatype), root), op);
+    Allreduce, Iallreduce, Allreduce_init[_c](send, get, count: Count, datatype: Handle, op: Handle)
+        => Reducing(AllReduce(Even(count, datatype)), op);
+    Scan, Iscan, Scan_init[_c](send, get, count: Count, datatype: Handle, op: Handle)
+        => Reducing(AllReduce(Even(count, datatype)), op);
+    Exscan, Iexscan, Exscan_init[_c](send, get, count: Count, datatype: Handle, op: Handle)
+        => Reducing(ExclusiveScan(Even(count, datatype)), op);
     Reduce_scatter_block, Ireduce_scatter_block, Reduce_scatter_block_init[_c](send, get, count: Count,
-        datatype: Handle, op)
-        => ReduceScatter(Even(count, datatype));
+        datatype: Handle, op: Handle)
+        => Reducing(ReduceScatter(Even(count, datatype)), op);
     Reduce_scatter, Ireduce_scatter, Reduce_scatter_init[_c](send, get, counts: Array<Count>,
-        datatype: Handle, op)
-        => ReduceScatter(Varied(counts, datatype));
+        datatype: Handle, op: Handle)
+        => Reducing(ReduceScatter(Varied(counts, datatype)), op);
     Gather, Igather, Gather_init[_c](send, sent: Count, send_type: Handle, get, got: Count, get_type: Handle,
         root: c_int)
         => Gather(send, Even(sent, send_type), Even(got, get_type), root);

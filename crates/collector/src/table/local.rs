@@ -83,7 +83,6 @@ timed! {
     Type_delete_attr(datatype, type_keyval);
     Type_dup(oldtype, newtype);
     Type_extent(datatype, extent);
-    Type_free(datatype);
     Type_free_keyval(type_keyval);
     Type_get_attr(datatype, type_keyval, attribute_val, flag);
     Type_get_contents(datatype, max_integers, max_addresses, max_datatypes, integers, addresses, datatypes);

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use crate::hooks::messages::{Incoming, Outgoing};
+use crate::hooks::messages::{Incoming, Outgoing, Room};
 use crate::mpi::{Array, Handle, Handles, Statuses};
 
 recorded! {
@@ -14,14 +14,16 @@ recorded! {
         => messages::send(Outgoing(count, datatype, to, tag), comm);
     Rsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle)
         => messages::send(Outgoing(count, datatype, to, tag), comm);
-    Recv[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, status: Statuses)
-        => messages::receive(Incoming(from, tag), comm, &mut status);
-    Sendrecv[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count,
-        in_datatype, from: c_int, in_tag: c_int, comm: Handle, status: Statuses)
-        => messages::exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag), comm, &mut status);
+    Recv[_c](buffer, count: Count, datatype: Handle, from: c_int, tag: c_int, comm: Handle, status: Statuses)
+        => messages::receive(Room(count, datatype, Incoming(from, tag)), comm, &mut status);
+    Sendrecv[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count: Count,
+        in_datatype: Handle, from: c_int, in_tag: c_int, comm: Handle, status: Statuses)
+        => messages::exchange(Outgoing(count, datatype, to, tag),
+            Room(in_count, in_datatype, Incoming(from, in_tag)), comm, &mut status);
     Sendrecv_replace[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, from: c_int,
         in_tag: c_int, comm: Handle, status: Statuses)
-        => messages::exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag), comm, &mut status);
+        => messages::exchange(Outgoing(count, datatype, to, tag),
+            Room(count, datatype, Incoming(from, in_tag)), comm, &mut status);
 
     Isend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
@@ -31,16 +33,16 @@ recorded! {
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
     Irsend[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle, request: Handles)
         => messages::immediate(Outgoing(count, datatype, to, tag), comm, request);
-    Irecv[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
-        => messages::immediate(Incoming(from, tag), comm, request);
+    Irecv[_c](buffer, count: Count, datatype: Handle, from: c_int, tag: c_int, comm: Handle, request: Handles)
+        => messages::immediate(Room(count, datatype, Incoming(from, tag)), comm, request);
     Isendrecv[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, in_buffer, in_count: Count,
         in_datatype: Handle, from: c_int, in_tag: c_int, comm: Handle, request: Handles)
-        => messages::immediate_exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag),
-            (in_count, in_datatype), comm, request);
+        => messages::immediate_exchange(Outgoing(count, datatype, to, tag),
+            Room(in_count, in_datatype, Incoming(from, in_tag)), comm, request);
     Isendrecv_replace[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, from: c_int,
         in_tag: c_int, comm: Handle, request: Handles)
-        => messages::immediate_exchange(Outgoing(count, datatype, to, tag), Incoming(from, in_tag),
-            (count, datatype), comm, request);
+        => messages::immediate_exchange(Outgoing(count, datatype, to, tag),
+            Room(count, datatype, Incoming(from, in_tag)), comm, request);
 
     Send_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
         request: Handles)
@@ -54,8 +56,8 @@ recorded! {
     Rsend_init[_c](buffer, count: Count, datatype: Handle, to: c_int, tag: c_int, comm: Handle,
         request: Handles)
         => messages::persistent(Outgoing(count, datatype, to, tag), comm, request);
-    Recv_init[_c](buffer, count, datatype, from: c_int, tag: c_int, comm: Handle, request: Handles)
-        => messages::persistent(Incoming(from, tag), comm, request);
+    Recv_init[_c](buffer, count: Count, datatype: Handle, from: c_int, tag: c_int, comm: Handle, request: Handles)
+        => messages::persistent(Room(count, datatype, Incoming(from, tag)), comm, request);
     Psend_init(buffer, parts: c_int, count: i64, datatype: Handle, to: c_int, tag: c_int, comm: Handle, info,
         request: Handles)
         => messages::partitioned(Outgoing(count, datatype, to, tag), (parts, count, datatype), comm, request);
@@ -71,10 +73,10 @@ recorded! {
         => messages::matching_probe(Incoming(from, tag), comm, message);
     Improbe(from: c_int, tag: c_int, comm: Handle, found: Array<c_int>, message: Handles, status)
         => messages::matching_poll(Incoming(from, tag), comm, found, message);
-    Mrecv[_c](buffer, count, datatype, message: Handles, status: Statuses)
-        => messages::receive_matched(message, &mut status);
-    Imrecv[_c](buffer, count, datatype, message: Handles, request: Handles)
-        => messages::immediate_matched(message, request);
+    Mrecv[_c](buffer, count: Count, datatype: Handle, message: Handles, status: Statuses)
+        => messages::receive_matched(count, datatype, message, &mut status);
+    Imrecv[_c](buffer, count: Count, datatype: Handle, message: Handles, request: Handles)
+        => messages::immediate_matched(count, datatype, message, request);
 
     Wait(request: Handles, status: Statuses) => completion::one(request, None, &mut status);
     Test(request: Handles, flag: Array<c_int>, status: Statuses)

@@ -26,6 +26,20 @@ clocks! {
     Wtick();
 }
 
+/// These are only timed, but even an unrecorded call frees a handle for reuse.
+macro_rules! freeing_types {
+    ($($name:ident($datatype:ident);)*) => {$(
+        export_c!(concat!("MPI_", stringify!($name)), ($datatype: Word) -> Word, |wrapped, caller, as_real| {
+            crate::checking::datatypes::before_free();
+            wrapped.time(caller, &mut |real| as_real(real)($datatype))
+        });
+    )*};
+}
+
+freeing_types! {
+    Type_free(datatype);
+}
+
 /// Fortran bindings convert each handle of each call. These have no profiling name here, and no stub, so
 /// that they go straight to the library.
 macro_rules! conversions {

@@ -18,7 +18,7 @@ use trace_format::{Ending, RankRecord};
 use crate::files::Listener;
 use crate::output::{self, Output};
 use crate::session::{self, Session};
-use crate::{guest, mpi};
+use crate::{checking, guest, mpi};
 
 const EXIT_CODE: c_int = 1;
 
@@ -73,6 +73,7 @@ fn end_job(session: &Session, output: &mut Output) -> ! {
     session::stop_recording();
     output.write_last(Ending::Deadlock);
     output::abandon();
+    checking::report::at_deadlock();
     // Not every launcher ends a job because one rank is gone, but all heed `MPI_Abort`. It gets a thread of
     // its own, as it may wait for a lock that the stuck call holds.
     if let Some(abort) = mpi::library().and_then(|library| library.symbol(c"PMPI_Abort")) {
