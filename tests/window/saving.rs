@@ -82,12 +82,9 @@ fn the_window_saves_pictures_and_tables_and_copies_values() {
     window.press(Modifiers::COMMAND, Key::S);
     window.click("Save");
     let saved = read_png(&scratch.join("exchange-timeline.png"));
-    assert!(
-        saved.width == 1024 && (saved.mpi_share() - 0.55).abs() < 0.1,
-        "{} {}",
-        saved.width,
-        saved.mpi_share()
-    );
+    // The harness leaves a margin of 8 points on each side of the window.
+    assert_eq!(saved.width, 1024 - 2 * 8);
+    assert!((saved.mpi_share() - 0.55).abs() < 0.1, "{}", saved.mpi_share());
 
     for (entry, file) in
         [("Save as SVG…", "exchange-function-profile.svg"), ("Save as CSV…", "exchange-function-profile.csv")]
