@@ -31,15 +31,15 @@ fn line(marker: &str) -> u32 {
 
 /// The diagnosis of a job that hangs, taken while it does, once `is_settled`.
 fn hung(scratch: &Scratch, name: &str, is_settled: impl Fn(&Value) -> bool) -> Value {
-    let mut running = scratch.start(&mut planted(scratch, &[name]));
+    let running = scratch.start(&mut planted(scratch, &[name]));
     let mut diagnosis = Value::Null;
     wait_until("the hang shows", || {
         let printed = scratch.traceanalyzer(&["diagnose", "--json", &format!("{name}.stf")]).stdout;
         diagnosis = serde_json::from_str(&printed).unwrap_or_default();
         diagnosis.is_object() && is_settled(&diagnosis)
     });
-    running.signal(libc::SIGTERM);
-    running.finish();
+    // Open MPI's launcher can outlive its ranks after SIGTERM; dropping follows up with SIGKILL.
+    drop(running);
     diagnosis
 }
 

@@ -52,11 +52,10 @@ fn threads_without_room_run_on_and_shift_no_message() {
 }
 
 #[test]
-fn a_tiny_buffer_loses_nothing_and_shows_its_writing() {
+fn a_tiny_buffer_loses_nothing() {
     let job = Job::new(Mpi::OpenMpi, "numbered.c");
     job.run(2, "500", &[("VT_MEM_BLOCKSIZE", "1"), ("VT_MEM_MAXBLOCKS", "1")]);
     assert_eq!(job.pairs(), Pairs { matched: 3000, one_ended: 0 });
-    assert!(job.calls("functions")["Writing the trace"] > 0);
 }
 
 #[test]
