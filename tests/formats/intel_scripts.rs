@@ -234,11 +234,12 @@ fn the_ideal_trace_is_as_long_as_predicted_and_has_the_same_calls_and_messages()
         }
         let sites = |name| {
             let rows = scratch.json(&["profile", "sites", name]);
-            rows.as_array()
-                .unwrap()
-                .iter()
-                .map(|it| (it["frames"].to_string(), it["calls"].to_string()))
-                .collect::<BTreeMap<_, _>>()
+            let mut calls = BTreeMap::<_, u64>::new();
+            for row in rows.as_array().unwrap() {
+                let site = (row["function"].to_string(), row["frames"].to_string());
+                *calls.entry(site).or_default() += row["calls"].as_u64().unwrap();
+            }
+            calls
         };
         assert_eq!(sites(ideal), sites(trace));
         scratch.traceanalyzer(&["--cli", "--ideal", "-o", trace, trace]).exited_with(1);
