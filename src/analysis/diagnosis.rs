@@ -85,13 +85,13 @@ impl Request for Diagnose {
             sites.dedup();
             let lines = sites.into_iter().filter_map(|site| Some((site, wording.location(site)?))).collect();
             let efficiency = efficiency::of(run, window, ideal.predicted);
-            let limits = limits(run, hang.as_ref());
+            let limits = limits(run, window, hang.as_ref());
             Ok(Diagnosis { total, waits, efficiency, ideal, causes, hang, findings, limits, lines })
         })
     }
 }
 
-fn limits(run: &Run, hang: Option<&Hang>) -> Vec<String> {
+fn limits(run: &Run, window: TimeSpan, hang: Option<&Hang>) -> Vec<String> {
     let (catalog, counts) = (run.trace.catalog(), run.trace.index.contents.message_counts);
     let has = |kind| catalog.problems.iter().any(|problem| problem.kind == kind);
     let limits = [
@@ -101,11 +101,8 @@ fn limits(run: &Run, hang: Option<&Hang>) -> Vec<String> {
              the true cause may not be listed; messages and collectives were not checked.",
         ),
         (
-            catalog
-                .threads
-                .iter()
-                .flatten()
-                .any(|it| !efficiency::is_all_but_whole(it.not_recorded, it.span.length()))
+            efficiency::has_gaps(run, window)
+                || efficiency::has_gaps(run, catalog.span)
                 || counts.one_ended > 0,
             "Some ranks or times were not recorded. Waits of and for them are not counted, so the true cause may not be \
              listed. Efficiencies cover only ranks with MPI calls, and need a window in which those were all recorded.",

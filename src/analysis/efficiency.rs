@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finder::Run;
 use crate::index::PathTotals;
-use crate::model::{Nanos, ThreadId, TimeClass, TimeSpan};
+use crate::model::{Function, Nanos, ThreadId, TimeClass, TimeSpan};
 use crate::query::{Lookup, Trace};
 
 /// Fractions. `parallel` is `load_balance × communication`, and `communication` is `serialisation × transfer`.
@@ -31,17 +31,29 @@ impl Efficiency {
 }
 
 /// Some tools leave a moment unrecorded as they start, which is not worth doubting a figure for.
-pub(super) fn is_all_but_whole(not_recorded: Nanos, whole: Nanos) -> bool {
+fn is_all_but_whole(not_recorded: Nanos, whole: Nanos) -> bool {
     not_recorded.share_of(whole) < 0.005
 }
 
 fn by_class(run: &Run, thread: ThreadId, window: TimeSpan) -> [Nanos; TimeClass::ALL.len()] {
     let (mut totals, mut times) = (PathTotals::default(), [Nanos::ZERO; TimeClass::ALL.len()]);
     run.trace.index.calls(thread).into_iter().for_each(|calls| calls.add_window(window, &mut totals));
-    totals
-        .iter()
-        .for_each(|(path, time, _)| times[run.definitions[run.paths[path].function].class as usize] += time);
+    for (path, time, _) in totals.iter() {
+        let function = &run.definitions[run.paths[path].function];
+        if function.class != TimeClass::NotRecorded || function.name != Function::NOT_CREATED {
+            times[function.class as usize] += time;
+        }
+    }
     times
+}
+
+/// Whether enough of a main thread's time in the window went unrecorded to doubt the figures.
+pub(super) fn has_gaps(run: &Run, window: TimeSpan) -> bool {
+    let catalog = run.trace.catalog();
+    catalog.main_threads().into_par_iter().any(|thread| {
+        let not_recorded = by_class(run, thread, window)[TimeClass::NotRecorded as usize];
+        !is_all_but_whole(not_recorded, window.clip(catalog.span).length())
+    })
 }
 
 /// The main threads' time in the window, less what was not recorded. It needs no analysis.

@@ -31,6 +31,11 @@ pub struct Function {
     pub class: TimeClass,
 }
 
+impl Function {
+    /// The name of the time before a rank existed. Nothing was recorded then, but nothing was missed either.
+    pub const NOT_CREATED: &str = "Not created";
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Thread {
     pub rank: Rank,

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 use super::collectives::Pattern;
 use super::extrae::{self, CALLER_LINES, CALLERS, Call, Meaning};
 use super::labels::{Labels, file_and_line};
-use crate::model::{Counter, CounterId, Frame, FunctionId, Registry, Site, SiteId, SourceLine, TimeClass};
+use crate::model::{
+    Counter, CounterId, Frame, Function, FunctionId, Registry, Site, SiteId, SourceLine, TimeClass,
+};
 use crate::read::mpi_names::c_binding_name;
 
 /// An event's type and value.
@@ -84,8 +86,11 @@ impl<'a> Lookup<'a> {
                 };
             }
             let hides_calls = is(extrae::TRACING_DISABLED);
-            let class =
-                if hides_calls || is("Not created") { TimeClass::NotRecorded } else { TimeClass::Overhead };
+            let class = if hides_calls || is(Function::NOT_CREATED) {
+                TimeClass::NotRecorded
+            } else {
+                TimeClass::Overhead
+            };
             State { function: self.registry.function(&name, "State", class), class, hides_calls }
         })
     }
