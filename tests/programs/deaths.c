@@ -125,7 +125,8 @@ static void take(const char *step)
     ON("execl") execl("/bin/sh", "sh", "-c", "echo $*; exit 7", "0", "1", "2", "3", "4", "5", "6", NULL);
     ON("execvp") execvp("sh", (char *[]){"sh", "-c", "exit 7", NULL});
     ON("exec-fails") printf("%d %m\n", execv("/missing", (char *[]){"missing", NULL}));
-    ON("bad-rank") MPI_Send(NULL, 0, MPI_INT, 99, 0, MPI_COMM_WORLD);
+    /* The pause lets the other rank reach its barrier. */
+    ON("bad-rank") usleep(200000), MPI_Send(NULL, 0, MPI_INT, 99, 0, MPI_COMM_WORLD);
     ON("_exit") _exit(7);
     ON("quick_exit") quick_exit(7);
     ON("MPI_Abort") MPI_Abort(MPI_COMM_WORLD, 7);
