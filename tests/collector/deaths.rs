@@ -22,7 +22,8 @@ const PLAIN: [Case; 5] = [
     ("init _exit", EXITED),
 ];
 
-const HANDLED: [Case; 18] = [
+const HANDLED: [Case; 19] = [
+    ("init real-time", "signal 37"),
     ("init quick_exit", EXITED),
     ("init segv-default allow-core segv", "SIGSEGV"),
     ("init segv-default describe overflow", "SIGSEGV"),
@@ -89,6 +90,14 @@ fn the_programs_own_handlers_work_as_they_do_untraced() {
 #[ignore = "tests/run --full"]
 fn so_they_do_under_the_other_libraries() {
     [Mpi::OpenMpi, Mpi::Intel].into_iter().for_each(|mpi| compare_with_untraced(mpi, &HANDLED));
+}
+
+#[test]
+fn a_rank_that_is_killed_after_a_failed_exec_did_not_exit() {
+    let scratch = Scratch::new();
+    let program = Mpi::Mpich.compile(&scratch, "deaths.c", &[]);
+    let run = scratch.run(&mut preloaded(alone(Mpi::Mpich, &program, "init exec-fails linger kill")));
+    assert_saved(&scratch, "killed", &run);
 }
 
 #[test]

@@ -36,6 +36,29 @@ fn a_hung_job_shows_its_last_call_and_opens_after_sigkill() {
 }
 
 #[test]
+fn a_launch_with_the_name_of_a_killed_one_gets_a_trace_of_its_own() {
+    let scratch = Scratch::new();
+    let program = Mpi::Mpich.compile(&scratch, "fate.c", &[]);
+    let launch = || {
+        let mut launch = preloaded(Mpi::Mpich.launch(2));
+        launch.env("I_MPI_HYDRA_UUID", "always the same").arg(&program);
+        launch
+    };
+    let mut running = scratch.start(launch().arg("hang"));
+    wait_until("both ranks hang", || running.stdout().lines().count() == 2);
+    wait_until("the calls that hang are written", || calls(&scratch, "fate.stf", "MPI_Recv") == 22);
+    let pid = running.stdout().split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(!running.has_ended());
+    // SAFETY: `kill` touches no memory. The rank is still waiting, so the id is still its own.
+    unsafe { libc::kill(pid, libc::SIGKILL) };
+    running.finish();
+
+    scratch.run(&mut launch()).succeeded();
+    assert_sound(&scratch, "fate.stf", 20);
+    assert_eq!(calls(&scratch, "fate.1.stf", "MPI_Recv"), 22);
+}
+
+#[test]
 fn a_rank_that_aborts_or_exits_leaves_all_its_calls_and_its_exit_code() {
     for fate in ["abort", "exit"] {
         let scratch = Scratch::new();

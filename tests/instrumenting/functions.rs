@@ -107,3 +107,18 @@ fn a_library_at_the_address_of_a_closed_one_has_its_own_lines_and_names() {
     assert_eq!(trace.lines("MPI_Barrier"), [(2, 4), (4, 4)].into());
     assert_eq!([trace.named("one").count(), trace.named("two").count()], [4, 4]);
 }
+
+#[test]
+fn hooks_in_one_of_the_programs_libraries_still_run() {
+    let scratch = Scratch::new();
+    let hooks = "int hooked;\nvoid __cyg_profile_func_enter(void *f, void *c) { hooked += 1; }\n\
+                 void __cyg_profile_func_exit(void *f, void *c) { hooked += 10; }\n";
+    let program = "#include <mpi.h>\nextern int hooked;\nvoid work(void) {}\n\
+                   int main(void) { MPI_Init(0, 0); work(); MPI_Finalize(); return hooked != 12; }\n";
+    scratch.write("hooks.c", hooks);
+    scratch.write("hooked.c", program);
+    shell(&scratch, "gcc -shared -fPIC hooks.c -o libhooks.so");
+    shell(&scratch, "mpicc.openmpi -finstrument-functions hooked.c -L. -lhooks -Wl,-rpath,$PWD -o hooked");
+    let (_, trace) = record(&scratch, "./hooked", &[]);
+    assert!(trace.calls.iter().any(|call| call.path == ["main", "work"]));
+}

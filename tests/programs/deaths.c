@@ -115,6 +115,9 @@ static void take(const char *step)
     ON("abort") abort();
     ON("term") kill(getpid(), SIGTERM), sleep(100);
     ON("raise") raise(SIGTERM);
+    ON("real-time") raise(SIGRTMIN + 3);
+    ON("linger") sleep(4);
+    ON("kill") raise(SIGKILL);
     ON("exit") exit(7);
     ON("exit-twice") holds_destructor = 1, pthread_create(&(pthread_t){0}, NULL, exit_beside_destructor, NULL), exit(7);
     ON("exit-together") {

@@ -12,6 +12,7 @@ pub trait After: FnOnce(&mut Thread, c_int) {}
 
 impl<F: FnOnce(&mut Thread, c_int)> After for F {}
 
+/// It stays where it was made. A copy would have to wait for the stores before it, which may be MPI's to another core.
 pub struct Call<A: After> {
     thread: Held,
     /// Present while the call is open.
@@ -19,25 +20,31 @@ pub struct Call<A: After> {
 }
 
 impl<A: After> Call<A> {
+    #[inline(always)]
+    pub fn new(thread: Held) -> Self {
+        Self { thread, after: None }
+    }
+
     /// Records the enter, and runs the first half of the call's hook.
     #[inline(always)]
-    pub fn enter(mut thread: Held, function: &'static Function, hook: impl FnOnce(&mut Thread) -> A) -> Self {
+    pub fn enter(&mut self, function: &'static Function, hook: impl FnOnce(&mut Thread) -> A) {
         let registers = Registers::here();
-        let after = guest::shielded(|| {
-            record_enter(&mut thread, function, registers);
-            hook(&mut thread)
+        guest::shielded(|| {
+            record_enter(&mut self.thread, function, registers);
+            // It was `None`, which the compiler cannot see from here.
+            std::mem::forget(self.after.replace(hook(&mut self.thread)));
         });
-        thread.step_aside();
-        Self { thread, after }
+        self.thread.step_aside();
     }
 
     #[inline(always)]
     pub fn leave(&mut self, result: c_int) {
-        if let Some(after) = self.after.take() {
+        if self.after.is_some() {
             self.thread.come_back();
             guest::shielded(|| {
+                let after = self.after.take();
                 record_leave(&mut self.thread);
-                after(&mut self.thread, result);
+                after.into_iter().for_each(|after| after(&mut self.thread, result));
             });
         }
     }

@@ -213,25 +213,34 @@ fn find_or_adopt(mpi: &Mpi, handle: Key) -> Option<Arc<Communicator>> {
 #[derive(Default)]
 pub struct Cache {
     epoch: u64,
+    latest: Option<(Key, Arc<Communicator>)>,
     by_handle: FxHashMap<Key, Arc<Communicator>>,
 }
 
 impl Cache {
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, mpi: &Mpi, handle: Handle) -> Option<&Arc<Communicator>> {
-        let epoch = EPOCH.load(Acquire);
+        let (epoch, handle) = (EPOCH.load(Acquire), mpi.key(handle));
+        if epoch != self.epoch || self.latest.as_ref().is_none_or(|(latest, _)| *latest != handle) {
+            self.switch_to(mpi, handle, epoch);
+        }
+        self.latest.as_ref().map(|(_, communicator)| communicator)
+    }
+
+    #[inline(never)]
+    fn switch_to(&mut self, mpi: &Mpi, handle: Key, epoch: u64) {
         if epoch != self.epoch {
             self.epoch = epoch;
             self.by_handle.clear();
         }
-        let handle = mpi.key(handle);
         if self.by_handle.len() == self.by_handle.capacity() && !self.by_handle.contains_key(&handle) {
             crate::budget::make_room(&mut self.by_handle);
         }
-        Some(match self.by_handle.entry(handle) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(find_or_adopt(mpi, handle)?),
-        })
+        let communicator = match self.by_handle.entry(handle) {
+            Entry::Occupied(known) => Some(known.get().clone()),
+            Entry::Vacant(new) => find_or_adopt(mpi, handle).map(|found| new.insert(found).clone()),
+        };
+        self.latest = communicator.map(|communicator| (handle, communicator));
     }
 }
 

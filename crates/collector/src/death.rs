@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
@@ -10,7 +10,7 @@ use trace_format::Ending;
 
 use crate::output::{self, DRAIN_PERIOD, PATIENCE};
 use crate::thread::is_in_call;
-use crate::{checking, guest, mpi, session, sites};
+use crate::{checking, clock, guest, mpi, session, sites};
 
 /// Launchers kill the other ranks as soon as one is gone. By this time they have written their last calls.
 const GRACE: Duration = DRAIN_PERIOD.saturating_add(Duration::from_millis(200));
@@ -139,16 +139,19 @@ fn before_exec(_: [usize; 3]) {
 /// On a fatal error MPICH's family has the launcher kill all ranks at once, through no function that we could stand
 /// in for. But first it flushes its message, and then standard output.
 fn before_fflush([stream, _, caller]: [usize; 3]) {
-    static HAS_FLUSHED_ERRORS: AtomicBool = AtomicBool::new(false);
+    const AT_ONCE_NS: i64 = 1_000_000_000;
+    /// Until when a flush of standard output would be the second of those.
+    static IS_FATAL_UNTIL: AtomicI64 = AtomicI64::new(0);
     let is_from_mpi = || is_in_call() && mpi::library().is_some_and(|library| library.contains(caller));
     if !(session::is_recording() && is_from_mpi() && session::is_rank() && CAUSE.load(SeqCst) == 0) {
         return;
     }
     // SAFETY: the C library's variables are only read.
     let (is_errors, is_output) = unsafe { (stream == stderr, stream == stdout) };
-    if HAS_FLUSHED_ERRORS.swap(is_errors, SeqCst) && is_output {
+    if clock::steady_ns() < IS_FATAL_UNTIL.swap(0, SeqCst) && is_output {
         save(Ending::Exit);
     } else if is_errors {
         output::flush_impatiently();
+        IS_FATAL_UNTIL.store(clock::steady_ns() + AT_ONCE_NS, SeqCst);
     }
 }

@@ -16,14 +16,24 @@ extern "C" fn __cyg_profile_func_enter(function: usize, return_address: usize) {
     if !is_in_signal_handler(registers, return_address, 1) {
         nesting::with(|calls| calls.enter_function(function, registers));
     }
+    pass_on(crate::next!(__cyg_profile_func_enter), function, return_address);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn __cyg_profile_func_exit(function: usize, return_address: usize) {
+    pass_on(crate::next!(__cyg_profile_func_exit), function, return_address);
     let registers = Registers::here();
     if !is_in_signal_handler(registers, return_address, -1) {
         nesting::with(|calls| calls.exit_function(function, return_address, registers));
     }
+}
+
+/// One of the program's libraries may have hooks of its own. The C library's do nothing.
+#[inline(always)]
+fn pass_on(next: usize, function: usize, return_address: usize) {
+    // SAFETY: this is the signature that compilers call it with.
+    let hook = unsafe { std::mem::transmute::<usize, extern "C" fn(usize, usize)>(next) };
+    hook(function, return_address);
 }
 
 /// For the program's handlers that are called by one of ours, and so do not return to the kernel.

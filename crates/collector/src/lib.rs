@@ -34,6 +34,7 @@ mod openmp;
 mod output;
 mod overwrite;
 mod pending;
+mod recorder;
 mod requests;
 mod session;
 mod settings;

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use trace_format::{Event, Outcome, Pattern, Posting};
 
 use crate::guest;
-use crate::thread::Recorder;
+use crate::recorder::Recorder;
 
 struct Receives {
     issued: u64,

@@ -198,7 +198,7 @@ fn notes(mpi: &Mpi, settings: &Settings) -> Vec<(String, String)> {
     let mut variables: Vec<_> = env::vars_os()
         .map(|(name, value)| (text(name), text(value)))
         .filter(|(name, _)| {
-            name.starts_with("VT_") && name != "VT_REPORT_FILE" || NOTED_VARIABLES.contains(&&**name)
+            name.starts_with("VT_") && name != files::REPORT_FILE || NOTED_VARIABLES.contains(&&**name)
         })
         .collect();
     variables.extend(settings.describe_selection().map(|text| ("Selection".into(), text)));

@@ -12,7 +12,7 @@ use trace_format::{Direction, Envelope, Event, Ticks};
 
 use crate::guest;
 use crate::pending::Pending;
-use crate::thread::Recorder;
+use crate::recorder::Recorder;
 
 /// A program that uses ever new tags gets its counts written early.
 const MAX_ENVELOPES: usize = 1500;

@@ -33,7 +33,7 @@ impl Life {
 
     /// Skips damaged blocks, which the rank's decoder reports.
     fn read(blocks: &RankBlocks<'_>) -> Self {
-        let (mut life, mut scratch, mut end) = (Self::default(), Vec::new(), None);
+        let (mut life, mut scratch, mut end) = (Self::default(), Vec::new(), None::<Ticks>);
         for block in blocks.life() {
             for record in block.records(&mut scratch).into_iter().flatten().flatten() {
                 match record {
@@ -55,6 +55,11 @@ impl Life {
                 }
             }
         }
+        // An `exec` that failed, or an error that MPI recovered from, was written as an exit too.
+        const OUTLIVED_NS: i64 = 2_000_000_000;
+        let later = || life.readings.iter().filter(|it| Some(it.ticks) >= end).map(|it| it.steady_ns);
+        let outlived = later().max().zip(later().min()).map_or(0, |(last, first)| last.saturating_sub(first));
+        life.ending.take_if(|ending| *ending == Ending::Exit && outlived > OUTLIVED_NS);
         life.last_seen = life.readings.iter().map(|reading| reading.ticks).chain(end).max().unwrap_or(0);
         life
     }

@@ -9,15 +9,16 @@ use crate::hash;
 /// have used for some of its nodes only.
 const LAUNCH_NAMES: [&[&str]; 7] = [
     &["PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"],
-    &["PMIX_NAMESPACE"],
     &["I_MPI_HYDRA_UUID"],
+    // Hydra may have inherited this one from an interactive step.
+    &["PMIX_NAMESPACE"],
     &["PALS_APID"],
     &["ALPS_APP_ID"],
     &["FLUX_JOB_ID"],
     &["SLURM_JOB_ID", "SLURM_STEP_ID"],
 ];
 /// Where Hydra, which sets no such variable, belongs in that order.
-const BEFORE_HYDRA: usize = 3;
+const BEFORE_HYDRA: usize = 2;
 /// Better than nothing under an unknown launcher.
 const JOB_NAMES: [&str; 6] =
     ["PMI_JOBID", "PMI_KVSNAME", "MPIRUN_ID", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
@@ -95,6 +96,8 @@ mod tests {
             launch(&[job, step, ("PMIX_NAMESPACE", "x")], None),
             launch(&[("PMIX_NAMESPACE", "x")], None)
         );
+        let inherited = [("PMIX_NAMESPACE", "x")];
+        assert_ne!(launch(&inherited, Some("a:1")), launch(&inherited, Some("a:2")));
         assert_ne!(launch(&[job, step], None), launch(&[job, ("SLURM_STEP_ID", "1")], None));
         assert!(launch(&[job, step], None).is_unique && !launch(&[job], None).is_unique);
     }

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use trace_format::RunId;
 
+use super::Lock;
 use super::launch::Launch;
 use crate::clock;
 
@@ -32,6 +33,15 @@ pub struct Agreement {
 }
 
 impl Agreement {
+    /// Only the creator's node can tell, since some file systems keep locks within a node.
+    fn is_of_dead_run(&self, folder: &Path, host: &str) -> bool {
+        let is_running =
+            || File::open(folder.join(&self.file_name)).and_then(|it| Lock::Running.is_taken(&it));
+        self.host == host
+            && !self.file_name.is_empty()
+            && is_running().map_or_else(|error| error.kind() == ErrorKind::NotFound, |is_running| !is_running)
+    }
+
     fn encode(&self) -> Vec<u8> {
         let fields = format!("{}\0{}\0{}\0{}\0", clock::wall_ns(), self.run.0, self.started_ns, self.host);
         [fields.as_bytes(), self.file_name.as_bytes(), b"\0"].concat()
@@ -100,7 +110,7 @@ pub fn pause(start: Instant) {
     std::thread::sleep(Duration::from_micros(200) + start.elapsed() / 8);
 }
 
-pub fn attend(folder: &Path, launch: Launch, rank: u32) -> io::Result<Role> {
+pub fn attend(folder: &Path, launch: Launch, host: &str, rank: u32) -> io::Result<Role> {
     let path = path(folder, launch);
     // A killed job leaves its file behind. The allowance is for clocks that differ between nodes.
     let stale_before = clock::wall_ns() - if launch.is_unique { 3600 } else { 5 } * 1_000_000_000;
@@ -110,7 +120,11 @@ pub fn attend(folder: &Path, launch: Launch, rank: u32) -> io::Result<Role> {
         File::open(folder)?;
         let may_create = rank == 0 || start.elapsed() > HEAD_START;
         match Agreement::read(&path) {
-            Some((written, agreement)) if written > stale_before => return Ok(Role::Joiner(agreement)),
+            Some((written, agreement))
+                if written > stale_before && !agreement.is_of_dead_run(folder, host) =>
+            {
+                return Ok(Role::Joiner(agreement));
+            }
             Some(_) if may_create => drop(fs::remove_file(&path)),
             _ => {}
         }

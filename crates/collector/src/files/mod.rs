@@ -32,7 +32,7 @@ use crate::settings::Settings;
 const MEETING_LIFE: Duration = Duration::from_secs(60);
 
 /// Names the file in which `traceanalyzer record` wants to be told of traces.
-const REPORT_FILE: &str = "VT_REPORT_FILE";
+pub const REPORT_FILE: &str = "VT_REPORT_FILE";
 
 pub struct TraceFiles {
     path: PathBuf,
@@ -91,7 +91,7 @@ impl TraceFiles {
         let folder = wanted.parent()?;
         let launch = Launch::of_this_process(ranks);
         let role = check_writable(folder)
-            .and_then(|()| (ranks > 1).then(|| meeting::attend(folder, launch, rank)).transpose());
+            .and_then(|()| (ranks > 1).then(|| meeting::attend(folder, launch, host, rank)).transpose());
         let joined = match &role {
             Ok(Some(Role::Joiner(agreement))) => Some(folder.join(&agreement.file_name)),
             _ => None,
@@ -294,7 +294,7 @@ impl TraceFiles {
         let path = self.path.display();
         if !self.has_failed
             && creator.is_verbose
-            && creator.header.get().is_ok_and(|header| !Lock::Complaining.is_taken(header))
+            && creator.header.get().is_ok_and(|header| !Lock::Complaining.is_taken(header).unwrap_or(false))
         {
             guest::say(format_args!("wrote {path} ({})", size(bytes)));
         }

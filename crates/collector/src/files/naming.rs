@@ -37,10 +37,9 @@ impl Lock {
         }
     }
 
-    pub fn is_taken(self, file: &File) -> bool {
-        let is_taken = self.try_take(file).is_ok_and(|is_ours| !is_ours);
-        self.release(file);
-        is_taken
+    /// By somebody else. An error where the file system has no locks.
+    pub fn is_taken(self, file: &File) -> io::Result<bool> {
+        Ok(libc::c_int::from(self.call(file, libc::F_OFD_GETLK, libc::F_WRLCK)?.l_type) != libc::F_UNLCK)
     }
 
     /// Closing the file is not enough while a forked child has it open.
@@ -49,7 +48,11 @@ impl Lock {
     }
 
     fn set(self, file: &File, kind: libc::c_int) -> io::Result<()> {
-        let lock = libc::flock {
+        self.call(file, libc::F_OFD_SETLK, kind).map(drop)
+    }
+
+    fn call(self, file: &File, command: libc::c_int, kind: libc::c_int) -> io::Result<libc::flock> {
+        let mut lock = libc::flock {
             l_type: kind as _,
             l_whence: libc::SEEK_SET as _,
             l_start: self as _,
@@ -57,8 +60,8 @@ impl Lock {
             l_pid: 0,
         };
         // SAFETY: the descriptor is open and `lock` is live.
-        match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_SETLK, &lock) } {
-            0 => Ok(()),
+        match unsafe { libc::fcntl(file.as_raw_fd(), command, &mut lock) } {
+            0 => Ok(lock),
             _ => Err(io::Error::last_os_error()),
         }
     }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -35,7 +36,8 @@ impl RollCall {
 
     /// Only counts for sure before this rank has answered.
     pub fn refuse(&self) {
-        let _ = symlink(SKIP, &self.verdict);
+        // Where there are no links, any file says no.
+        let _ = symlink(SKIP, &self.verdict).or_else(|_| File::create_new(&self.verdict).map(drop));
     }
 
     /// For the trace's creator.
@@ -57,7 +59,9 @@ impl RollCall {
         let is_needed = clocks.values().collect::<BTreeSet<_>>().len() > 1;
         // A process that was held up must not decide after the others have given up.
         let compares = is_needed && clocks.len() == self.ranks as usize && start.elapsed() < self.patience();
-        let _ = symlink(if compares { COMPARE } else { SKIP }, &self.verdict);
+        if !compares || symlink(COMPARE, &self.verdict).is_err() {
+            self.refuse();
+        }
         compares && self.read() == Some(true)
     }
 
@@ -77,7 +81,10 @@ impl RollCall {
     fn read(&self) -> Option<bool> {
         // Opening the folder makes NFS forget that the link was not there a moment ago.
         let _ = self.verdict.parent().map(File::open);
-        fs::read_link(&self.verdict).ok().map(|verdict| verdict == Path::new(COMPARE))
+        match fs::read_link(&self.verdict) {
+            Ok(verdict) => Some(verdict == Path::new(COMPARE)),
+            Err(error) => (error.kind() == ErrorKind::InvalidInput).then_some(false),
+        }
     }
 
     fn tell_of_absent(&self, present: &BTreeMap<u32, u64>) {

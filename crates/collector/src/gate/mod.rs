@@ -13,10 +13,11 @@ pub use treatment::{Treatment, totals};
 
 use crate::function::Function;
 use crate::guest;
+use crate::recorder::Recorder;
 use crate::session::Session;
 use crate::settings::{Depth, Logging};
 use crate::sites;
-use crate::thread::{Recorder, Thread};
+use crate::thread::Thread;
 
 /// As `VT_tracestate` numbers them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -74,7 +74,7 @@ pub fn totals(plan: &Plan) -> Vec<RankRecord> {
     let Ok(all) = ALL.try_lock() else { return Vec::new() };
     let ticks_per_ns = plan.ticks_per_ns();
     let nanos = |ticks: &AtomicU64| (ticks.load(Relaxed) as f64 / ticks_per_ns) as u64;
-    let totals = all.iter().map(|it| FunctionTotals {
+    let totals = all.iter().filter(|it| it.calls.load(Relaxed) > 0).map(|it| FunctionTotals {
         name: it.name.into(),
         group: it.group.into(),
         class: it.class,
@@ -82,5 +82,5 @@ pub fn totals(plan: &Plan) -> Vec<RankRecord> {
         self_ns: nanos(&it.self_ticks),
         total_ns: nanos(&it.total_ticks),
     });
-    totals.filter(|totals| totals.calls > 0).map(RankRecord::Totals).collect()
+    totals.map(RankRecord::Totals).collect()
 }

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use trace_format::{Direction, Envelope, Event, Outcome, Pattern, Poster};
 
+use super::blocking::Blocking;
 use super::completion::named;
 use super::operation::{Operation, Posted, REQUESTS, Request, Source};
 use crate::call::After;
@@ -16,15 +17,18 @@ use crate::thread::Thread;
 static MATCHED: Table<Request> = Table::new();
 
 /// What a call sends: count, datatype, destination and tag.
+#[derive(Clone, Copy)]
 pub struct Outgoing<C>(pub C, pub Handle, pub c_int, pub c_int);
 
 /// What a call receives: source and tag.
+#[derive(Clone, Copy)]
 pub struct Incoming(pub c_int, pub c_int);
 
 /// The count and datatype of a receive buffer, and what goes there.
+#[derive(Clone, Copy)]
 pub struct Room<C>(pub C, pub Handle, pub Incoming);
 
-pub trait Half {
+pub trait Half: Copy {
     /// The count and datatype, if the call has them.
     fn data(&self) -> Option<(i64, Handle)>;
     fn operation(self, thread: &mut Thread, comm: Handle) -> Option<Operation>;
@@ -66,23 +70,21 @@ impl Half for Incoming {
 /// The half's operation. In a run with checking, its datatype is noted.
 #[inline(always)]
 fn describe(thread: &mut Thread, half: impl Half, comm: Handle, poster: Option<Poster>) -> Option<Operation> {
-    let (data, operation) = (half.data(), half.operation(thread, comm)?);
-    if let (Some(_), Some(data)) = (&thread.datatypes, data) {
-        match operation {
-            Operation::Send { envelope: Envelope { communicator, peer, tag }, .. } => {
-                note(
-                    thread,
-                    data,
-                    poster,
-                    false,
-                    Pattern { communicator, source: Some(peer), tag: Some(tag) },
-                );
-            }
-            Operation::Receive(pattern, _) => note(thread, data, poster, true, pattern),
-            Operation::Collective(_) => {}
-        }
+    if thread.datatypes.is_some() {
+        note_half(thread, half, comm, poster);
     }
-    Some(operation)
+    half.operation(thread, comm)
+}
+
+#[cold]
+fn note_half(thread: &mut Thread, half: impl Half, comm: Handle, poster: Option<Poster>) {
+    match half.data().zip(half.operation(thread, comm)) {
+        Some((data, Operation::Send { envelope: Envelope { communicator, peer, tag }, .. })) => {
+            note(thread, data, poster, false, Pattern { communicator, source: Some(peer), tag: Some(tag) });
+        }
+        Some((data, Operation::Receive(pattern, _))) => note(thread, data, poster, true, pattern),
+        _ => {}
+    }
 }
 
 #[cold]
@@ -97,30 +99,27 @@ fn post(thread: &mut Thread, half: impl Half, comm: Handle, blocking: bool) -> O
     Some(describe(thread, half, comm, None)?.post(thread, blocking))
 }
 
-#[inline]
-pub fn send<H: Half>(thread: &mut Thread, outgoing: H, comm: Handle) -> impl After + use<H> {
-    let posted = post(thread, outgoing, comm, true);
-    move |thread: &mut Thread, result| {
-        if let Some(posted) = posted {
-            posted.complete(thread, result, None);
-        }
-    }
+#[inline(always)]
+fn post_blocking(thread: &mut Thread, half: impl Half, comm: Handle) -> Blocking {
+    Blocking::post(describe(thread, half, comm, None), thread)
 }
 
-#[inline]
+#[inline(always)]
+pub fn send<H: Half>(thread: &mut Thread, outgoing: H, comm: Handle) -> impl After + use<H> {
+    let sent = post_blocking(thread, outgoing, comm);
+    move |thread: &mut Thread, result| sent.complete(thread, result, None)
+}
+
+#[inline(always)]
 pub fn receive<H: Half>(
     thread: &mut Thread,
     incoming: H,
     comm: Handle,
     status: &mut Statuses,
 ) -> impl After + use<H> {
-    let posted = post(thread, incoming, comm, true);
+    let posted = post_blocking(thread, incoming, comm);
     let status = thread.mpi.insist_on(status, 1, &mut thread.spare_statuses);
-    move |thread: &mut Thread, result| {
-        if let Some(posted) = posted {
-            posted.complete(thread, result, thread.mpi.status_at(status, 0));
-        }
-    }
+    move |thread: &mut Thread, result| posted.complete(thread, result, thread.mpi.status_at(status, 0))
 }
 
 #[inline]

@@ -1,6 +1,7 @@
 //! What each kind of MPI call means. A hook runs after the call's enter is recorded and before MPI is called,
 //! and returns what is to be done [`After`].
 
+mod blocking;
 pub mod collectives;
 pub mod communicators;
 pub mod completion;

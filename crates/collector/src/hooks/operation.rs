@@ -9,6 +9,7 @@ use trace_format::{Collective, Direction, Envelope, Event, Outcome, Pattern, Pos
 use crate::communicators::Groups;
 use crate::mpi::{Handle, Handles, SUCCESS, Status};
 use crate::pending::Pending;
+use crate::recorder::Recorder;
 use crate::requests::Table;
 use crate::tally::{self, Place};
 use crate::thread::Thread;
@@ -102,22 +103,27 @@ impl Operation {
         }
         let events = &mut thread.events;
         let (posting, receive) = match self {
-            Self::Send { envelope, bytes } => {
-                tally::end_era(events, Direction::Send);
-                (events.post(blocking, |post| Event::Send { post, envelope, bytes }), None)
-            }
+            Self::Send { envelope, bytes } => (Self::record_send(events, blocking, envelope, bytes), None),
             Self::Receive(pattern, source) => {
-                tally::end_era(events, Direction::Receive);
-                (
-                    events.post(blocking, |post| Event::Receive { post, pattern }),
-                    Some((pattern.communicator, source)),
-                )
+                (Self::record_receive(events, blocking, pattern), Some((pattern.communicator, source)))
             }
             Self::Collective(collective) => {
                 (events.post(blocking, |post| Event::Collective { post, collective }), None)
             }
         };
-        Posted { start: Start::Recorded(posting), blocking, receive }
+        Posted::recorded(posting, blocking, receive)
+    }
+
+    #[inline(always)]
+    pub fn record_send(events: &mut Recorder, blocking: bool, envelope: Envelope, bytes: u64) -> Posting {
+        tally::end_era(events, Direction::Send);
+        events.post(blocking, |post| Event::Send { post, envelope, bytes })
+    }
+
+    #[inline(always)]
+    pub fn record_receive(events: &mut Recorder, blocking: bool, pattern: Pattern) -> Posting {
+        tally::end_era(events, Direction::Receive);
+        events.post(blocking, |post| Event::Receive { post, pattern })
     }
 
     #[inline(never)]
@@ -144,6 +150,11 @@ impl Operation {
 }
 
 impl Posted {
+    #[inline(always)]
+    pub fn recorded(posting: Posting, blocking: bool, receive: Option<(u32, Source)>) -> Self {
+        Self { start: Start::Recorded(posting), blocking, receive }
+    }
+
     /// The communicator of a receive.
     pub fn receives_on(&self) -> Option<u32> {
         self.receive.as_ref().map(|&(communicator, _)| communicator)

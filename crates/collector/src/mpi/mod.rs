@@ -81,6 +81,7 @@ queries! {
     Cartdim_get(Handle, &mut c_int);
     Cart_shift(Handle, c_int, c_int, &mut c_int, &mut c_int);
     Graph_neighbors_count(Handle, c_int, &mut c_int);
+    Dist_graph_neighbors(Handle, c_int, *mut c_int, *mut c_int, c_int, *mut c_int, *mut c_int);
     Dist_graph_neighbors_count(Handle, &mut c_int, &mut c_int, &mut c_int);
     Error_class(c_int, &mut c_int);
     Get_library_version(*mut u8, &mut c_int);

@@ -144,7 +144,7 @@ impl Settings {
             }
         }
         for (name, value) in &variables {
-            if !OTHER_VARIABLES.contains(&&**name) && !name.starts_with("TEST_") {
+            if !OTHER_VARIABLES.contains(&&**name) {
                 settings.apply_variable(name, value);
             }
         }

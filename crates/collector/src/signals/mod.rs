@@ -20,10 +20,13 @@ use trace_format::Ending;
 use crate::{death, guest, instrument, output, session};
 
 /// The signals that end a process by default, and can be caught.
-const FATAL: [c_int; 21] = [
-    SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2, SIGPIPE,
-    SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGIO, SIGPWR, SIGSYS,
-];
+fn fatal_signals() -> impl Iterator<Item = c_int> {
+    const NAMED: [c_int; 22] = [
+        SIGHUP, SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2,
+        SIGPIPE, SIGALRM, SIGTERM, SIGSTKFLT, SIGXCPU, SIGXFSZ, SIGVTALRM, SIGPROF, SIGIO, SIGPWR, SIGSYS,
+    ];
+    NAMED.into_iter().chain(SIGRTMIN()..=SIGRTMAX())
+}
 
 /// Handlers may throw, or leave by `longjmp`.
 type Handler = extern "C-unwind" fn(c_int, *mut siginfo_t, *mut ucontext_t);
@@ -34,7 +37,7 @@ struct Wish {
     flags: AtomicI32,
 }
 
-static WISHES: [Wish; 32] = [const { Wish { handler: AtomicUsize::new(0), flags: AtomicI32::new(0) } }; 32];
+static WISHES: [Wish; 65] = [const { Wish { handler: AtomicUsize::new(0), flags: AtomicI32::new(0) } }; 65];
 
 unsafe extern "C" {
     /// glibc's `sigaction`, by a name that nobody stands in for.
@@ -42,7 +45,7 @@ unsafe extern "C" {
 }
 
 pub fn start() {
-    FATAL.into_iter().for_each(adopt);
+    fatal_signals().for_each(adopt);
 }
 
 fn address(handler: Handler) -> sighandler_t {
@@ -52,7 +55,7 @@ fn address(handler: Handler) -> sighandler_t {
 /// Puts a handler of ours in the place of the signal's present action, if that calls for one.
 fn adopt(signal: c_int) {
     // A child of `vfork` shares the wishes with its parent.
-    if !FATAL.contains(&signal) || !session::is_rank() {
+    if !fatal_signals().any(|fatal| fatal == signal) || !session::is_rank() {
         return;
     }
     // SAFETY: zeroes are a valid action, and the call only fills it in.

@@ -52,7 +52,8 @@ macro_rules! recorded_row {
             let Some(real) = wrapped.real().map(as_real) else { return crate::mpi::unsupported() };
             let Some(thread) = crate::thread::Held::take_or_borrow() else { return real($($argument),*) };
             let hook = |thread: &mut crate::thread::Thread| crate::hooks::$module::$hook(thread, $($input),*);
-            let mut call = crate::call::Call::enter(thread, &wrapped.function, hook);
+            let mut call = crate::call::Call::new(thread);
+            call.enter(&wrapped.function, hook);
             let result = real($($argument),*);
             call.leave(result);
             result

@@ -128,7 +128,8 @@ macro_rules! aborts {
     ($name:ident($comm:ident, $code:ident: $type:ty);) => {
         export_c!(concat!("MPI_", stringify!($name)), ($comm: Word, $code: $type) -> c_int, |wrapped, _, as_real| {
             let Some(real) = wrapped.real().map(as_real) else { return mpi::unsupported() };
-            let call = Held::take().map(|thread| Call::enter(thread, &wrapped.function, hooks::nothing));
+            let mut call = Held::take().map(Call::new);
+            call.iter_mut().for_each(|call| call.enter(&wrapped.function, hooks::nothing));
             lifecycle::before_abort($code);
             let result = real($comm, $code);
             if let Some(mut call) = call {

@@ -85,7 +85,8 @@ impl Wrapped {
             thread.step_aside();
             return call(real);
         }
-        let mut recorded = Call::enter(thread, &self.function, hooks::nothing);
+        let mut recorded = Call::new(thread);
+        recorded.enter(&self.function, hooks::nothing);
         let result = call(real);
         recorded.leave(mpi::SUCCESS);
         result
