@@ -2,8 +2,9 @@
 //! the exit status.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus};
-use std::{io, mem, ptr};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
+use std::time::Duration;
+use std::{fs, io, mem, ptr, thread};
 
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2, SIGXCPU, c_int};
 
@@ -47,6 +48,36 @@ impl Drop for Blocked {
     }
 }
 
+/// A process of the same group and job, in which signals stay pending. Nobody would send one to it alone.
+struct Bystander(Child);
+
+impl Bystander {
+    /// It inherits the blocked signals, and ends with its input.
+    fn start() -> Option<Self> {
+        Command::new("cat")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()
+            .map(Self)
+    }
+
+    /// Those that it has got, a bit each. It waits a moment, since batch systems signal one process after another.
+    fn signals(&self) -> Option<u64> {
+        thread::sleep(Duration::from_millis(20));
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
+        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("ShdPnd:"))?.trim(), 16).ok()
+    }
+}
+
+impl Drop for Bystander {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 /// Runs `command` to its end, passing signals on, then `finish` while they are still held back. The process
 /// must have no other thread, since that would receive them.
 pub fn run<T>(command: &mut Command, finish: impl FnOnce() -> T) -> io::Result<(ExitStatus, T)> {
@@ -63,15 +94,28 @@ pub fn run<T>(command: &mut Command, finish: impl FnOnce() -> T) -> io::Result<(
             Ok(())
         });
     }
+    let (mut bystander, mut shared) = (Bystander::start(), 0_u64);
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
+            drop(bystander);
             return Ok((status, finish()));
         }
         let Some(signal) = blocked.next() else { continue };
-        // The terminal has told the launcher too, and a second Ctrl-C makes it quit without cleaning up.
-        let is_typed = matches!(signal.si_signo, SIGINT | SIGQUIT) && signal.si_code == libc::SI_KERNEL;
-        if signal.si_signo != SIGCHLD && !is_typed {
+        // If it went to the whole job, the launcher has it too, and a second one makes it quit without cleaning up.
+        if signal.si_signo == SIGCHLD {
+            continue;
+        }
+        let bit = 1 << (signal.si_signo - 1);
+        if shared & bit == 0 {
+            shared |= bystander.as_ref().and_then(Bystander::signals).unwrap_or(0);
+            if shared != 0 {
+                bystander = Bystander::start();
+            }
+        }
+        let is_shared = shared & bit != 0;
+        shared &= !bit;
+        if !is_shared {
             // SAFETY: `kill` touches no memory. The child has not been reaped, so the id is still its own.
             unsafe { libc::kill(child.id() as libc::pid_t, signal.si_signo) };
         }

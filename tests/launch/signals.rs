@@ -33,6 +33,16 @@ fn signals_reach_the_launcher_once() {
 }
 
 #[test]
+fn a_signal_to_the_whole_job_is_not_passed_on() {
+    let scratch = Scratch::new();
+    let mut record = scratch.start(&mut record_counter(&scratch, &["in a group of its own"]));
+    record.wait_for_output("ready");
+    [SIGUSR1, SIGUSR2].into_iter().for_each(|signal| record.signal_group(signal));
+    record.signal(SIGTERM);
+    assert_eq!(record.finish().exited_with(7).stdout, format!("ready\ngot {SIGTERM}\n"));
+}
+
+#[test]
 fn killing_record_ends_the_job() {
     let scratch = Scratch::new();
     let mut record = scratch.start(&mut record_counter(&scratch, &[]));
