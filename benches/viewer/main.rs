@@ -7,6 +7,7 @@
 //! Traces go to `$TMPDIR`, which needs room for 22 GB. `--quick` makes them a hundred times smaller, and only shows
 //! that the benchmark works.
 
+mod charts;
 mod figures;
 mod process;
 mod traces;
@@ -19,13 +20,14 @@ use figures::{Times, judge, note};
 use process::{TRACEANALYZER, timed};
 use traceanalyzer::analysis::{Change, Target, WhatIf};
 use traceanalyzer::model::{FunctionId, TimeSpan};
+use traceanalyzer::query::PeakEvents;
 use traces::{Bench, Shape, TraceFiles};
 
 const MILLION: u64 = 1_000_000;
 const ROUNDS: usize = 5;
 
 type Part = (&'static str, fn(&Bench));
-const PARTS: [Part; 10] = [
+const PARTS: [Part; 11] = [
     ("first-open", first_open),
     ("team", team),
     ("window", window),
@@ -34,6 +36,7 @@ const PARTS: [Part; 10] = [
     ("ranks", many_ranks),
     ("billion", billion),
     ("zoom", zoom),
+    ("mixed", mixed),
     ("matrix", matrix),
     ("diagnosis", diagnosis),
 ];
@@ -128,6 +131,7 @@ fn shapes(bench: &Bench) {
         note(&format!("{shape:?}: first open"), &ours);
         note(&format!("{shape:?}: pan or zoom"), &viewing::moves(bench, &trace));
         note(&format!("{shape:?}: function profile"), &viewing::profiles(&trace));
+        note(&format!("{shape:?}: the list for Find"), &charts::called_functions(&trace));
     }
 }
 
@@ -149,8 +153,8 @@ fn many_ranks(bench: &Bench) {
     let whole = viewing::all_ranks(&trace);
     note("Pan or zoom over all 16,384 ranks", &viewing::moves(bench, &trace));
     note("The whole run", &whole);
-    note("Quantitative timeline", &viewing::quantitative(&trace));
-    note("Qualitative timeline of calls", &viewing::qualitative(&trace));
+    note("Quantitative timeline", &charts::quantitative(&trace, 256));
+    note("Qualitative timeline of calls", &charts::qualitative(&trace, PeakEvents::Calls));
     judge("All 16,384 ranks on one screen, ms", whole.median() * 1e3, 100.0);
 }
 
@@ -182,11 +186,21 @@ fn zoom(bench: &Bench) {
         trace.index();
         let moves = viewing::moves(bench, &trace);
         note(&format!("Pan or zoom, 64 rows, {millions} million events"), &moves);
+        println!("  Their 99th percentile: {:.1} ms", moves.percentile(99) * 1e3);
+        if millions == 1000 {
+            charts::of_calls_and_messages(&trace);
+        }
         moves.percentile(99)
     });
     judge("Pan or zoom, 99th percentile, ms", large * 1e3, 16.0);
     judge("Pan or zoom, a billion / 10 million", large / small, 2.0);
     judge("Heap after viewing, MB", process::heap_of(std::process::id()) as f64 / 1e6, 1000.0);
+}
+
+fn mixed(bench: &Bench) {
+    let trace = bench.make(Shape::Mixed, 64, 100 * MILLION);
+    trace.index();
+    charts::of_collectives_and_counters(&trace);
 }
 
 fn matrix(bench: &Bench) {

@@ -6,13 +6,14 @@
  *   alltoall  it sends to every other rank in turn
  *   deep      it computes 200 calls deep, in one of 500 chains of functions
  *   skewed    rank 0 makes nine tenths of all calls
- *   gaps      ten idle seconds follow every hundred steps */
+ *   gaps      ten idle seconds follow every hundred steps
+ *   mixed     it also samples a counter and takes part in an allreduce: two more events */
 #include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAIN, SEND, RECV, COMPUTE };
+enum { MAIN, SEND, RECV, ALLREDUCE, COMPUTE };
 enum { DEPTH = 200, CHAINS = 500 };
 
 static const char *shape;
@@ -31,7 +32,7 @@ static uint64_t noise(uint64_t rank, uint64_t step, uint64_t salt, uint64_t belo
 static void write_rank(OTF2_EvtWriter *out, uint32_t rank, uint64_t steps, uint64_t repeats, uint64_t period)
 {
     const uint32_t depth = is("deep") ? DEPTH : 1;
-    const int all_to_all = is("alltoall"), has_gaps = is("gaps");
+    const int all_to_all = is("alltoall"), has_gaps = is("gaps"), is_mixed = is("mixed");
     uint64_t now = 0;
     OTF2_EvtWriter_Enter(out, NULL, now, MAIN);
     for (uint64_t step = 0; step < steps; step++) {
@@ -54,6 +55,13 @@ static void write_rank(OTF2_EvtWriter *out, uint32_t rank, uint64_t steps, uint6
         now = start + period - 2000 + noise(rank, step, 5, 1500);
         OTF2_EvtWriter_MpiRecv(out, NULL, now, from, 0, 7, 8u << noise(from, step, 3, 12));
         OTF2_EvtWriter_Leave(out, NULL, now += 20, RECV);
+        if (!is_mixed) continue;
+        OTF2_EvtWriter_Metric(out, NULL, now, 0, 1, &(OTF2_Type){OTF2_TYPE_UINT64}, &(OTF2_MetricValue){.unsigned_int = noise(rank, step, 6, 1000)});
+        OTF2_EvtWriter_Enter(out, NULL, now += 20, ALLREDUCE);
+        OTF2_EvtWriter_MpiCollectiveBegin(out, NULL, now);
+        now = start + period - 100 + noise(rank, step, 7, 50);
+        OTF2_EvtWriter_MpiCollectiveEnd(out, NULL, now, OTF2_COLLECTIVE_OP_ALLREDUCE, 0, OTF2_UNDEFINED_UINT32, 8, 8);
+        OTF2_EvtWriter_Leave(out, NULL, now, ALLREDUCE);
     }
     OTF2_EvtWriter_Leave(out, NULL, now + 20, MAIN);
 }
@@ -69,14 +77,19 @@ static OTF2_StringRef name(OTF2_GlobalDefWriter *out, const char *format, uint32
 
 static void write_definitions(OTF2_GlobalDefWriter *out, uint64_t length, const uint64_t *events)
 {
-    static const char *const regions[] = {"main", "MPI_Send", "MPI_Recv", "compute_%u"};
+    static const char *const regions[] = {"main", "MPI_Send", "MPI_Recv", "MPI_Allreduce", "compute_%u"};
     OTF2_GlobalDefWriter_WriteClockProperties(out, 1000000000, 0, length, OTF2_UNDEFINED_TIMESTAMP);
     const OTF2_StringRef none = name(out, "", 0), node = name(out, "node", 0), thread = name(out, "Master thread", 0);
     for (uint32_t region = 0; region < COMPUTE + (is("deep") ? DEPTH * CHAINS : 1); region++) {
         const OTF2_StringRef own = name(out, regions[region < COMPUTE ? region : COMPUTE], region);
-        const int mpi = region == SEND || region == RECV;
+        const int mpi = region >= SEND && region <= ALLREDUCE;
         OTF2_GlobalDefWriter_WriteRegion(out, region, own, own, none, mpi ? OTF2_REGION_ROLE_POINT2POINT : OTF2_REGION_ROLE_FUNCTION,
                                          mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_USER, 0, none, 0, 0);
+    }
+    if (is("mixed")) {
+        OTF2_GlobalDefWriter_WriteMetricMember(out, 0, name(out, "residual", 0), none, OTF2_METRIC_TYPE_USER, OTF2_METRIC_ABSOLUTE_POINT,
+                                               OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, none);
+        OTF2_GlobalDefWriter_WriteMetricClass(out, 0, 1, &(OTF2_MetricMemberRef){0}, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
     }
     OTF2_GlobalDefWriter_WriteSystemTreeNode(out, 0, node, node, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     uint64_t *everyone = calloc(ranks, sizeof *everyone);
@@ -97,7 +110,7 @@ int main(int argc, char **argv)
     if (argc != 5) return 2;
     shape = argv[2], ranks = atoi(argv[3]);
     const uint64_t most_repeats = is("skewed") ? 36 * ranks : 1, period = is("deep") ? 200000 : is("skewed") ? 400000 : 10000;
-    const uint64_t in_a_step = ranks * (is("deep") ? 2 * DEPTH + 6 : 8) + 2 * (most_repeats - 1);
+    const uint64_t in_a_step = ranks * (is("deep") ? 2 * DEPTH + 6 : is("mixed") ? 10 : 8) + 2 * (most_repeats - 1);
     const uint64_t steps = strtoull(argv[4], NULL, 10) / in_a_step;
 
     /* libotf2 clears a whole chunk for each location, so with many ranks the chunks are small. */

@@ -29,6 +29,7 @@ pub enum Shape {
     Deep,
     Skewed,
     Gaps,
+    Mixed,
 }
 
 pub struct Bench {

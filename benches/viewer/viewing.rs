@@ -5,15 +5,13 @@ use std::time::{Duration, Instant};
 use egui::{Event, Key, Modifiers, RawInput, Rect, pos2};
 use fastrand::Rng;
 use traceanalyzer::model::{Nanos, TimeSpan};
-use traceanalyzer::query::{
-    Bands, Breakdown, By, Occupancy, PeakEvents, Peaks, Request, Scope, TrafficProfile,
-};
+use traceanalyzer::query::{Bands, Breakdown, By, Request, Scope, TrafficProfile};
 use traceanalyzer::ui::{App, Desktop, install_theme};
 
 use crate::figures::Times;
 use crate::traces::{Bench, TraceFiles};
 
-fn warm<T>(steps: &[T], mut take: impl FnMut(&T)) -> Times {
+pub fn warm<T>(steps: &[T], mut take: impl FnMut(&T)) -> Times {
     steps.iter().for_each(&mut take);
     let mut times = Times::default();
     for step in steps {
@@ -25,7 +23,7 @@ fn warm<T>(steps: &[T], mut take: impl FnMut(&T)) -> Times {
 }
 
 /// Asks about windows of every length, from the whole run to a millionth of it.
-fn for_any_window<R: Request>(trace: &TraceFiles, request: impl Fn(TimeSpan) -> R) -> Times {
+pub fn for_any_window<R: Request>(trace: &TraceFiles, request: impl Fn(TimeSpan) -> R) -> Times {
     let (trace, mut random) = (trace.open(), Rng::with_seed(1));
     let run = trace.catalog().span;
     let window = |_| {
@@ -58,30 +56,6 @@ pub fn all_ranks(trace: &TraceFiles) -> Times {
     let scope = Scope::plain(trace.catalog());
     let request = Bands { scope, window, columns: 960, groups: 0..ranks, groups_per_band: ranks / 256 };
     warm(&[(); 21], |()| drop(trace.ask(&request).unwrap()))
-}
-
-/// The quantitative timeline, with the columns that it has at 16,384 ranks.
-pub fn quantitative(trace: &TraceFiles) -> Times {
-    let scope = Scope::plain(trace.open().catalog());
-    for_any_window(trace, |window| Occupancy {
-        scope: scope.clone(),
-        window,
-        columns: 256,
-        named: 10,
-        apart: Vec::new(),
-        exact: false,
-    })
-}
-
-pub fn qualitative(trace: &TraceFiles) -> Times {
-    let (scope, attribute) = (Scope::plain(trace.open().catalog()), Default::default());
-    for_any_window(trace, |window| Peaks {
-        scope: scope.clone(),
-        window,
-        columns: 1920,
-        events: PeakEvents::Calls,
-        attribute,
-    })
 }
 
 /// The whole window without a display, with rows 1920 points wide.

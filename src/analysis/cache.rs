@@ -131,12 +131,8 @@ impl Cache {
         let (shard, stored) = match trace.index.attachment(NAME) {
             Some(kept) => kept,
             None => {
-                // In the common pool it would keep every other request waiting.
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
                 let run = Run::new(trace, &roles);
-                pool.map_err(io::Error::other)?.install(|| {
-                    trace.index.attach(NAME, |shard, scratch| build(&run, shard, scratch, progress))
-                })?
+                trace.index.attach(NAME, |shard, scratch| build(&run, shard, scratch, progress))?
             }
         };
         Ok(slot.insert(Arc::new(Analysis { shard, roles, stored })).clone())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::{Analysed, analysed};
 use super::causes::{self, Cause};
-use super::efficiency::{self, Efficiency};
+use super::efficiency::{Efficiency, MainTimes};
 use super::finder::Run;
 use super::findings::{self, Finding, Wording};
 use super::hang::{self, Hang};
@@ -66,7 +66,8 @@ impl Request for Diagnose {
             wait_profile::totals(run, tables, window)
                 .iter()
                 .for_each(|row| waits[row.kind as usize] += row.time);
-            let total = efficiency::recorded_time(run, window);
+            let [times, whole_run] = [window, catalog.span].map(|span| MainTimes::within(trace, span));
+            let total = times.recorded();
 
             let wording = Wording { run, skipped: &self.skipped };
             let (hang, of_hang) = hang::explain(run, &whole.suspects, &wording).unzip();
@@ -84,14 +85,14 @@ impl Request for Diagnose {
             sites.sort_unstable();
             sites.dedup();
             let lines = sites.into_iter().filter_map(|site| Some((site, wording.location(site)?))).collect();
-            let efficiency = efficiency::of(run, window, ideal.predicted);
-            let limits = limits(run, window, hang.as_ref());
+            let efficiency = times.efficiency(&whole_run, ideal.predicted);
+            let limits = limits(run, times.have_gaps() || whole_run.have_gaps(), hang.as_ref());
             Ok(Diagnosis { total, waits, efficiency, ideal, causes, hang, findings, limits, lines })
         })
     }
 }
 
-fn limits(run: &Run, window: TimeSpan, hang: Option<&Hang>) -> Vec<String> {
+fn limits(run: &Run, has_gaps: bool, hang: Option<&Hang>) -> Vec<String> {
     let (catalog, counts) = (run.trace.catalog(), run.trace.index.contents.message_counts);
     let has = |kind| catalog.problems.iter().any(|problem| problem.kind == kind);
     let limits = [
@@ -101,9 +102,7 @@ fn limits(run: &Run, window: TimeSpan, hang: Option<&Hang>) -> Vec<String> {
              the true cause may not be listed; messages and collectives were not checked.",
         ),
         (
-            efficiency::has_gaps(run, window)
-                || efficiency::has_gaps(run, catalog.span)
-                || counts.one_ended > 0,
+            has_gaps || counts.one_ended > 0,
             "Some ranks or times were not recorded. Waits of and for them are not counted, so the true cause may not be \
              listed. Efficiencies cover only ranks with MPI calls, and need a window in which those were all recorded.",
         ),

@@ -14,7 +14,7 @@ use super::{PathId, Paths};
 use crate::model::{Nanos, Time, TimeSpan};
 
 /// Calls that span this many rows are listed, so that finding a call's ends never scans further.
-pub(super) const LONG_CALL_ROWS: u64 = if cfg!(test) { 16 } else { 1024 };
+pub const LONG_CALL_ROWS: u64 = if cfg!(test) { 16 } else { 1024 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {

@@ -39,6 +39,10 @@ pub struct OperationList<'a> {
 }
 
 impl<'a> OperationList<'a> {
+    pub fn count(self) -> u64 {
+        self.operations.rows()
+    }
+
     pub fn operation(self, number: u64) -> CollectiveOperation<'a> {
         let [start, length, first, count] = self.operations.cursor().row(number);
         let span = TimeSpan::new(Time(start as i64), Time((start + length) as i64));

@@ -134,6 +134,10 @@ pub struct MessageFields {
 pub struct MessageList<'a>(Table<'a, MESSAGE_COLUMNS>);
 
 impl<'a> MessageList<'a> {
+    pub fn count(self) -> u64 {
+        self.0.rows()
+    }
+
     pub fn cursor(self) -> MessageCursor<'a> {
         MessageCursor(self.0.cursor())
     }

@@ -20,8 +20,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares, MpiTimes, PathClasses};
-pub use calls::{PathTotals, ThreadCalls};
-pub use calls::{Step, StepCursor};
+pub use calls::{LONG_CALL_ROWS, PathTotals, Step, StepCursor, ThreadCalls};
 pub use collectives::CollectiveOperation;
 pub use collectives::{AllCollectives, CollectiveTotals, OperationList};
 pub use columns::{ColumnSink, Columns, Fidelity};

@@ -242,17 +242,28 @@ impl<const K: usize, const KEYS: usize> Merge<'_, K, KEYS> {
     }
 
     fn switch(&mut self) {
-        if let Some(mut source) = self.current.take() {
+        let has_more = self.current.as_mut().is_some_and(|source| {
             source.at = self.end;
-            self.waiting.extend(source.refill().then_some(source));
+            source.refill()
+        });
+        match &mut self.current {
+            Some(source) if has_more => {
+                if let Some(mut first) = self.waiting.peek_mut().filter(|first| **first > *source) {
+                    std::mem::swap(&mut *first, source);
+                }
+            }
+            current => *current = self.waiting.pop(),
         }
-        self.current = self.waiting.pop();
         if let Some(source) = &self.current {
             let rows = &source.batch[source.at..];
             let is_next =
                 |row: &[u64; K]| self.waiting.peek().is_none_or(|other| row[..KEYS] <= *other.key());
-            let count =
-                if rows.last().is_some_and(is_next) { rows.len() } else { rows.partition_point(is_next) };
+            // Runs tend either to take turns or not to overlap.
+            let count = match rows {
+                [_, second, ..] if !is_next(second) => 1,
+                [.., last] if is_next(last) => rows.len(),
+                _ => rows.partition_point(is_next),
+            };
             (self.at, self.end) = (source.at, source.at + count);
         }
     }

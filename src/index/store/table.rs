@@ -230,7 +230,8 @@ impl<const K: usize> Cursor<'_, K> {
             return rows.end;
         }
         let later_blocks = rows.start / BLOCK_ROWS + 1..rows.end.div_ceil(BLOCK_ROWS);
-        let beyond = first_where(later_blocks, |block| self.table.directory_entry(block).0 >= key);
+        let is_beyond = |block| self.table.directory_entry(block).0 >= key;
+        let beyond = first_where(around(self.block, later_blocks, is_beyond), is_beyond);
         self.search(rows.start.max((beyond - 1) * BLOCK_ROWS)..rows.end.min(beyond * BLOCK_ROWS), 0, key)
     }
 
@@ -287,6 +288,22 @@ fn append_rows<const N: usize>(
     }
 }
 
+/// Narrows a search to a few places beside `last`, if its outcome lies there. A reader tends to stay where it was.
+fn around(last: u64, range: Range<u64>, holds: impl Fn(u64) -> bool) -> Range<u64> {
+    const NEAR: u64 = 2;
+    if !(range.start - 1..=range.end).contains(&last) {
+        return range;
+    }
+    let (low, high) = (last.saturating_sub(NEAR).max(range.start), (last + NEAR).min(range.end));
+    if high < range.end && !holds(high) {
+        high + 1..range.end
+    } else if low > range.start && holds(low - 1) {
+        range.start..low - 1
+    } else {
+        low..high
+    }
+}
+
 fn first_where(Range { mut start, mut end }: Range<u64>, mut holds: impl FnMut(u64) -> bool) -> u64 {
     while start < end {
         let middle = start + (end - start) / 2;
@@ -304,7 +321,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for bits in 0..=64 {
             let shard = ShardWriter::new(tempfile::tempfile().unwrap());
-            let count = random.usize(0..400);
+            let count = random.usize(0..1200);
             let mut value = || random.u64(..).unbounded_shr(64 - bits);
             let mut rows: Vec<[u64; 3]> = (0..count).map(|_| [value(), 7, !value()]).collect();
             rows.sort();
@@ -320,8 +337,10 @@ mod tests {
             let mut picked = Vec::new();
             table.for_each_batch_of([2, 0], 0..count as u64, |batch| picked.extend_from_slice(batch));
             assert_eq!(picked, rows.iter().map(|row| [row[2], row[0]]).collect::<Vec<_>>());
+            let mut used = table.cursor();
             for key in (0..50).map(|_| value()).chain(rows.iter().map(|row| row[0])) {
-                assert_eq!(table.seek(key), rows.partition_point(|row| row[0] < key) as u64);
+                let first = rows.partition_point(|row| row[0] < key) as u64;
+                assert_eq!([table.seek(key), used.seek(0..count as u64, key)], [first; 2]);
             }
         }
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{PIECE_ROWS, Slots, pieces};
+use super::Slots;
+use super::digests::{Cut, Digests, length};
 use crate::index::SampleList;
 use crate::model::{Cancelled, CounterId, Progress, Sample, ThreadId, Time, TimeSpan};
 use crate::query::{Numbers, ProcessGroupId, Request, Scope, Trace};
@@ -69,8 +70,11 @@ impl CurvePoint {
     }
 }
 
-/// One thread's samples, with the rows that lie in the window.
-type Source<'a> = (SampleList<'a>, Range<u64>);
+/// The digest of a leaf: its samples as one point, and how many are in none.
+pub(super) struct Merged(Option<CurvePoint>, u64);
+
+/// A thread's samples, with the rows that lie in the window.
+type Source<'a> = (ThreadId, SampleList<'a>, Range<u64>);
 
 /// What a curve is made from.
 struct Plan<'a> {
@@ -82,7 +86,7 @@ struct Plan<'a> {
 
 impl Plan<'_> {
     fn samples(&self) -> u64 {
-        self.sources.iter().map(|(_, rows)| rows.end - rows.start).sum()
+        self.sources.iter().map(|(.., rows)| length(rows)).sum()
     }
 }
 
@@ -102,7 +106,8 @@ impl Request for CounterCurves {
             });
         }
         progress.begin("Reading counters", 0.0..1.0, plans.iter().map(Plan::samples).sum());
-        plans.into_par_iter().map(|plan| self.curve(plan, progress)).collect()
+        let digests = trace.digests.curves.for_question(self.rate);
+        plans.into_par_iter().map(|plan| self.curve(plan, &digests, progress)).collect()
     }
 }
 
@@ -116,7 +121,7 @@ impl CounterCurves {
         let source = |&thread: &ThreadId| {
             let list = trace.index.samples_of(thread, counter);
             let rows = list.rows_in(self.window);
-            (!list.rows.is_empty()).then_some((list, rows))
+            (!list.rows.is_empty()).then_some((thread, list, rows))
         };
         let plans = self.scope.processes.groups.par_iter().enumerate().map(|(position, group)| Plan {
             counter,
@@ -127,19 +132,34 @@ impl CounterCurves {
         plans.filter(|plan| !plan.sources.is_empty()).collect()
     }
 
-    fn curve(&self, plan: Plan, progress: &Progress) -> Result<Curve, Cancelled> {
+    fn curve(&self, plan: Plan, digests: &Digests<Merged>, progress: &Progress) -> Result<Curve, Cancelled> {
         /// A fixed number, so that the means are rounded alike on any machine.
         const PARTS: usize = 32;
         let slots = Slots::covering(self.window, self.columns);
-        let tasks: Vec<_> = (plan.sources.iter())
-            .flat_map(|(list, rows)| pieces(rows.clone(), PIECE_ROWS).map(move |rows| (list, rows)))
-            .collect();
+        let tasks = plan.sources.iter().flat_map(|(thread, list, rows)| {
+            let pieces = Cut::new(4).pieces([thread.0, plan.counter.0], list.rows.clone(), rows.clone());
+            pieces.map(move |piece| (list, piece))
+        });
+        let tasks: Vec<_> = tasks.collect();
         let parts = tasks.par_chunks(tasks.len().div_ceil(PARTS).max(1)).map(|tasks| {
             let (mut points, mut left_out) = (vec![None; slots.count], 0);
-            for (list, rows) in tasks {
-                left_out += self
-                    .read(&plan, list, rows.clone(), |point| point.join(&mut points[slots.of(point.first)]));
-                progress.advance(rows.end - rows.start)?;
+            let mut place = |point: CurvePoint| point.join(&mut points[slots.of(point.first)]);
+            for (list, piece) in tasks {
+                let Some(merged) = digests.of(piece, |rows| self.merge(&plan, list, rows)) else {
+                    left_out += self.read(&plan, list, piece.wanted.clone(), &mut place);
+                    progress.advance(length(&piece.wanted))?;
+                    continue;
+                };
+                for (&Merged(point, in_none), rows, is_whole) in piece.leaves(&merged) {
+                    left_out += if is_whole && point.is_none_or(|it| slots.of(it.first) == slots.of(it.last))
+                    {
+                        point.into_iter().for_each(&mut place);
+                        in_none
+                    } else {
+                        self.read(&plan, list, rows, &mut place)
+                    };
+                }
+                progress.advance(length(&piece.wanted))?;
             }
             Ok((points, left_out))
         });
@@ -154,7 +174,7 @@ impl CounterCurves {
         }
 
         let (mut before, mut after) = (None, None);
-        for (list, rows) in &plan.sources {
+        for (_, list, rows) in &plan.sources {
             if rows.start > list.rows.start {
                 self.read(&plan, list, rows.start - 1..rows.start, |point| point.join(&mut before));
             }
@@ -163,7 +183,7 @@ impl CounterCurves {
             }
         }
         // A line from one thread's sample to another's would only zigzag, so a point has as many as there are threads.
-        let threads = plan.sources.iter().filter(|(_, rows)| !rows.is_empty()).count() as u64;
+        let threads = plan.sources.iter().filter(|(.., rows)| !rows.is_empty()).count() as u64;
         let (mut rounds, mut round) = (Vec::new(), None);
         for point in points.into_iter().flatten() {
             point.join(&mut round);
@@ -171,6 +191,12 @@ impl CounterCurves {
         }
         let points = rounds.into_iter().chain(round).collect();
         Ok(Curve { counter: plan.counter, groups: plan.groups, points, before, after, left_out })
+    }
+
+    fn merge(&self, plan: &Plan, list: &SampleList, rows: Range<u64>) -> Merged {
+        let mut all = None;
+        let left_out = self.read(plan, list, rows, |point| point.join(&mut all));
+        Merged(all, left_out)
     }
 
     /// Hands `take` a point for each of `rows`. Returns how many it left out. A thread's first sample has no rate.

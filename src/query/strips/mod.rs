@@ -1,25 +1,28 @@
 //! What the quantitative, qualitative and counter timelines show.
 
+mod contest;
 mod curves;
+mod digests;
 mod headcount;
 mod occupancy;
 mod peak_scans;
 mod peaks;
 
-use std::ops::Range;
+use std::sync::Arc;
 
 pub use self::curves::{CounterCurves, Curve, CurvePoint};
 pub use self::headcount::{Headcount, Presence};
 pub use self::occupancy::{Layer, LayerOf, Occupancy, OccupancyPicture};
 pub use self::peaks::{Peak, PeakAttribute, PeakEvent, PeakEvents, Peaks, Top};
+use super::Scope;
 use crate::index::Grid;
 use crate::model::{Time, TimeSpan};
 
-/// A scan hands out rows in pieces of this many, so that one long thread still keeps all cores busy.
-const PIECE_ROWS: u64 = if cfg!(test) { 50 } else { 1 << 18 };
-
-fn pieces(rows: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>> {
-    rows.clone().step_by(length as usize).map(move |first| first..rows.end.min(first + length))
+#[derive(Default)]
+pub(super) struct KeptDigests {
+    peaks: digests::Recent<(Arc<Scope>, PeakEvents, PeakAttribute), contest::Best>,
+    /// By whether they are of rates.
+    curves: digests::Recent<bool, curves::Merged>,
 }
 
 /// Columns of 2ⁿ ns, which hold still in a pan, with those at the ends cut to the window.
@@ -32,6 +35,8 @@ struct Slots {
 }
 
 impl Slots {
+    const WHOLE: Self = Self { window: TimeSpan::ALL, level: 62, first: 0, count: 1 };
+
     fn covering(window: TimeSpan, most: u32) -> Self {
         let grid = Grid::covering(window, most);
         let (window, level) = (window.clip(TimeSpan::ALL), grid.width().0.trailing_zeros());
@@ -44,8 +49,16 @@ impl Slots {
         ((time.0 >> self.level) - self.first) as usize
     }
 
+    #[inline]
+    fn start_of(self, slot: usize) -> Time {
+        Time((self.first + slot as i64) << self.level).max(self.window.start)
+    }
+
+    fn last_time(self) -> Time {
+        Time(self.window.end.0 - 1)
+    }
+
     fn span(self, slot: usize) -> TimeSpan {
-        let [start, end] = [0, 1].map(|next| Time((self.first + slot as i64 + next) << self.level));
-        TimeSpan::new(start, end).clip(self.window)
+        TimeSpan::new(self.start_of(slot), self.start_of(slot + 1).min(self.window.end))
     }
 }
