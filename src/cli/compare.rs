@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::json;
@@ -115,7 +114,8 @@ struct Report {
 pub fn run(Arguments { a, b, fail_above, narrowing, form }: Arguments) -> anyhow::Result<ExitCode> {
     let window = narrowing.window();
     let traces = [open_run("A", &a, &narrowing)?, open_run("B", &b, &narrowing)?];
-    let scopes = scopes(&traces, &narrowing);
+    let scopes = Scope::of_both(traces.each_ref().map(|it| &**it.catalog()), &narrowing.choices());
+    let scopes = scopes.unwrap_or_else(|error| wrong_usage(error));
     let figures = |side: usize| -> anyhow::Result<_> {
         let (trace, scope) = (&traces[side], || scopes[side].clone());
         let flat = Breakdown { window, scope: scope(), by: By::Function, counts_processes: false };
@@ -138,9 +138,7 @@ pub fn run(Arguments { a, b, fail_above, narrowing, form }: Arguments) -> anyhow
     };
 
     if fail_above.is_some() && window.end < traces[1].catalog().span.end {
-        eprintln!(
-            "traceanalyzer: warning: --to cuts B's run time short, so --fail-above may miss a slowdown"
-        );
+        tell!("warning: --to cuts B's run time short, so --fail-above may miss a slowdown");
     }
     let printed = match form {
         Form { json: true, .. } => print_json(&report),
@@ -149,7 +147,7 @@ pub fn run(Arguments { a, b, fail_above, narrowing, form }: Arguments) -> anyhow
     };
     // The verdict stands even if nobody reads the report to its end.
     if let Some(limit) = fail_above.filter(|_| report.too_slow == Some(true)) {
-        eprintln!("traceanalyzer: {}", report.verdict(limit));
+        tell!("{}", report.verdict(limit));
         return Ok(ExitCode::from(TOO_SLOW));
     }
     printed?;
@@ -159,20 +157,10 @@ pub fn run(Arguments { a, b, fail_above, narrowing, form }: Arguments) -> anyhow
 fn open_run(run: &str, path: &Path, narrowing: &Narrowing) -> anyhow::Result<Trace> {
     let trace = open(path)?;
     for problem in &trace.catalog().problems {
-        eprintln!("traceanalyzer: warning: in {run}: {}", printable(&problem.message));
+        tell!("warning: in {run}: {}", printable(&problem.message));
     }
     narrowing.check_window(trace.catalog())?;
     Ok(trace)
-}
-
-/// The filter may name what only one of the runs has.
-fn scopes(traces: &[Trace; 2], narrowing: &Narrowing) -> [Arc<Scope>; 2] {
-    let strict = |trace: &Trace| Scope::new(trace.catalog(), narrowing.choices());
-    if let (Err(error), Err(_)) = (strict(&traces[0]), strict(&traces[1])) {
-        wrong_usage(error);
-    }
-    let lenient = |trace: &Trace| Scope::borrowed(trace.catalog(), narrowing.choices());
-    traces.each_ref().map(|trace| lenient(trace).unwrap_or_else(|error| wrong_usage(error)))
 }
 
 fn function_changes(runs: [Run; 2]) -> Vec<FunctionChange> {

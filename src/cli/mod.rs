@@ -1,5 +1,13 @@
 //! The command line: each command asks, then prints.
 
+/// Like `eprintln!` after the program's name, but without a panic if nobody reads any more.
+macro_rules! tell {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), "traceanalyzer: {}", format_args!($($text)*));
+    }};
+}
+
 mod compare;
 mod convert;
 mod diagnose;
@@ -113,5 +121,5 @@ pub fn main() -> ExitCode {
 
 fn report(error: &anyhow::Error) {
     let text = format!("{error:#}");
-    eprintln!("traceanalyzer: {}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
+    tell!("{}", text.lines().map(printable).collect::<Vec<_>>().join("\n"));
 }

@@ -64,7 +64,7 @@ pub fn ask<R: Request>(trace: &Trace, request: &R) -> anyhow::Result<R::Answer> 
 
 pub fn warn_of_problems(trace: &Trace) {
     for problem in &trace.catalog().problems {
-        eprintln!("traceanalyzer: warning: {}", crate::model::printable(&problem.message));
+        tell!("warning: {}", crate::model::printable(&problem.message));
     }
 }
 

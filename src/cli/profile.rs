@@ -259,7 +259,7 @@ fn sites(Opened { trace, window, scope }: Opened, form: Form) -> anyhow::Result<
     // Some calls never have a site, such as the collector's own; that needs no remedy while others do have one.
     let any_site = rows.iter().any(|row| !row.frames.is_empty());
     for reason in reasons.into_iter().filter(|&reason| !(any_site && *reason == NoSource::NotRecorded)) {
-        eprintln!("traceanalyzer: warning: {} {}", printable(&reason.to_string()), reason.remedy());
+        tell!("warning: {} {}", printable(&reason.to_string()), reason.remedy());
     }
 
     if form.is_data() {

@@ -47,16 +47,16 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
             Some(reason) => format!("The collector said: {reason}."),
             None => launch::why_nothing(&arguments.command, status),
         };
-        eprintln!("traceanalyzer: nothing was recorded. {}", printable(&reason));
+        tell!("nothing was recorded. {}", printable(&reason));
     }
     for trace in &outcome.singles {
         if let Err(error) = write::join_parts(trace) {
-            eprintln!("traceanalyzer: warning: the trace stays in parts: {}", printable(&error.to_string()));
+            tell!("warning: the trace stays in parts: {}", printable(&error.to_string()));
         }
     }
     for trace in &outcome.checked {
         if let Err(error) = super::print_checks::print(trace) {
-            eprintln!("traceanalyzer: the run was not checked: {}", printable(&error.to_string()));
+            tell!("the run was not checked: {}", printable(&error.to_string()));
         }
     }
     outcome.traces.iter().for_each(|trace| prepare(trace));
@@ -90,14 +90,12 @@ fn prepare(trace: &Path) {
     let quoted = shlex::try_quote(&trace.to_string_lossy()).unwrap_or_default().into_owned();
     let quoted = printable(&quoted);
     if size_with_parts(trace) > QUICK_TO_INDEX.0 {
-        eprintln!(
-            "traceanalyzer: to index the trace and keep its source lines, run: traceanalyzer index {quoted}"
-        );
+        tell!("to index the trace and keep its source lines, run: traceanalyzer index {quoted}");
         return;
     }
     match super::open::open(trace) {
-        Ok(_) => eprintln!("traceanalyzer: to see the trace, run: traceanalyzer {quoted}"),
-        Err(error) => eprintln!("traceanalyzer: warning: {}", printable(&error.to_string())),
+        Ok(_) => tell!("to see the trace, run: traceanalyzer {quoted}"),
+        Err(error) => tell!("warning: {}", printable(&error.to_string())),
     }
 }
 

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde_json::{Map, Value};
 
 use super::narrowing::{Narrowing, wrong_usage};
-use super::open::{TraceArgument, open};
+use super::open::{TraceArgument, open, warn_of_problems};
 use crate::query::{Choices, Comparison, ProcessLevel, Scope};
 use crate::ui::{ChartKind, Drawing, Format, RenderError, render};
 
@@ -83,6 +83,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         wrong_usage("--compare is for profiles; draw a timeline of each trace instead");
     }
     let (window, trace) = (arguments.narrowing.window(), arguments.trace.open()?);
+    warn_of_problems(&trace);
     arguments.narrowing.check_window(trace.catalog())?;
     let mut choices = Choices { tag: arguments.tag, ..arguments.narrowing.choices() };
     choices.processes.level = match arguments.rows {

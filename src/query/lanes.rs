@@ -102,10 +102,8 @@ impl<'a> LaneCutter<'a> {
         let painted = |function: FunctionId, start: Option<Time>| {
             let shown =
                 if self.grouped { scope.functions.of(function) } else { ShownFunction::One(function) };
-            let tagged = function != FunctionId::NOT_RECORDED
-                && tag.is_some_and(|tag| {
-                    tag.call_verdict(Some(function), Some(view.rank), start) == Some(true)
-                });
+            let tagged =
+                tag.is_some_and(|tag| tag.call_verdict(Some(function), Some(view.rank), start) == Some(true));
             (Paint { class: scope.functions.class(shown, definitions), shown }, tagged)
         };
         let of_path = |path| {

@@ -207,18 +207,18 @@ impl SummaryOf {
     /// The operations that begin in the window, and of which the filter keeps any member.
     fn collectives(&self, trace: &Trace, progress: &Progress) -> Result<u64, Cancelled> {
         let (filter, all) = (&self.scope.filter, trace.index.collectives());
-        if self.window == TimeSpan::ALL && filter.collective_verdict(None, None) == Some(true) {
-            return Ok(all.count());
+        let lists: Vec<_> = all.within(self.window).collect();
+        let operations = lists.iter().map(|(_, numbers)| numbers.end - numbers.start).sum();
+        if let Some(keeps_all) = filter.collective_verdict(None, None) {
+            return Ok(if keeps_all { operations } else { 0 });
         }
-        let near: Vec<_> = all.near(self.window).collect();
-        progress.begin("Counting collectives", 0.0..1.0, near.iter().map(|(_, it)| it.end - it.start).sum());
+        progress.begin("Counting collectives", 0.0..1.0, operations);
         let mut count = 0;
         for operation in
-            near.into_iter().flat_map(|(list, numbers)| numbers.map(move |it| list.operation(it)))
+            lists.into_iter().flat_map(|(list, numbers)| numbers.map(move |it| list.operation(it)))
         {
             progress.advance(1)?;
-            let is_kept = || operation.all_members().any(|member| filter.keeps_participation(&member));
-            count += u64::from(self.window.contains(operation.span.start) && is_kept());
+            count += u64::from(operation.all_members().any(|member| filter.keeps_participation(&member)));
         }
         Ok(count)
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Catalog;
+use super::strips::KeptDigests;
 use crate::index::Index;
 pub use crate::index::{Alone, OpenError, Team};
 use crate::model::{Cancelled, Progress};
@@ -16,7 +17,7 @@ use crate::source::Sources;
 pub struct DamagedIndex;
 
 /// A question about a trace. Ask it with [`Trace::ask`], never on the thread that paints.
-pub trait Request: Clone + PartialEq + Send + 'static {
+pub trait Request: Clone + PartialEq + Send + Sync + 'static {
     type Answer: Send + 'static;
 
     /// One that has to scan begins a stage of `progress`, and stops when that is cancelled.
@@ -25,7 +26,7 @@ pub trait Request: Clone + PartialEq + Send + 'static {
 }
 
 /// A request that is always quick.
-pub trait Lookup: Clone + PartialEq + Send + 'static {
+pub trait Lookup: Clone + PartialEq + Send + Sync + 'static {
     type Answer: Send + 'static;
 
     #[doc(hidden)]
@@ -44,6 +45,7 @@ pub struct Trace {
     pub(crate) index: Index,
     pub(super) catalog: Arc<Catalog>,
     sources: Sources,
+    pub(super) digests: KeptDigests,
     pub(crate) analysis: crate::analysis::Cache,
 }
 
@@ -71,7 +73,7 @@ impl Trace {
     fn new(reader: &dyn Reader, index: Index) -> Self {
         let catalog = Arc::new(Catalog::of(reader.path(), &index.contents));
         let sources = Sources::new(reader.path(), catalog.definitions.clone(), reader.kept_sources());
-        Self { index, catalog, sources, analysis: Default::default() }
+        Self { index, catalog, sources, digests: Default::default(), analysis: Default::default() }
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {

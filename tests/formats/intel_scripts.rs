@@ -247,3 +247,20 @@ fn the_ideal_trace_is_as_long_as_predicted_and_has_the_same_calls_and_messages()
     scratch.traceanalyzer(&["--cli", "--ideal", "-o", "intel.stf", "run.stf"]).succeeded();
     assert_eq!(scratch.json(&["summary", "intel.stf"])["messages"], 2);
 }
+
+#[test]
+fn a_report_replaces_only_an_earlier_report() {
+    let scratch = with_example();
+    let sample = fs::read(project_file("sample-traces/poisson_sendrecv.stf")).unwrap();
+    for (name, content) in [("cut.stf", &sample[..30]), ("run.prot", b"VT_PCTRACE 5\n")] {
+        scratch.write(name, content);
+        let refused = scratch.traceanalyzer(&["--cli", "--functionprofile", "-o", name, "run.stf"]);
+        assert!(refused.stderr.contains("no earlier report"), "{}", refused.stderr);
+        assert_eq!(fs::read(scratch.join(name)).unwrap(), content);
+    }
+    scratch.write("run.stf.csv", "old\n");
+    cli(&scratch, &["-w", "-o", "run.stf.csv"]);
+    assert_eq!(fs::read(scratch.join("run.stf.csv")).unwrap(), b"old\n");
+    cli(&scratch, &["--functionprofile", "-o", "run.stf.csv"]);
+    assert!(fs::read(scratch.join("run.stf.csv")).unwrap().starts_with(b"\"All_Processes\""));
+}

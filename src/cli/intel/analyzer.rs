@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -130,38 +130,54 @@ pub fn run(command_line: &[OsString]) -> anyhow::Result<()> {
     if window.is_empty() {
         wrong_usage("the interval must end after it starts");
     }
+    let to_file = arguments.dump.take().filter(|path| path != Path::new("-"));
+    if arguments.ideal && to_file.is_none() {
+        wrong_usage("a trace cannot go to standard output; name a file");
+    }
     let trace = std::mem::take(&mut arguments.trace).open()?;
     warn_of_problems(&trace);
-    if let Some(file) = arguments.dump.as_ref().filter(|_| arguments.ideal) {
+    if let Some(file) = to_file.as_ref().filter(|_| arguments.ideal) {
         let progress = &Progress::default();
         return with_bar(progress, || write_ideal(&trace, file, progress));
     }
     let scope = Scope::new(trace.catalog(), arguments.choices(trace.catalog()));
     let report = Report { trace: &trace, window, scope: scope.unwrap_or_else(|error| wrong_usage(error)) };
 
-    let mut lines = Vec::new();
+    let mut profiles = Vec::new();
     if arguments.functionprofile {
-        lines.extend(report.functions(&arguments.tgroup, &arguments.funcformat)?);
+        profiles.push(report.functions(&arguments.tgroup, &arguments.funcformat)?);
     }
     if arguments.messageprofile {
         let by = [arguments.messagefirst, arguments.messagesecond];
-        lines.extend(report.traffic(Traffic::Messages, by, &arguments.messageformat)?);
+        profiles.push(report.traffic(Traffic::Messages, by, &arguments.messageformat)?);
     }
     if arguments.collopprofile {
         let by = [arguments.collopfirst, arguments.collopsecond];
-        lines.extend(report.traffic(Traffic::Collectives, by, &arguments.collopformat)?);
+        profiles.push(report.traffic(Traffic::Collectives, by, &arguments.collopformat)?);
     }
-    let out: Box<dyn Write> = match arguments.dump.filter(|path| path != Path::new("-")) {
+    let out: Box<dyn Write> = match to_file.filter(|_| !profiles.is_empty()) {
         Some(path) => Box::new(create(&path)?),
         None => Box::new(io::stdout().lock()),
     };
-    Ok(write_csv(out, b';', &[""; 0], lines.into_iter())?)
+    Ok(write_csv(out, b';', &[""; 0], profiles.into_iter().flatten())?)
 }
 
-/// Scripts expect their last report to be replaced, but a slip must not cost a trace.
+/// Scripts expect their last report to be replaced, but a slip must not cost a trace, even one that does not open.
 fn create(path: &Path) -> anyhow::Result<File> {
-    let is_trace = path.is_file() && crate::read::open(path).is_ok();
-    ensure!(!is_trace, "{} belongs to a trace; name another file to write", path.display());
+    const TEXT_OF_TRACES: [&str; 4] = ["prot", "prv", "pcf", "row"];
+    let is_text = || {
+        let mut start = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(4096).read_to_end(&mut start));
+        read.is_ok() && start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+    };
+    let has_their_ending =
+        path.extension().is_some_and(|it| TEXT_OF_TRACES.iter().any(|ending| it == *ending));
+    let may_go = !path.is_file() || is_text() && !has_their_ending && crate::read::open(path).is_err();
+    ensure!(
+        may_go,
+        "{} is no earlier report, and may belong to a trace; name another file to write",
+        path.display()
+    );
     File::create(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -208,9 +224,12 @@ fn process_name(name: &str) -> String {
         .map_or(name.to_owned(), |rest| format!("Process {}", rest.replace("→ Rank ", "→ Process ")))
 }
 
+/// A line takes far more memory than its figures, so each is made as it is written.
+type Lines<'a> = Box<dyn Iterator<Item = Vec<Value>> + 'a>;
+
 impl Report<'_> {
     /// The whole group's lines, then those of each member; each by falling self time.
-    fn functions(&self, whole_name: &str, letters: &str) -> anyhow::Result<Vec<Vec<Value>>> {
+    fn functions<'a>(&'a self, whole_name: &'a str, letters: &'a str) -> anyhow::Result<Lines<'a>> {
         let (scope, definitions) = (&self.scope, &self.trace.catalog().definitions);
         let rows = |by| {
             let request =
@@ -232,24 +251,24 @@ impl Report<'_> {
         let mut named: Vec<_> = named.collect();
         named.sort_by(|a, b| (a.0, b.2.self_time, &a.1).cmp(&(b.0, a.2.self_time, &b.1)));
         let all_members = scope.processes.groups.iter().map(|group| group.ranks.len()).sum();
-        let lines = named.iter().map(|(group, function, totals)| {
+        let lines = named.into_iter().map(move |(group, function, totals)| {
             let group = group.map(|group| &scope.processes[group]);
             let name = group.map_or(whole_name.to_owned(), |group| process_name(&group.name));
             let members = group.map_or(all_members, |group| group.ranks.len());
             letters
                 .chars()
-                .map(|letter| letters::of_function(letter, (&name, members), function, totals))
+                .map(|letter| letters::of_function(letter, (&name, members), &function, &totals))
                 .collect()
         });
-        Ok(lines.collect())
+        Ok(Box::new(lines))
     }
 
-    fn traffic(
+    fn traffic<'a>(
         &self,
         traffic: Traffic,
         by: [TrafficGrouping; 2],
-        letters: &str,
-    ) -> anyhow::Result<Vec<Vec<Value>>> {
+        letters: &'a str,
+    ) -> anyhow::Result<Lines<'a>> {
         // Under the major groups, every operation would be called MPI.
         let choices = Choices { functions: Default::default(), ..self.scope.choices.clone() };
         let (catalog, scope) = (self.trace.catalog(), Scope::new(self.trace.catalog(), choices)?);
@@ -263,10 +282,12 @@ impl Report<'_> {
             _ => process_name(&headings.name(key)).into(),
         };
         let matrix = ask(self.trace, &request)?;
-        let lines = matrix.keyed().map(|(keys, figures)| {
+        let lines =
+            matrix.keyed().map(|(keys, figures)| (keys, figures.clone())).collect::<Vec<_>>().into_iter();
+        let lines = lines.map(move |(keys, figures)| {
             let labels = [0, 1].map(|axis| label(&request.axes[axis].headings, keys[axis]));
-            letters.chars().map(|letter| letters::of_traffic(letter, &labels, figures)).collect()
+            letters.chars().map(|letter| letters::of_traffic(letter, &labels, &figures)).collect()
         });
-        Ok(lines.collect())
+        Ok(Box::new(lines))
     }
 }

@@ -13,7 +13,7 @@ pub use self::message::*;
 pub use self::pixel::*;
 use super::links::flight;
 use super::{Call, Scope, Trace};
-use crate::model::{Cancelled, FunctionId, Message, Moment, Participation, Progress, Rank, TimeSpan};
+use crate::model::{Cancelled, Message, Moment, Participation, Progress, Rank, TimeSpan};
 
 /// Of more messages or collectives than this, only the first are listed. All are counted.
 const MOST_LISTED: usize = if cfg!(test) { 20 } else { 1000 };
@@ -23,9 +23,7 @@ fn is_call_shown(trace: &Trace, scope: &Scope, call: Call) -> bool {
     // To the filter, all user code between calls is one call that starts with its thread.
     let root = trace.catalog.threads[call.thread.index()].filter(|_| call.depth.is_none());
     let start = root.map_or(call.span.start, |extent| extent.span.start);
-    call.function != FunctionId::NOT_RECORDED
-        && scope.processes.of_thread(call.thread).is_some()
-        && scope.filter.keeps_call(call.function, rank, start)
+    scope.processes.of_thread(call.thread).is_some() && scope.filter.shows_call(call.function, rank, start)
 }
 
 fn is_message_shown(trace: &Trace, scope: &Scope, message: &Message) -> bool {

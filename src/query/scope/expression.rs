@@ -329,8 +329,9 @@ impl<'a> Parser<'a> {
     fn number(&mut self, unit: Unit) -> Result<u64, ExpressionError> {
         let (word, place) = self.word("a number")?;
         // Without a unit, times are Intel's ticks.
-        let timed =
-            || word.parse::<Nanos>().ok().filter(|_| unit == Unit::Time && word.ends_with(['s', 'S']));
+        let timed = || {
+            word.parse::<Nanos>().ok().filter(|_| unit == Unit::Time && word.ends_with(char::is_alphabetic))
+        };
         word.parse().ok().or_else(|| Some(timed()?.0 as u64)).ok_or_else(|| match unit {
             Unit::None => {
                 self.error(place, "expected a whole number; a name that starts with a digit needs quotes")

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::expression::{ExpressionError, Numbers, quoted};
 pub use self::frames::SkippedFrames;
 pub use self::functions::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunction, ShownFunctions};
-use self::predicates::{Names, UnknownNames};
+use self::predicates::Names;
 pub use self::processes::{
     OwnProcessGroup, ProcessGroup, ProcessGroupId, ProcessGrouping, ProcessGroups, ProcessLevel,
 };
@@ -68,17 +68,33 @@ impl Scope {
     }
 
     pub fn new(catalog: &Catalog, choices: Choices) -> Result<Arc<Self>, ScopeError> {
-        Self::apply(catalog, choices, UnknownNames::AreErrors)
+        Self::apply(catalog, choices, 0)
     }
 
     /// For choices that were made for another trace. A name that this one lacks matches nothing.
     pub fn borrowed(catalog: &Catalog, choices: Choices) -> Result<Arc<Self>, ScopeError> {
-        Self::apply(catalog, choices, UnknownNames::MatchNothing)
+        Self::apply(catalog, choices, usize::MAX)
     }
 
-    fn apply(catalog: &Catalog, choices: Choices, unknown: UnknownNames) -> Result<Arc<Self>, ScopeError> {
+    /// For two runs under one filter, which may name whatever either of them has.
+    pub fn of_both(catalogs: [&Catalog; 2], choices: &Choices) -> Result<[Arc<Self>; 2], ScopeError> {
+        let mut strict_from = 0;
+        while let [Err(ScopeError::Filter(a)), Err(ScopeError::Filter(b))] =
+            catalogs.map(|catalog| Self::apply(catalog, choices.clone(), strict_from))
+        {
+            let later = a.place.start.max(b.place.start);
+            if a.place == b.place || later <= strict_from {
+                return Err(ScopeError::Filter(a));
+            }
+            strict_from = later;
+        }
+        let [a, b] = catalogs.map(|catalog| Self::borrowed(catalog, choices.clone()));
+        Ok([a?, b?])
+    }
+
+    fn apply(catalog: &Catalog, choices: Choices, strict_from: usize) -> Result<Arc<Self>, ScopeError> {
         let functions = ShownFunctions::new(&catalog.definitions, &choices.functions);
-        let names = Names { catalog, functions: &functions, processes: &choices.processes, unknown };
+        let names = Names { catalog, functions: &functions, processes: &choices.processes, strict_from };
         let filter = Sieve::for_filter(&choices.filter, &names).map_err(ScopeError::Filter)?;
         let tag = Sieve::for_tag(&choices.tag, &names).map_err(ScopeError::Tag)?;
         let tag = Sieve::for_tag(&choices.highlight, &names).map_err(ScopeError::Tag)?.or(tag);

@@ -62,18 +62,13 @@ pub(super) enum CollectiveTest {
     Traffic(TrafficTest),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum UnknownNames {
-    AreErrors,
-    MatchNothing,
-}
-
 /// Everything that a name can stand for.
 pub(super) struct Names<'a> {
     pub catalog: &'a Catalog,
     pub functions: &'a ShownFunctions,
     pub processes: &'a ProcessGrouping,
-    pub unknown: UnknownNames,
+    /// Before this byte of the expression, a name that the trace lacks matches nothing; from there on it is an error.
+    pub strict_from: usize,
 }
 
 type Parsed<T> = Result<T, ExpressionError>;
@@ -234,7 +229,7 @@ impl Names<'_> {
                     (0..count).filter(|&number| numbers.hold(number as u64)).collect()
                 }
             };
-            if meant.is_empty() && self.unknown == UnknownNames::AreErrors {
+            if meant.is_empty() && item.place.start >= self.strict_from {
                 let advice = match &item.value {
                     Value::Name(name) => nearest(name, known),
                     Value::Numbers(_) => format!("; their numbers are below {count}"),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::expression::{ExpressionError, Join, Numbers, Parser, Rule};
-use super::predicates::{CallTest, CollectiveTest, MessageTest, Names, Ranks, TrafficTest};
+use super::predicates::{CallTest, Chosen, CollectiveTest, MessageTest, Names, Ranks, TrafficTest};
 use crate::model::{
     CommunicatorId, Direction, FunctionId, Message, MessageEnd, Moment, Participation, Rank, Time, TimeClass,
 };
@@ -18,6 +18,8 @@ pub struct Sieve {
     messages: Rule<MessageTest>,
     collectives: Rule<CollectiveTest>,
     is_filter: bool,
+    /// By function, whether it stands for time that was not recorded.
+    gaps: Chosen,
 }
 
 impl Sieve {
@@ -62,7 +64,20 @@ impl Sieve {
             messages: all_of(messages, is_filter),
             collectives: all_of(collectives, is_filter),
             is_filter,
+            gaps: names
+                .catalog
+                .definitions
+                .functions
+                .iter()
+                .map(|it| it.class == TimeClass::NotRecorded)
+                .collect(),
         })
+    }
+
+    /// Whether the call is kept, and is one rather than a gap in the recording.
+    #[inline]
+    pub fn shows_call(&self, function: FunctionId, rank: Rank, start: Time) -> bool {
+        !self.gaps[function.index()] && self.keeps_call(function, rank, start)
     }
 
     /// `User_Code` counts as a call that starts with its thread. Time that was not recorded passes every
@@ -79,7 +94,7 @@ impl Sieve {
         rank: Option<Rank>,
         start: Option<Time>,
     ) -> Option<bool> {
-        if function == Some(FunctionId::NOT_RECORDED) {
+        if function.is_some_and(|function| self.gaps[function.index()]) {
             return Some(self.is_filter);
         }
         self.calls.decide(&|test| match test {
