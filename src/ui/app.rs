@@ -13,7 +13,7 @@ use super::settings::{SettingsFile, ThemeChoice};
 use super::tab::Tab;
 use super::theme::{self, palette};
 use super::worker::{Job, Workers};
-use super::{menu, start, widgets};
+use super::{help, menu, start, widgets};
 use crate::source::SourceMapping;
 
 const SCALES: std::ops::RangeInclusive<u32> = 70..=300;
@@ -110,7 +110,7 @@ impl App {
             None => start::show(ui, &self.logo, &self.settings.get().recent, &mut actions),
         }
         start::drop_target(ui);
-        self.help = self.help && menu::help(ui);
+        self.help = self.help && help::show(ui);
         self.show_chooser(ui, &mut actions);
         self.ask_for_rival(ui);
 

@@ -1,24 +1,9 @@
-//! The menus and the help, both drawn from the command list.
+//! Menus and buttons, drawn from the command list.
 
 use egui::{AtomExt, Button, RichText, Ui, vec2};
 
 use super::command::{Action, Command, MENUS, Menu, Status};
 use super::theme::{self, palette};
-use super::widgets;
-
-const MOUSE: &[(&str, &str)] = &[
-    ("Select", "Click"),
-    ("Zoom to a call", "Double click"),
-    ("Zoom to a stretch", "Drag"),
-    ("Measure", "Alt+drag"),
-    ("Zoom at the pointer", "Wheel"),
-    ("Pan", "Right drag, Shift+wheel"),
-    ("Scroll ranks", "Wheel over names"),
-    ("Separate merged ranks", "Click a band"),
-    ("Skip a file or library", "Right click a frame"),
-    ("Explain a line's MPI time", "Hover over it"),
-    ("Unfold a rank", "Click its name"),
-];
 
 pub fn menus(ui: &mut Ui, status: impl Fn(Command) -> Status, actions: &mut Vec<Action>) {
     MENUS.iter().for_each(|menu| menu_button(ui, menu.title, menu, &status, actions));
@@ -67,61 +52,5 @@ pub fn command_button(ui: &mut Ui, text: &str, command: Command, status: Status,
     let hint = entry.label.to_owned() + &keys.unwrap_or_default();
     if ui.add_enabled(status.enabled, button).on_hover_text(hint).clicked() {
         actions.push(Action::Run(command));
-    }
-}
-
-/// Returns whether the help stays open.
-pub fn help(ui: &mut Ui) -> bool {
-    let dialog = widgets::dialog(ui, "help").show(ui.ctx(), |ui| {
-        ui.set_width((ui.ctx().content_rect().width() - 80.0).min(880.0));
-        let title = RichText::new("Keys and mouse").font(theme::bold(18.0));
-        let close = |ui: &mut Ui| widgets::close_button(ui, "Close help").clicked();
-        let (_, closed) = egui::Sides::new().show(ui, |ui| ui.label(title), close);
-        ui.spacing_mut().item_spacing = vec2(32.0, 4.0);
-        let height = ui.ctx().content_rect().height() - 160.0;
-        let area = egui::ScrollArea::vertical().max_height(height).min_scrolled_height(height);
-        area.content_margin(egui::Margin { right: 14, ..egui::Margin::ZERO }).show(ui, |ui| {
-            ui.columns_const(|[left, middle, right]| {
-                help_section(left, "Mouse", MOUSE.iter().map(|(what, how)| (*what, how.to_string())));
-                for menu in MENUS {
-                    match menu.title {
-                        "Help" => {}
-                        "File" | "Advanced" => help_for_menu(left, menu),
-                        "Navigate" => help_for_menu(middle, menu),
-                        _ => help_for_menu(right, menu),
-                    }
-                }
-            });
-        });
-        ui.add_space(12.0);
-        widgets::caption(ui, concat!("traceanalyzer ", env!("CARGO_PKG_VERSION")));
-        closed
-    });
-    !(dialog.inner || dialog.should_close())
-}
-
-fn help_for_menu(ui: &mut Ui, menu: &Menu) {
-    let context = ui.ctx().clone();
-    let keyed = menu.entries().filter(|entry| entry.shortcut.is_some());
-    help_section(
-        ui,
-        menu.title,
-        keyed.map(|entry| (entry.label.trim_end_matches('…'), entry.keys(&context))),
-    );
-}
-
-fn help_section<'a>(ui: &mut Ui, title: &str, lines: impl Iterator<Item = (&'a str, String)>) {
-    ui.add_space(12.0);
-    ui.label(RichText::new(title).font(theme::bold(13.0)));
-    for (what, how) in lines {
-        let how = RichText::new(how).small().color(palette(ui).accent);
-        ui.scope(|ui| {
-            ui.spacing_mut().item_spacing.x = 8.0;
-            egui::Sides::new().height(19.0).shrink_left().truncate().show(
-                ui,
-                |ui| ui.label(what),
-                |ui| ui.label(how),
-            );
-        });
     }
 }

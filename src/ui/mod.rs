@@ -2,6 +2,7 @@
 
 mod app;
 mod charts;
+mod chips;
 mod chooser;
 mod command;
 mod comparing;
@@ -11,6 +12,7 @@ mod dialogs;
 mod export;
 mod figures;
 mod focus;
+mod help;
 mod launch;
 mod menu;
 mod navigate;

@@ -1,10 +1,10 @@
 //! The step that the Summary's figures call for.
 
-use egui::{Frame, Label, Margin, RichText, Ui};
+use egui::Ui;
 
 use super::command::{Action, Command, ViewCommand};
 use super::figures::percent;
-use super::theme::{self, palette};
+
 use super::widgets;
 use crate::model::{Definitions, Nanos, printable};
 use crate::query::Summary;
@@ -40,7 +40,7 @@ pub fn show(ui: &mut Ui, summary: &Summary, definitions: &Definitions, actions: 
         let recorded =
             definitions.notes.iter().find(|(label, _)| label == "Command").map(|(_, text)| text.as_str());
         for (tool, command) in profiler_commands(recorded, summary.ranks, summary.nodes) {
-            copyable(ui, &command, &format!("Copy the {tool} command"));
+            widgets::copyable(ui, &command, &format!("Copy the {tool} command"));
         }
     }
 }
@@ -65,26 +65,6 @@ fn profiler_commands(recorded: Option<&str>, ranks: u32, nodes: u32) -> [(&'stat
         [own_file, format!("{vtune} --")].map(|tool| format!("mpirun -n {ranks} {tool} {line}"))
     };
     [("perf", perf), ("VTune", vtune)]
-}
-
-/// A command in a box, with a button that copies it.
-pub fn copyable(ui: &mut Ui, command: &str, name: &str) {
-    let frame = Frame::new().fill(palette(ui).inset).corner_radius(6);
-    frame.inner_margin(Margin { left: 10, right: 4, top: 4, bottom: 4 }).show(ui, |ui| {
-        let text = Label::new(RichText::new(command).font(theme::CODE)).selectable(true);
-        let button = |ui: &mut Ui| {
-            let id = ui.make_persistent_id(name);
-            let copied = ui.data(|data| data.get_temp(id)).unwrap_or(false);
-            let label =
-                RichText::new(if copied { "Copied" } else { "Copy" }).small().color(palette(ui).accent);
-            let response = ui.button(label).accessible_name(name);
-            if response.clicked() {
-                ui.ctx().copy_text(command.to_owned());
-            }
-            ui.data_mut(|data| data.insert_temp(id, response.clicked() || copied && response.hovered()));
-        };
-        egui::Sides::new().shrink_left().wrap().show(ui, |ui| ui.add(text), button);
-    });
 }
 
 #[cfg(test)]

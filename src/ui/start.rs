@@ -45,11 +45,7 @@ pub fn show(ui: &mut Ui, logo: &egui::TextureHandle, recent: &[PathBuf], actions
             widgets::card(right, |ui| {
                 ui.heading("Record your own");
                 ui.weak("Put this before the usual launch. No need to rebuild.");
-                super::next_step::copyable(
-                    ui,
-                    "traceanalyzer record -- mpirun -n 4 ./app",
-                    "Copy the command",
-                );
+                widgets::copyable(ui, "traceanalyzer record -- mpirun -n 4 ./app", "Copy the command");
             });
         });
     });

@@ -14,7 +14,7 @@ use super::settings::{Layout, Settings};
 use super::side::Side;
 use super::summary::SummaryPage;
 use super::theme::palette;
-use super::{toolbar, widgets};
+use super::{chips, toolbar, widgets};
 
 const SCOPE_BAR: f32 = 36.0;
 
@@ -215,7 +215,7 @@ impl View {
     }
 
     fn scope_bar(&mut self, ui: &mut Ui) {
-        let chips = toolbar::chips(&self.side.focus.scope.choices);
+        let chips = chips::of(&self.side.focus.scope.choices);
         if chips.is_empty() && self.comparing.is_none() {
             return;
         }
@@ -224,7 +224,7 @@ impl View {
                 ui.spacing_mut().item_spacing.x = 3.0;
                 self.comparing.iter_mut().for_each(|b| b.controls(ui));
                 let left = Flow::left_to_right(Align::Center);
-                ui.with_layout(left, |ui| toolbar::show_chips(ui, &chips, &mut self.side.focus));
+                ui.with_layout(left, |ui| chips::show(ui, &chips, &mut self.side.focus));
             });
         });
     }

@@ -158,3 +158,23 @@ pub fn dialog(ui: &Ui, name: &str) -> egui::Modal {
     egui::Modal::new(egui::Id::unique(name))
         .frame(Frame::window(ui.style()).inner_margin(20).shadow(ui.visuals().popup_shadow))
 }
+
+/// A command in a box, with a button that copies it.
+pub fn copyable(ui: &mut Ui, command: &str, name: &str) {
+    let frame = Frame::new().fill(palette(ui).inset).corner_radius(6);
+    frame.inner_margin(Margin { left: 10, right: 4, top: 4, bottom: 4 }).show(ui, |ui| {
+        let text = Label::new(RichText::new(command).font(theme::CODE)).selectable(true);
+        let button = |ui: &mut Ui| {
+            let id = ui.make_persistent_id(name);
+            let copied = ui.data(|data| data.get_temp(id)).unwrap_or(false);
+            let label =
+                RichText::new(if copied { "Copied" } else { "Copy" }).small().color(palette(ui).accent);
+            let response = ui.button(label).accessible_name(name);
+            if response.clicked() {
+                ui.ctx().copy_text(command.to_owned());
+            }
+            ui.data_mut(|data| data.insert_temp(id, response.clicked() || copied && response.hovered()));
+        };
+        egui::Sides::new().shrink_left().wrap().show(ui, |ui| ui.add(text), button);
+    });
+}

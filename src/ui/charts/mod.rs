@@ -1,5 +1,6 @@
 //! The charts that can be opened beside the event timeline.
 
+mod choice;
 mod frame;
 mod functions;
 mod matrix;

@@ -6,8 +6,8 @@ use egui::{Align2, Rangef, Rect, Role, Sense, StrokeKind, Ui, WidgetInfo, pos2, 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::choice::one_of;
 use super::matrix::counts::{Both, Counts, Question, Wanted};
-use super::matrix::one_of;
 use super::matrix::reading::{Reading, title};
 use super::matrix::scale::Scale;
 use super::{Chart, Versus};

@@ -4,7 +4,8 @@ use egui::Ui;
 
 use super::colour::coloured_name;
 use super::function_list::FunctionList;
-use super::{Outcome, OwnGroups, heading, modal};
+use super::own_groups::OwnGroups;
+use super::{Outcome, heading, modal};
 use crate::model::Count;
 use crate::query::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunctions};
 use crate::ui::focus::{Focus, toggle};

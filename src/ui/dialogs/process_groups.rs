@@ -2,7 +2,8 @@
 
 use egui::Ui;
 
-use super::{Outcome, OwnGroups, heading, modal};
+use super::own_groups::OwnGroups;
+use super::{Outcome, heading, modal};
 use crate::model::{CommunicatorId, Count, Definitions};
 use crate::query::{Numbers, OwnProcessGroup, ProcessGrouping, ProcessLevel};
 use crate::ui::focus::Focus;

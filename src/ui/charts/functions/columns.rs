@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Count, FunctionId, Nanos};
 use crate::query::{Comparison, ProfileRow, ShownFunction, Spread, Totals};
+use crate::ui::charts::choice::key_of;
 use crate::ui::figures::percent;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -203,7 +204,6 @@ impl TryFrom<String> for Columns {
 
 impl From<Columns> for String {
     fn from(Columns(columns): Columns) -> Self {
-        let name = |column| serde_json::json!(column).as_str().map(str::to_owned);
-        columns.into_iter().filter_map(name).collect::<Vec<_>>().join(",")
+        columns.into_iter().map(key_of).collect::<Vec<_>>().join(",")
     }
 }

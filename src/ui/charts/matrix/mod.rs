@@ -12,16 +12,17 @@ mod zoom;
 use std::sync::Arc;
 
 use egui::{Align, Align2, Rect, RichText, Role, Sense, Ui, WidgetInfo};
-use serde::de::Error;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::counts::{Counts, Question, Wanted};
 use self::layout::{Layout, most_lines};
 use self::pointer::Clicked;
-use self::reading::{Reading, key_of};
+use self::reading::Reading;
 use self::values::{Look, Values};
 use self::zoom::Zoom;
+use super::choice::{one_of, picker};
 use super::{Chart, Versus};
 use crate::query::{Attribute, Comparison, Scope, Traffic, TrafficGrouping};
 use crate::ui::focus::Focus;
@@ -55,28 +56,6 @@ pub struct MatrixChart {
     is_current: bool,
     raster: Raster,
     clicked: Clicked,
-}
-
-/// For options that are read: `choice` is a fair word, but may belong to another chart.
-pub(super) fn one_of<T: Copy + PartialEq + Serialize>(choice: T, known: &[T]) -> serde_json::Result<()> {
-    let names: Vec<_> = known.iter().map(key_of).collect();
-    let error =
-        || Error::custom(format!("this chart has no `{}`; it has {}", key_of(choice), names.join(", ")));
-    known.contains(&choice).then_some(()).ok_or_else(error)
-}
-
-pub(super) fn picker<T: Copy + PartialEq>(
-    ui: &mut Ui,
-    name: &str,
-    choice: &mut T,
-    known: &[T],
-    label: fn(T) -> &'static str,
-) {
-    let picker = egui::ComboBox::from_id_salt(name).width(0.0).height(520.0).selected_text(label(*choice));
-    let list = |ui: &mut Ui| known.iter().for_each(|&it| _ = ui.selectable_value(choice, it, label(it)));
-    let response = picker.show_ui(ui, list).response;
-    response.widget_info(|| WidgetInfo::labeled(Role::ComboBox, true, format!("{name}: {}", label(*choice))));
-    response.on_hover_text(name);
 }
 
 impl MatrixChart {

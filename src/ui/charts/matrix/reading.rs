@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::counts::Both;
 use crate::model::{ByteSize, Count, Nanos};
 use crate::query::{Attribute, AttributeUnit, Comparison, Traffic};
+use crate::ui::charts::choice::key_of;
 use crate::ui::theme;
 
 pub const NO_VALUE: &str = "–";
@@ -129,11 +130,6 @@ impl Reading {
         }
         facts(ui, "figures", lines);
     }
-}
-
-/// As options and tables spell it.
-pub fn key_of(choice: impl serde::Serialize) -> String {
-    serde_json::json!(choice).as_str().unwrap_or_default().into()
 }
 
 pub fn title(ui: &mut Ui, text: &str) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use egui::{Color32, ColorImage};
 
 use super::counts::{Both, Counts};
-use super::reading::{NO_VALUE, Reading, key_of};
+use super::reading::{NO_VALUE, Reading};
 use super::scale::Scale;
 use crate::query::{Comparison, LineSpread, TrafficFigures};
+use crate::ui::charts::choice::key_of;
 use crate::ui::theme::Palette;
 use crate::write::Table;
 

@@ -10,7 +10,7 @@ use super::plot::{self, Surround};
 use super::{curves, shortened, text_of};
 use crate::model::{Count, Counter, CounterId, Definitions, Nanos, TimeSpan, printable};
 use crate::query::{CounterCurves, Curve, CurvePoint, Numbers, ProcessLevel};
-use crate::ui::charts::matrix::picker;
+use crate::ui::charts::choice::picker;
 use crate::ui::charts::{Chart, Versus};
 use crate::ui::figures::Clock;
 use crate::ui::focus::Focus;

@@ -9,7 +9,7 @@ use super::legend::{Key, Mark};
 use super::plot::{self, Plot, Surround};
 use crate::model::{ByteSize, Nanos, Participation, TimeSpan};
 use crate::query::{Peak, PeakAttribute, PeakEvent, PeakEvents, Peaks, Top};
-use crate::ui::charts::matrix::picker;
+use crate::ui::charts::choice::picker;
 use crate::ui::charts::{Chart, Versus};
 use crate::ui::figures::Clock;
 use crate::ui::focus::Focus;
