@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Nanos, Time, TimeSpan, printable};
+use crate::model::{ByteSize, Message, Nanos, Time, TimeSpan, printable};
+use crate::query::ProcessLevel;
 
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.0005 { "< 0.1%".into() } else { format!("{:.1}%", share * 100.0) }
@@ -42,6 +43,11 @@ impl Clock {
         Self::new(span, Nanos(span.length().0 / 100))
     }
 
+    /// For points within a view, to about a pixel.
+    pub fn for_view(span: TimeSpan) -> Self {
+        Self::new(span, Nanos(span.length().0 / 1000))
+    }
+
     pub fn print(self, time: Time) -> String {
         let last_digit = 10_u64.pow(self.power - self.decimals);
         let rounded = (time.0.unsigned_abs() + last_digit / 2) / last_digit;
@@ -55,6 +61,30 @@ impl Clock {
 
 pub fn file_name(path: &Path) -> String {
     printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).into_owned()
+}
+
+/// What each process group is.
+pub fn group_noun(level: &ProcessLevel) -> &'static str {
+    match level {
+        ProcessLevel::Ranks | ProcessLevel::Communicator(_) => "rank",
+        ProcessLevel::Threads => "thread",
+        ProcessLevel::Nodes | ProcessLevel::Own => "group",
+    }
+}
+
+pub fn message_title(Message { envelope, .. }: &Message) -> String {
+    format!("Message from rank {} to rank {}", envelope.sender, envelope.receiver)
+}
+
+/// `8.00 kB · tag 3 · 12.0 µs`
+pub fn message_figures(message: &Message) -> String {
+    let fate = match (message.duration(), message.unmatched, message.send) {
+        (Some(duration), ..) => duration.to_string(),
+        (None, true, Some(_)) => "never received".into(),
+        (None, true, None) => "no send found".into(),
+        (None, false, _) => "other end not recorded".into(),
+    };
+    format!("{} · tag {} · {fate}", ByteSize(message.bytes), message.envelope.tag)
 }
 
 /// The end of a long C++ or Rust name, without its arguments: `Comm::exchange`.

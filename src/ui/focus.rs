@@ -13,7 +13,7 @@ use super::rank_span::RankSpan;
 use super::selection::Selection;
 use super::theme::Palette;
 use super::time_window::TimeWindow;
-use crate::model::{SiteId, printable};
+use crate::model::{FunctionId, SiteId, printable};
 use crate::query::{Choices, ProcessGroupId, Scope, ShownFunction};
 
 pub struct Focus {
@@ -48,6 +48,14 @@ impl Focus {
 
     pub fn colour(&self, shown: ShownFunction, palette: &Palette) -> Color32 {
         self.trace.shown_colour(&self.scope, shown, palette)
+    }
+
+    /// A function that stands for `shown` under any other grouping too.
+    pub fn member_of(&self, shown: ShownFunction) -> FunctionId {
+        match shown {
+            ShownFunction::One(function) => function,
+            ShownFunction::Group(group) => self.scope.functions.groups[group as usize].members[0],
+        }
     }
 
     /// Changes the scope. Expressions must be well formed: those that the user types are checked first.

@@ -67,6 +67,7 @@ impl OpenTrace {
 
     pub fn shown_name<'a>(&'a self, scope: &'a Scope, shown: ShownFunction) -> Cow<'a, str> {
         match shown {
+            ShownFunction::One(FunctionId::NOT_RECORDED) => "Not recorded".into(),
             ShownFunction::One(function) => self.name(function).into(),
             group => printable(scope.functions.name(group, &self.catalog.definitions)),
         }

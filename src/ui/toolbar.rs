@@ -11,7 +11,7 @@ use super::widgets;
 use crate::model::TimeSpan;
 
 pub fn window_text(span: TimeSpan) -> String {
-    let clock = Clock::new(span, Nanos(span.length().0 / 1000));
+    let clock = Clock::for_view(span);
     format!("{}, from {} to {}", span.length(), clock.print(span.start), clock.print(span.end))
 }
 

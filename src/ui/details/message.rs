@@ -6,12 +6,12 @@ use super::ends::EndView;
 use super::sheet::Sheet;
 use crate::model::{ByteSize, Count, Direction, Message, Moment, Nanos, Rank};
 use crate::query::{CallOfMoment, DetailsOfMessage, flight};
-use crate::ui::figures::Clock;
+use crate::ui::figures::{Clock, message_figures};
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 use crate::ui::selection::{Outline, Reveal, Selected};
 use crate::ui::theme::palette;
-use crate::ui::timeline::message_figures;
+
 use crate::ui::widgets;
 
 #[derive(Default)]

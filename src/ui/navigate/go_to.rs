@@ -35,7 +35,7 @@ impl GoToDialog {
 }
 
 fn extent(run: TimeSpan) -> String {
-    let clock = Clock::new(run, Nanos(run.length().0 / 1000));
+    let clock = Clock::for_view(run);
     format!("The run lasts from {} to {}.", clock.print(run.start), clock.print(run.end))
 }
 

@@ -2,7 +2,6 @@
 
 use egui::Ui;
 
-use crate::model::Nanos;
 use crate::ui::figures::Clock;
 use crate::ui::focus::Focus;
 use crate::ui::widgets;
@@ -19,7 +18,7 @@ pub fn show(ui: &mut Ui, focus: &mut Focus) -> bool {
     area.show_rows(ui, ROW, views.len(), |ui, rows| {
         for step in rows.map(|row| views.len() - 1 - row) {
             let (span, merged) = (views[step].span, views[step].merged.filter(|merged| !merged.is_all()));
-            let clock = Clock::new(span, Nanos(span.length().0 / 1000));
+            let clock = Clock::for_view(span);
             let mut title = format!("{} to {}", clock.print(span.start), clock.print(span.end));
             if span == focus.window.whole() {
                 title = "The whole run".into();

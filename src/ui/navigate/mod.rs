@@ -110,10 +110,7 @@ impl Navigator {
     }
 
     fn seek(&mut self, function: ShownFunction, goal: Goal, focus: &mut Focus) {
-        self.found = Some(match function {
-            ShownFunction::One(function) => function,
-            ShownFunction::Group(position) => focus.scope.functions.groups[position as usize].members[0],
-        });
+        self.found = Some(focus.member_of(function));
         match goal {
             Goal::Next => first(function, focus),
             Goal::Longest => longest(function, focus),

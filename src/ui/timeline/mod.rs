@@ -47,7 +47,7 @@ use self::problems::ProblemMarks;
 use self::rows::Rows;
 pub use self::scale::Scale;
 use self::target::{Spot, Target};
-pub use self::tooltip::message_figures;
+
 use super::focus::Focus;
 use super::open_trace::OpenTrace;
 use super::rank_span::RankSpan;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::model::{Rank, ThreadId, printable};
 use crate::query::{Catalog, Lane, ProcessGroup, ProcessLevel, Scope, TimelineRow};
+use crate::ui::figures::group_noun;
 
 #[derive(Clone)]
 pub struct RowList {
@@ -145,11 +146,7 @@ impl RowList {
 
     /// What each process group is.
     pub fn noun(&self) -> &'static str {
-        match self.scope.choices.processes.level {
-            ProcessLevel::Ranks | ProcessLevel::Communicator(_) => "rank",
-            ProcessLevel::Threads => "thread",
-            ProcessLevel::Nodes | ProcessLevel::Own => "group",
-        }
+        group_noun(&self.scope.choices.processes.level)
     }
 
     /// `Ranks 8–15`, or `node3 to node4`.

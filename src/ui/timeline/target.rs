@@ -5,7 +5,7 @@ use egui::Pos2;
 use super::Canvas;
 use super::picture::Picture;
 use crate::model::{Direction, FunctionId, Message, Nanos, Participation, ThreadId, TimeSpan};
-use crate::query::{AimedCall, CallOfMoment, Look, ShownFunction, TimelineRow, flight};
+use crate::query::{AimedCall, CallOfMoment, Look, MemberTotals, ShownFunction, TimelineRow, flight};
 use crate::ui::focus::Focus;
 use crate::ui::selection::{Reveal, Selected};
 
@@ -62,7 +62,7 @@ impl Spot {
 
 /// From the first entry to the last exit.
 pub fn span_of(members: &[Participation]) -> TimeSpan {
-    let spans = members.iter().map(|it| TimeSpan::new(it.operation.posted.time, it.operation.completed.time));
+    let spans = members.iter().map(|it| MemberTotals::of(it).span);
     spans.reduce(TimeSpan::hull).unwrap_or_default()
 }
 

@@ -4,9 +4,9 @@ use egui::{Label, RichText, Ui};
 
 use super::bands::Look;
 use super::target::{Spot, Target, span_of};
-use crate::model::{ByteSize, Count, FunctionId, Message, Participation, TimeSpan};
+use crate::model::{Count, Participation, TimeSpan};
 use crate::query::{Call, MpiShares, ShownFunction, TimelineRow};
-use crate::ui::figures::Clock;
+use crate::ui::figures::{Clock, message_figures, message_title};
 use crate::ui::focus::Focus;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
@@ -25,8 +25,7 @@ impl Description {
         Some(match target {
             Target::Calls(spot) if spot.aim.scope == focus.scope => Self::of_calls(spot, call, focus),
             Target::Message(message) => {
-                let (sender, receiver) = (message.envelope.sender, message.envelope.receiver);
-                let title = format!("Message from rank {sender} to rank {receiver}");
+                let title = message_title(message);
                 Self { function: None, title, figures: message_figures(message), remark: None }
             }
             Target::Collective(members) => Self::of_collective(members, focus),
@@ -48,8 +47,7 @@ impl Description {
             0 => Some(format!("{merged} merged here.")),
             _ => Some(format!("{merged} merged here, about {:.0}% MPI.", look.mpi_share() * 100.0)),
         };
-        let is_recorded = aim.function != ShownFunction::One(FunctionId::NOT_RECORDED);
-        let title = if is_recorded { focus.name(aim.function).into() } else { "Not recorded".into() };
+        let title = focus.name(aim.function).into();
         Self { function: Some(aim.function), title, figures, remark }
     }
 
@@ -111,15 +109,4 @@ pub fn band(ui: &mut Ui, title: &str, members: usize, cell: Option<(MpiShares, L
         Look::NoData => ui.label("No data"),
         Look::Mean(_) | Look::Blank => return,
     };
-}
-
-/// `8.00 kB · tag 3 · 12.0 µs`
-pub fn message_figures(message: &Message) -> String {
-    let fate = match (message.duration(), message.unmatched, message.send) {
-        (Some(duration), ..) => duration.to_string(),
-        (None, true, Some(_)) => "never received".into(),
-        (None, true, None) => "no send found".into(),
-        (None, false, _) => "other end not recorded".into(),
-    };
-    format!("{} · tag {} · {fate}", ByteSize(message.bytes), message.envelope.tag)
 }

@@ -62,11 +62,7 @@ impl ProfileTable {
 
 impl State {
     fn centre_on(&mut self, focus: &Focus, shown: ShownFunction) {
-        let function = match shown {
-            ShownFunction::One(function) => function,
-            ShownFunction::Group(group) => focus.scope.functions.groups[group as usize].members[0],
-        };
-        self.centre = Some(Centre(focus.trace.catalog.clone(), function));
+        self.centre = Some(Centre(focus.trace.catalog.clone(), focus.member_of(shown)));
         self.selected[Tab::CallGraph as usize].clear();
         if self.options.tab != Tab::CallGraph {
             self.options.go_to(Tab::CallGraph);

@@ -8,11 +8,11 @@ use super::axis::{Axis, Unit, in_full};
 use super::legend::{Key, Mark};
 use super::plot::{self, Surround};
 use super::{curves, shortened, text_of};
-use crate::model::{Count, Counter, CounterId, Definitions, Nanos, TimeSpan, printable};
-use crate::query::{CounterCurves, Curve, CurvePoint, Numbers, ProcessLevel};
+use crate::model::{Count, Counter, CounterId, Definitions, TimeSpan, printable};
+use crate::query::{CounterCurves, Curve, CurvePoint, Numbers};
 use crate::ui::charts::choice::picker;
 use crate::ui::charts::{Chart, Versus};
-use crate::ui::figures::Clock;
+use crate::ui::figures::{Clock, group_noun};
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 use crate::ui::theme::{self, palette};
@@ -229,11 +229,7 @@ fn unit(question: &CounterCurves, definitions: &Definitions) -> String {
 }
 
 fn owner(curve: &Curve, question: &CounterCurves) -> String {
-    let noun = match question.scope.choices.processes.level {
-        ProcessLevel::Ranks | ProcessLevel::Communicator(_) => "rank",
-        ProcessLevel::Threads => "thread",
-        ProcessLevel::Nodes | ProcessLevel::Own => "group",
-    };
+    let noun = group_noun(&question.scope.choices.processes.level);
     match curve.groups[..] {
         [only] => question.scope.processes[only].name.clone(),
         _ => format!("{} together", Count(curve.groups.len() as u64).of(noun)),
@@ -257,7 +253,7 @@ fn tooltip(
     });
     let figure = |value| format!("{} {unit}", in_full(value)).trim_end().to_owned();
     let when = if point.first == point.last {
-        format!("at {}", Clock::new(window, Nanos(window.length().0 / 1000)).print(point.first))
+        format!("at {}", Clock::for_view(window).print(point.first))
     } else {
         plot::from_to(TimeSpan::new(point.first, point.last))
     };

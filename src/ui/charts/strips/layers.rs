@@ -51,13 +51,6 @@ impl Band<'_> {
     }
 }
 
-pub fn name_of(function: ShownFunction, trace: &OpenTrace, scope: &Scope) -> String {
-    match function {
-        ShownFunction::One(FunctionId::NOT_RECORDED) => "Not recorded".into(),
-        _ => trace.shown_name(scope, function).into(),
-    }
-}
-
 impl Arrangement {
     pub fn toggle(&mut self, name: &str) {
         match self.hidden.iter().position(|hidden| hidden == name) {
@@ -94,7 +87,7 @@ impl Arrangement {
         let place_of = |class| CLASSES.iter().position(|(known, _)| *known == class).expect("all are listed");
         let band = |layer: &'a Layer| {
             let name = match layer.of {
-                LayerOf::Function(function) => name_of(function, trace, scope),
+                LayerOf::Function(function) => trace.shown_name(scope, function).into(),
                 LayerOf::Others(class) => format!("Other {}", CLASSES[place_of(class)].1),
             };
             Band { layer, is_hidden: self.hidden.contains(&name), name }

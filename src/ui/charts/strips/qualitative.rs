@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use super::axis::{Axis, Unit};
 use super::legend::{Key, Mark};
 use super::plot::{self, Plot, Surround};
-use crate::model::{ByteSize, Nanos, Participation, TimeSpan};
-use crate::query::{Peak, PeakAttribute, PeakEvent, PeakEvents, Peaks, Top};
+use crate::model::{ByteSize, Nanos};
+use crate::query::{MemberTotals, Peak, PeakAttribute, PeakEvent, PeakEvents, Peaks, Top};
 use crate::ui::charts::choice::picker;
 use crate::ui::charts::{Chart, Versus};
-use crate::ui::figures::Clock;
+use crate::ui::figures::{Clock, message_figures, message_title};
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 use crate::ui::selection::Selected;
 use crate::ui::theme::{self, palette};
-use crate::ui::timeline::{describe, message_figures};
+use crate::ui::timeline::describe;
 use crate::write::Table;
 
 const EVENTS: [PeakEvents; 3] = [PeakEvents::Calls, PeakEvents::Messages, PeakEvents::Collectives];
@@ -196,16 +196,12 @@ fn lines<'a>(peaks: &'a [Peak], plot: &Plot, axis: &Axis) -> Vec<Line<'a>> {
     peaks.iter().map(|peak| line(peak, &peak.top, false)).chain(tagged).collect()
 }
 
-fn span_of(member: &Participation) -> TimeSpan {
-    TimeSpan::new(member.operation.posted.time, member.operation.completed.time)
-}
-
 fn selection(event: PeakEvent) -> Selected {
     match event {
         PeakEvent::Call(call) => Selected::Call(call),
         PeakEvent::Message(message) => Selected::Message(message),
         PeakEvent::Collective(member) => {
-            Selected::Collective { id: member.collective, span: span_of(&member) }
+            Selected::Collective { id: member.collective, span: MemberTotals::of(&member).span }
         }
     }
 }
@@ -223,9 +219,7 @@ fn title(event: PeakEvent, focus: &Focus) -> String {
         PeakEvent::Call(call) => {
             format!("{} · {}", trace.name(call.function), trace.thread_name(call.thread))
         }
-        PeakEvent::Message(it) => {
-            format!("Message from rank {} to rank {}", it.envelope.sender, it.envelope.receiver)
-        }
+        PeakEvent::Message(it) => message_title(&it),
         PeakEvent::Collective(member) => {
             let communicator = trace.catalog.definitions.communicator_name(member.collective.communicator);
             format!("{} on {communicator} · Rank {}", trace.name(member.function), member.rank)
@@ -244,15 +238,17 @@ fn tooltip(ui: &mut Ui, line: &Line, greatest: &str, focus: &Focus) {
         PeakEvent::Call(call) => call.span.length().to_string(),
         PeakEvent::Message(it) => format!("{}{}", message_figures(&it), rate(it.bytes, it.duration())),
         PeakEvent::Collective(member) => {
-            let (bytes, length) =
-                (member.bytes_sent.saturating_add(member.bytes_received), span_of(&member).length());
+            let (bytes, length) = (
+                member.bytes_sent.saturating_add(member.bytes_received),
+                MemberTotals::of(&member).span.length(),
+            );
             format!("{} · {length}{}", ByteSize(bytes), rate(bytes, Some(length)))
         }
     };
     ui.add(egui::Label::new(RichText::new(title(event, focus)).font(theme::bold(13.0))).truncate());
     ui.label(figures);
     let window = focus.window.span();
-    let start = Clock::new(window, Nanos(window.length().0 / 1000)).print(time);
+    let start = Clock::for_view(window).print(time);
     ui.weak(match (line.is_multiple, line.is_tagged) {
         (false, _) => format!("Begins at {start}."),
         (true, false) => format!("Begins at {start}, the {greatest} of several here."),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::axis::{Axis, Unit};
-use super::layers::{self, Arrangement, Band, name_of};
+use super::layers::{self, Arrangement, Band};
 use super::plot::{self, Plot, Surround};
 use super::shortened;
 use crate::model::Nanos;
@@ -236,7 +236,7 @@ fn tooltip(
                 let find = |of| bands.iter().position(|band| band.layer.of == of);
                 let band = find(LayerOf::Function(total.function)).or_else(|| find(LayerOf::Others(class)));
                 widgets::swatch(ui, band.map_or(Color32::TRANSPARENT, |band| colours[band]));
-                let name = shortened(&short_name(&name_of(total.function, &focus.trace, scope)));
+                let name = shortened(&short_name(&focus.trace.shown_name(scope, total.function)));
                 let is_pointed =
                     band.zip(pointed).is_some_and(|(band, it)| bands[band].layer.of == it.layer.of);
                 let font = if is_pointed { theme::bold(13.0) } else { theme::BODY };
