@@ -10,7 +10,7 @@ use super::worker::{Job, Workers};
 /// Without a backend rfd answers as if cancelled, only sooner than anyone could click.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(700);
 
-pub const TRACE_EXTENSIONS: [&str; 1] = ["stf"];
+pub const TRACE_EXTENSIONS: [&str; 4] = ["stf", "otf2", "prv", "prv.gz"];
 
 #[derive(Clone, PartialEq)]
 pub enum Purpose {

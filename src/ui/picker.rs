@@ -210,9 +210,9 @@ fn list(folder: &Path, all: bool, traces: bool) -> io::Result<Vec<Entry>> {
         let (path, kind) = (found.path(), found.file_type()?);
         let is_file = !(kind.is_dir() || kind.is_symlink() && path.is_dir());
         let name = found.file_name().to_string_lossy().to_lowercase();
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let ends_in = |extension: &&str| name.strip_suffix(extension).is_some_and(|stem| stem.ends_with('.'));
         let wanted = if is_file {
-            !traces || TRACE_EXTENSIONS.contains(&extension)
+            !traces || TRACE_EXTENSIONS.iter().any(ends_in)
         } else {
             !name.ends_with("-stf.index")
         };
