@@ -7,7 +7,7 @@ use egui::Ui;
 
 use super::figures::time_left;
 use super::theme::palette;
-use super::widgets;
+
 use crate::model::Progress;
 
 /// A bar for anything quicker would only flicker.
@@ -19,9 +19,8 @@ pub struct Scans(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     running: Vec<(Instant, Weak<Progress>)>,
-    /// Resume begins a new round, in which what was cancelled is asked again.
-    round: u32,
-    is_cancelled: bool,
+    /// Whoever asked keeps its progress for as long as it has neither an answer nor a new question.
+    cancelled: Vec<Weak<Progress>>,
 }
 
 impl Scans {
@@ -32,16 +31,9 @@ impl Scans {
         progress
     }
 
-    pub fn round(&self) -> u32 {
-        self.0.lock().unwrap().round
-    }
-
-    pub fn show_cancelled(&self, ui: &mut Ui) {
-        let mut state = self.0.lock().unwrap();
-        if state.is_cancelled && widgets::banner(ui, "Cancelled, so some charts are empty.", "Resume") {
-            (state.is_cancelled, state.round) = (false, state.round + 1);
-            ui.ctx().request_repaint();
-        }
+    /// Whether the user cancelled it, and has not pressed Resume since.
+    pub fn holds_back(&self, progress: &Arc<Progress>) -> bool {
+        self.0.lock().unwrap().cancelled.iter().any(|known| known.as_ptr() == Arc::as_ptr(progress))
     }
 
     /// Comes after the charts, which may just have started something.
@@ -58,30 +50,42 @@ impl Scans {
         let scans = || running.iter().filter(|(_, progress)| is_scan(progress));
         let noticeable = scans().filter(|(elapsed, _)| *elapsed > NOTICEABLE);
         if let Some((elapsed, slowest)) = noticeable.min_by(|a, b| a.1.state().1.total_cmp(&b.1.state().1)) {
-            state.is_cancelled = progress_bar(ui, slowest, *elapsed);
-            if state.is_cancelled {
-                scans().for_each(|(_, progress)| progress.cancel());
+            if floating(ui, "scan", |ui| progress_bar(ui, slowest, *elapsed)) {
+                for (_, progress) in scans() {
+                    progress.cancel();
+                    state.cancelled.push(Arc::downgrade(progress));
+                }
             }
+            return;
+        }
+        state.cancelled.retain(|progress| progress.strong_count() > 0);
+        if !state.cancelled.is_empty() && floating(ui, "cancelled", offer_to_resume) {
+            state.cancelled.clear();
+            ui.ctx().request_repaint();
         }
     }
 }
 
-/// Returns whether Cancel was clicked. It floats, so that the charts, whose questions depend on their sizes, stay put.
+/// Over the charts, since a change of their sizes would be a new question, and so a new scan.
+fn floating(ui: &Ui, name: &str, content: impl FnOnce(&mut Ui) -> bool) -> bool {
+    let area = egui::Area::new(ui.make_persistent_id(name)).anchor(egui::Align2::CENTER_BOTTOM, [0.0, -24.0]);
+    let framed =
+        |ui: &mut Ui| egui::Frame::popup(ui.style()).show(ui, |ui| ui.horizontal(content).inner).inner;
+    area.show(ui.ctx(), framed).inner
+}
+
+/// Returns whether Cancel was clicked.
 fn progress_bar(ui: &mut Ui, progress: &Progress, elapsed: Duration) -> bool {
     let (stage, fraction) = progress.state();
-    let area =
-        egui::Area::new(ui.make_persistent_id("scan")).anchor(egui::Align2::CENTER_BOTTOM, [0.0, -24.0]);
-    let content = |ui: &mut Ui| {
-        ui.label(stage);
-        ui.add(
-            egui::ProgressBar::new(fraction)
-                .desired_width(160.0)
-                .desired_height(6.0)
-                .fill(palette(ui).accent),
-        );
-        ui.weak(time_left(elapsed, fraction));
-        ui.button("Cancel").clicked()
-    };
-    area.show(ui.ctx(), |ui| egui::Frame::popup(ui.style()).show(ui, |ui| ui.horizontal(content).inner).inner)
-        .inner
+    ui.label(stage);
+    ui.add(
+        egui::ProgressBar::new(fraction).desired_width(160.0).desired_height(6.0).fill(palette(ui).accent),
+    );
+    ui.weak(time_left(elapsed, fraction));
+    ui.button("Cancel").clicked()
+}
+
+fn offer_to_resume(ui: &mut Ui) -> bool {
+    ui.colored_label(palette(ui).warning, "Cancelled, so some charts are empty.");
+    ui.button("Resume").clicked()
 }

@@ -211,7 +211,6 @@ impl View {
         if fault.is_some_and(|fault| widgets::banner(ui, &fault, "Reload")) {
             actions.push(Action::Run(Command::Reload));
         }
-        self.trace().workers.scans.show_cancelled(ui);
     }
 
     fn scope_bar(&mut self, ui: &mut Ui) {

@@ -76,8 +76,8 @@ pub struct Latest<Q, A> {
     answered: Option<(Q, A)>,
     asked: Option<Q>,
     running: Option<Running<A>>,
-    /// The user cancelled the last job, in this round of [`Scans`].
-    cancelled_in: Option<u32>,
+    /// That of the last job, if the user cancelled it. [`Scans`] offers Resume while it is kept.
+    cancelled: Option<Arc<Progress>>,
 }
 
 struct Running<A> {
@@ -89,7 +89,7 @@ struct Running<A> {
 
 impl<Q, A> Default for Latest<Q, A> {
     fn default() -> Self {
-        Self { answered: None, asked: None, running: None, cancelled_in: None }
+        Self { answered: None, asked: None, running: None, cancelled: None }
     }
 }
 
@@ -116,7 +116,7 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
                     self.asked = None;
                 } else {
                     let was_cancelled = answer.is_none() && running.progress.advance(0).is_err();
-                    self.cancelled_in = was_cancelled.then(|| workers.scans.round());
+                    self.cancelled = was_cancelled.then(|| running.progress.clone());
                     self.answered = self.asked.clone().zip(answer);
                 }
                 self.running = None;
@@ -125,15 +125,19 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
                 running.progress.cancel();
             }
         }
-        let is_resumed = self.cancelled_in.is_some_and(|round| round != workers.scans.round());
+        let is_resumed = self.cancelled.as_ref().is_some_and(|progress| !workers.scans.holds_back(progress));
         if self.running.is_none() && (self.asked.as_ref() != Some(question) || is_resumed) {
-            (self.asked, self.cancelled_in) = (Some(question.clone()), None);
+            (self.asked, self.cancelled) = (Some(question.clone()), None);
             let (question, progress) = (question.clone(), workers.scans.add());
             let shared = progress.clone();
             let job = workers.start(move || work(&question, shared));
             self.running = Some(Running { job, progress, started: Instant::now(), is_outdated: false });
         }
         self
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.is_some()
     }
 
     /// The last answer with its question, which may be an earlier one.

@@ -53,6 +53,7 @@ impl Focus {
         match self.diagnosing.prepared.last() {
             Some((_, Err(error))) => widgets::warning(ui, &sentence(&error.to_string())),
             Some(_) => {}
+            None if self.diagnosing.prepared.is_cancelled() => _ = ui.weak("The analysis was cancelled."),
             None => _ = ui.weak("Analysing…"),
         }
         is_analysed
