@@ -4,6 +4,7 @@ mod app;
 mod charts;
 mod chips;
 mod chooser;
+mod clipboard;
 mod command;
 mod comparing;
 mod details;

@@ -11,7 +11,7 @@ use crate::ui::command::ViewCommand;
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 use crate::ui::source::WrapperHint;
-use crate::ui::{theme, widgets};
+use crate::ui::{clipboard, theme, widgets};
 
 /// Long enough to tell C++ names apart; the rest is in the tooltip.
 const LONGEST_TITLE: usize = 110;
@@ -33,7 +33,7 @@ impl<'a> Sheet<'a> {
     /// Returns whether the next sheet is to be copied.
     pub fn finish(self, ui: &Ui) -> bool {
         if let Some(text) = self.copy {
-            ui.copy_text(text);
+            clipboard::copy(ui, &text);
         }
         if self.is_copy_wanted {
             ui.ctx().request_repaint();

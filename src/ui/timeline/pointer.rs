@@ -7,6 +7,7 @@ use super::target::Target;
 use super::tooltip::Description;
 use crate::model::ThreadId;
 use crate::query::{AimedCall, Call, CallOfMoment};
+use crate::ui::clipboard;
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::Asked;
 
@@ -72,7 +73,7 @@ impl Pointer {
             if ui.button("Copy").clicked()
                 && let Some(description) = Description::of(target, call, focus)
             {
-                ui.copy_text(description.text());
+                clipboard::copy(ui, &description.text());
             }
         }
         if let Target::Calls(spot) = target

@@ -9,7 +9,7 @@ use crate::model::{Count, printable};
 use crate::query::{Comparison, CostlyCallOf, Subject};
 use crate::ui::focus::Focus;
 use crate::ui::selection::Reveal;
-use crate::ui::widgets;
+use crate::ui::{clipboard, widgets};
 
 impl State {
     pub(super) fn follow(
@@ -93,7 +93,7 @@ impl State {
                 self.folding_menu(ui);
             }
             if ui.button("Copy").clicked() {
-                ui.ctx().copy_text(describe(arrangement, &row).join("\n"));
+                clipboard::copy(ui, &describe(arrangement, &row).join("\n"));
             }
         });
         response.on_hover_ui_at_pointer(|ui| {
