@@ -17,6 +17,8 @@ pub struct Pointer {
     linked: Asked<CallOfMoment>,
     /// What the menu was opened on, and a thread of that row.
     menu: Option<(Target, Option<ThreadId>)>,
+    /// What was last clicked, and when.
+    clicked: Option<(Target, f64)>,
 }
 
 impl Pointer {
@@ -28,6 +30,7 @@ impl Pointer {
         thread: Option<ThreadId>,
         focus: &mut Focus,
     ) {
+        let now = response.ctx.input(|input| input.time);
         if response.secondary_clicked() {
             let family =
                 |thread| focus.scope.processes[focus.scope.processes.of_thread(thread)?].family.as_ref();
@@ -38,8 +41,12 @@ impl Pointer {
             response.context_menu(|ui| self.entries(ui, &target, thread, focus));
             self.menu = response.context_menu_opened().then_some((target, thread));
         } else if response.double_clicked() {
-            target.zoom(focus);
+            // The first click opened the details and so moved the rows; the second may be on something else.
+            let delay = response.ctx.options(|options| options.input_options.max_double_click_delay);
+            let first = self.clicked.take().filter(|(_, then)| now - then < delay);
+            first.map_or(target, |(first, _)| first).zoom(focus);
         } else if response.clicked() {
+            self.clicked = Some((target.clone(), now));
             target.select(focus);
         } else if let Some(description) = Description::of(&target, self.call_at(&target, focus), focus) {
             describe(response, |ui| description.show(ui, focus));

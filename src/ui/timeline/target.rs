@@ -103,19 +103,16 @@ impl Target {
         }
     }
 
-    /// For a double click. Its first click opened the details and so moved the rows; the second may be elsewhere.
+    /// Selects it too.
     pub fn zoom(self, focus: &mut Focus) {
-        let selected = match focus.selection.get() {
-            Some(Selected::Message(message)) => Some(flight(message)),
-            Some(Selected::Collective { span, .. }) => Some(*span),
-            _ => focus.selection.call().map(|call| call.span),
-        };
-        match (selected, self) {
-            (Some(span), _) => focus.window.frame(span),
-            (None, Self::Calls(spot)) if spot.is_recorded() => {
-                focus.selection.find(&focus.trace, spot.aim, Reveal::Zoom)
+        match &self {
+            Self::Calls(spot) if spot.is_recorded() => {
+                return focus.selection.find(&focus.trace, spot.aim.clone(), Reveal::Zoom);
             }
-            (None, other) => other.select(focus),
+            Self::Message(message) => focus.window.frame(flight(message)),
+            Self::Collective(members) => focus.window.frame(span_of(members)),
+            Self::Calls(_) | Self::Nothing => {}
         }
+        self.select(focus);
     }
 }
