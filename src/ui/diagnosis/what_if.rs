@@ -29,7 +29,7 @@ impl Default for WhatIfPage {
 }
 
 fn outcome(prediction: &Prediction) -> String {
-    let gain = 1.0 - prediction.predicted.share_of(prediction.real);
+    let gain = (prediction.real - prediction.predicted).share_of(prediction.real);
     format!(
         "{} instead of {}, {} {}",
         prediction.predicted,

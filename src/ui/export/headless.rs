@@ -50,8 +50,11 @@ pub fn render(
     theme::install(&context);
     context.set_theme(if drawing.dark { ThemePreference::Dark } else { ThemePreference::Light });
     let workers = Workers::new(&context);
+    // A window that lies beyond the end of the shorter run must not be moved into it.
+    let both = other.iter().fold(run.0.catalog().span, |span, (other, _)| span.hull(other.catalog().span));
     let focus_on = |(trace, scope)| {
         let mut focus = Focus { scope, ..Focus::new(OpenTrace::new(trace, workers.clone())) };
+        focus.window.set_whole(both);
         focus.window.go_to(drawing.window.clip(focus.window.whole()));
         focus
     };

@@ -4,8 +4,8 @@ use egui::{Align, Rect, RichText, Ui};
 
 use crate::model::{Count, TimeClass, printable};
 use crate::ui::export::Snapshot;
-use crate::ui::open_trace::OpenTrace;
-use crate::ui::theme::palette;
+use crate::ui::focus::Focus;
+use crate::ui::theme::{Shade, palette};
 use crate::ui::widgets;
 
 pub enum Drawn {
@@ -18,10 +18,10 @@ pub enum Drawn {
     },
 }
 
-pub fn show(ui: &mut Ui, area: Rect, trace: &OpenTrace, drawn: &Drawn) {
-    let legend = widgets::within(ui, area, Align::Min, |ui| legend(ui, trace, drawn));
+pub fn show(ui: &mut Ui, area: Rect, focus: &Focus, drawn: &Drawn) {
+    let legend = widgets::within(ui, area, Align::Min, |ui| legend(ui, focus, drawn));
     widgets::within(ui, area.with_min_x(legend.right().min(area.right())), Align::Max, |ui| {
-        let problems = &trace.catalog.problems;
+        let problems = &focus.trace.catalog.problems;
         if !problems.is_empty() {
             let text = RichText::new(format!("⚠ {}", Count(problems.len() as u64).of("problem")));
             ui.label(text.small().color(palette(ui).warning)).on_hover_ui(|ui| {
@@ -48,7 +48,7 @@ pub fn show(ui: &mut Ui, area: Rect, trace: &OpenTrace, drawn: &Drawn) {
     });
 }
 
-fn legend(ui: &mut Ui, trace: &OpenTrace, drawn: &Drawn) -> Rect {
+fn legend(ui: &mut Ui, focus: &Focus, drawn: &Drawn) -> Rect {
     let palette = palette(ui);
     ui.spacing_mut().item_spacing.x = 5.0;
     let mut entry = |colour, name: &str| {
@@ -64,8 +64,11 @@ fn legend(ui: &mut Ui, trace: &OpenTrace, drawn: &Drawn) -> Rect {
                 (TimeClass::OpenMp, "OpenMP"),
                 (TimeClass::Overhead, "Overhead"),
             ] {
-                if trace.has_functions_of(class) {
-                    entry(palette.class(class), name);
+                if focus.trace.has_functions_of(class) {
+                    entry(
+                        own_shade(focus, class).map_or(palette.class(class), |own| palette.shade(own)),
+                        name,
+                    );
                 }
             }
         }
@@ -79,4 +82,12 @@ fn legend(ui: &mut Ui, trace: &OpenTrace, drawn: &Drawn) -> Rect {
         }
     }
     ui.min_rect()
+}
+
+/// The colour that the user gave all of the class, by way of its groups.
+fn own_shade(focus: &Focus, class: TimeClass) -> Option<Shade> {
+    let groups = focus.scope.functions.groups.iter().filter(|group| group.class == class);
+    let mut colours = groups.map(|group| focus.trace.own_colours().get(&group.name));
+    let first = colours.next()??;
+    colours.all(|other| other == Some(first)).then_some(Shade::Own(*first))
 }

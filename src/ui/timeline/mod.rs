@@ -170,7 +170,7 @@ impl EventTimeline {
             paint_selecting(ui, plot.union(ruler), scale, selecting, bands.as_ref());
         }
         self.measure.show(ui, plot.union(ruler), scale, focus);
-        footer::show(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), &focus.trace, &drawn);
+        footer::show(ui, all.with_min_y(plot.bottom()).shrink2(vec2(12.0, 0.0)), focus, &drawn);
     }
 
     fn drag(

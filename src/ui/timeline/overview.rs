@@ -31,8 +31,11 @@ impl OverviewStrip {
         let (catalog, columns) = (&focus.trace.catalog, (area.width() as u32).min(BAND_COLUMNS));
         let (scope, all) = (focus.scope.clone(), focus.scope.processes.groups.len() as u32);
         let request = Bands { scope, window: catalog.span, columns, groups: 0..all, groups_per_band: all };
-        if let Some((_, picture)) = focus.trace.ask(&mut self.picture, &request).last() {
+        if let Some((asked, picture)) = focus.trace.ask(&mut self.picture, &request).last() {
             painter.add(shares(ui, area, scale, picture));
+            if asked.scope != request.scope {
+                painter.rect_filled(area, 0, palette.surface.gamma_multiply(0.4));
+            }
         }
         self.dots.take_if(|(room, _)| *room != scale.screen);
         let (_, columns) = self.dots.get_or_insert_with(|| {

@@ -147,12 +147,12 @@ impl MatrixChart {
         if response.clicked() {
             pointer::click(values, spot, focus);
         } else if response.secondary_clicked() {
-            self.clicked = Clicked::new(values, spot);
+            self.clicked = Clicked::new(values, spot, self.is_current);
         } else if !response.dragged() && !response.context_menu_opened() {
             pointer::hover(ui, &response, layout, values, spot);
         }
         response.context_menu(|ui| {
-            self.clicked.menu(ui, values, focus);
+            self.clicked.menu(ui, values, self.is_current, focus);
             if (0..2).any(|axis| values.counts.headings(axis).by.is_by_process()) {
                 ui.checkbox(&mut self.options.keep_empty, "Keep ranks without events");
             }

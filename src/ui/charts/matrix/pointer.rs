@@ -63,17 +63,17 @@ pub struct Clicked {
 }
 
 impl Clicked {
-    pub fn new(values: &Values, spot: Spot) -> Self {
+    pub fn new(values: &Values, spot: Spot, is_current: bool) -> Self {
         let reading = values.look.reading;
         let value = match spot {
             [Some(row), Some(column)] => values.cell([row, column]).and_then(|cell| cell.value),
             _ => (0..2).find_map(|axis| values.axes[axis][spot[axis]?].statistics[0]),
         };
         let lines = [0, 1].map(|axis| spot[axis].map(|line| values.counts.lines(axis)[line]));
-        Self { lines, value: value.map(|value| reading.print(Some(value))) }
+        Self { lines, value: value.filter(|_| is_current).map(|value| reading.print(Some(value))) }
     }
 
-    pub fn menu(&self, ui: &mut Ui, values: &Values, focus: &mut Focus) {
+    pub fn menu(&self, ui: &mut Ui, values: &Values, is_current: bool, focus: &mut Focus) {
         let (mut groups, mut functions, scope) = (Vec::new(), Vec::new(), focus.scope.clone());
         for (axis, line) in self.lines.iter().enumerate() {
             if let Some(line) = line.filter(|line| line.first == line.last) {
@@ -100,7 +100,7 @@ impl Clicked {
         {
             ui.ctx().copy_text(value.clone());
         }
-        if ui.button("Copy all cells").clicked() {
+        if ui.add_enabled(is_current, egui::Button::new("Copy all cells")).clicked() {
             ui.ctx().copy_text(values.table().to_text(b'\t'));
         }
     }
