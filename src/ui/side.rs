@@ -59,9 +59,15 @@ impl Side {
             ViewCommand::Navigate(how) => (self.navigator.can(how, &self.focus), false),
             ViewCommand::Messages => (rows, self.timeline.links.show_messages),
             ViewCommand::Collectives => (rows, self.timeline.links.show_collectives),
-            ViewCommand::Waits => (rows, self.timeline.overlays.show_waits),
+            ViewCommand::Waits => {
+                // A row of several ranks is not shaded.
+                let applies = self.focus.scope.processes.groups.iter().any(|group| group.ranks.len() == 1);
+                (rows && applies, self.timeline.overlays.show_waits)
+            }
             ViewCommand::CriticalPath => (true, self.timeline.overlays.show_path),
-            ViewCommand::UnfoldAll => (rows, self.timeline.rows.all_unfolded()),
+            ViewCommand::UnfoldAll => {
+                (rows && self.timeline.rows.can_unfold(), self.timeline.rows.all_unfolded())
+            }
             ViewCommand::AllRanks => {
                 let applies = self.timeline.can_merge();
                 (applies, applies && window.shows_all_ranks())

@@ -77,10 +77,22 @@ impl FunctionGroupsDialog {
             checked.is_ok()
         });
         if outcome == Outcome::Applied {
+            self.forget_deleted_groups(focus);
             focus.choose(|choices| choices.functions = self.grouping.clone());
             focus.trace.recolour(&self.colours, &focus.scope);
         }
         outcome
+    }
+
+    /// The bar above the timeline would go on naming them as grouped.
+    fn forget_deleted_groups(&mut self, focus: &Focus) {
+        let (FunctionGrouping { own, collapsed }, functions) =
+            (&mut self.grouping, &focus.trace.catalog.definitions.functions);
+        for OwnFunctionGroup { name, .. } in &focus.scope.choices.functions.own {
+            if own.iter().all(|it| it.name != *name) && functions.iter().all(|it| it.group != *name) {
+                collapsed.remove(name);
+            }
+        }
     }
 
     fn list_groups(&mut self, ui: &mut Ui, focus: &Focus) {

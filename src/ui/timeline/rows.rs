@@ -85,6 +85,10 @@ impl Rows {
         self.list.scope.processes.groups.iter().map(|group| group.threads[0])
     }
 
+    pub fn can_unfold(&self) -> bool {
+        (0..self.folded.len()).any(|row| self.folded.foldable(row).is_some())
+    }
+
     pub fn all_unfolded(&self) -> bool {
         self.first_threads().all(|thread| self.is_unfolded(thread))
     }

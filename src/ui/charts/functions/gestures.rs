@@ -7,6 +7,7 @@ use super::options::Tab;
 use super::sheet::{Arrangement, Row, Sheet};
 use crate::model::{Count, printable};
 use crate::query::{Comparison, CostlyCallOf, Subject};
+use crate::ui::figures::short_name;
 use crate::ui::focus::Focus;
 use crate::ui::selection::Reveal;
 use crate::ui::{clipboard, widgets};
@@ -39,7 +40,9 @@ impl State {
                 function,
                 group,
             };
-            focus.selection.find(&focus.trace, request, Reveal::Zoom);
+            let whose = group.map_or("The trace", |group| &focus.scope.processes[group].name);
+            let if_none = format!("{whose} has no call of {} to go to.", short_name(&focus.name(function)));
+            focus.selection.find_or_say(&focus.trace, request, Reveal::Zoom, if_none);
         };
 
         if response.clicked() || response.secondary_clicked() {
