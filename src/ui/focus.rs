@@ -99,7 +99,13 @@ impl Focus {
 
     /// The same for a node or an own group of ranks.
     pub fn process_menu(&mut self, ui: &mut Ui, group: ProcessGroupId) {
-        let Some(name) = self.scope.processes[group].family.clone() else { return };
+        if let Some(name) = self.scope.processes[group].family.clone() {
+            self.family_menu(ui, name);
+        }
+    }
+
+    /// By its name, which unlike its number outlasts a choice.
+    pub fn family_menu(&mut self, ui: &mut Ui, name: String) {
         if ui.button(regroup_label(!self.scope.choices.processes.ungrouped.contains(&name), &name)).clicked()
         {
             self.choose(|choices| toggle(&mut choices.processes.ungrouped, name));

@@ -9,6 +9,7 @@ use super::widgets;
 const MOUSE: &[(&str, &str)] = &[
     ("Select", "Click"),
     ("Zoom to a call", "Double click"),
+    ("Details, copy, regroup", "Right click"),
     ("Zoom to a stretch", "Drag"),
     ("Measure", "Alt+drag"),
     ("Zoom at the pointer", "Wheel"),

@@ -11,7 +11,7 @@ use super::calls::{self, NO_DATA, NOT_RECORDED};
 use super::inks::Fading;
 use super::picture::Placed;
 use crate::model::{Nanos, Time, TimeClass, TimeSpan};
-use crate::query::{BAND_COLUMNS, Bands, Catalog, MpiShares, ProcessGroup, ThreadExtent};
+use crate::query::{BAND_COLUMNS, Bands, Catalog, MpiShares, ProcessGroup, Scope, ThreadExtent};
 use crate::ui::open_trace::Waiting;
 use crate::ui::raster::Raster;
 use crate::ui::theme::Palette;
@@ -62,6 +62,14 @@ impl Look {
             Self::NotRecorded => Color32::TRANSPARENT,
         }
     }
+}
+
+/// One column of one band.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub span: TimeSpan,
+    pub shares: MpiShares,
+    pub look: Look,
 }
 
 struct Band {
@@ -189,19 +197,24 @@ impl MergedRanks {
     }
 
     /// The band at `y`, or one next to it with an outlier: a band is too thin to hit with ease.
-    pub fn aimed_at(&self, rows: &BandRows, y: f32, time: Time) -> Range<u32> {
+    pub fn aimed_at(&self, scope: &Scope, rows: &BandRows, y: f32, time: Time) -> Range<u32> {
         let near = [0.0, -1.0, 1.0].map(|bands| rows.ranks_at(y + bands * rows.height()));
         let has_outlier =
-            |ranks: &&Range<u32>| self.cell(ranks, time).is_some_and(|(_, look)| look.is_outlier());
+            |ranks: &&Range<u32>| self.cell(scope, ranks, time).is_some_and(|cell| cell.look.is_outlier());
         near.iter().find(has_outlier).unwrap_or(&near[0]).clone()
     }
 
-    /// Nothing until the answer for just this band has come.
-    pub fn cell(&self, groups: &Range<u32>, time: Time) -> Option<(MpiShares, Look)> {
-        let (_, picture) = self.picture.last().filter(|(_, picture)| picture.span.contains(time))?;
+    /// Nothing until the answer for just this band and scope has come.
+    pub fn cell(&self, scope: &Scope, groups: &Range<u32>, time: Time) -> Option<Cell> {
+        let ((asked, _), picture) = self.picture.last()?;
         let band = picture.bands.iter().find(|band| band.groups == *groups)?;
         let width = picture.span.length().0 / band.columns.len() as i64;
-        Some(band.columns[((time - picture.span.start).0 / width) as usize])
+        (*asked.scope == *scope && picture.span.contains(time)).then(|| {
+            let column = (time - picture.span.start).0 / width;
+            let (start, (shares, look)) =
+                (picture.span.start + Nanos(column * width), band.columns[column as usize]);
+            Cell { span: TimeSpan::new(start, start + Nanos(width)), shares, look }
+        })
     }
 }
 

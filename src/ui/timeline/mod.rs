@@ -2,6 +2,7 @@
 //! Where the ranks are too many for that, bands that each merge several.
 
 mod arrows;
+mod band_pointer;
 mod band_rows;
 mod bands;
 mod calls;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 
 use egui::{Align2, Painter, Pos2, Rect, Response, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 
+use self::band_pointer::{BandPointer, BandSpot};
 use self::band_rows::BandRows;
 use self::bands::MergedRanks;
 use self::footer::Drawn;
@@ -74,6 +76,7 @@ pub struct EventTimeline {
     merged: MergedRanks,
     problems: ProblemMarks,
     pointer: Pointer,
+    band_pointer: BandPointer,
     gestures: TimeGestures,
     /// Where the wheel last zoomed the ranks to, and when.
     rank_wheel: Option<(RankSpan, f64)>,
@@ -117,6 +120,7 @@ impl EventTimeline {
             merged: MergedRanks::default(),
             problems: ProblemMarks::new(catalog),
             pointer: Pointer::default(),
+            band_pointer: BandPointer::default(),
             gestures: TimeGestures::default(),
             rank_wheel: None,
         }
@@ -231,17 +235,15 @@ impl EventTimeline {
             focus.scope.processes.of_thread(thread).map(|group| bands.ys(group.0..group.0 + 1).center())
         };
         self.overlays.draw(&canvas, focus.diagnosing.chain(), y_of);
-        let Some(pointer) = pointer_in(bands.area, response) else { return };
-        let ranks = self.merged.aimed_at(bands, pointer.y, scale.time(pointer.x));
-        bands::outline_band(&canvas, bands.ys(ranks.clone()));
-        describe(response, |ui| {
-            let groups = &focus.scope.processes.groups[ranks.start as usize..ranks.end as usize];
-            let members = groups.iter().map(|group| group.ranks.len()).sum();
-            let cell = self.merged.cell(&ranks, scale.time(pointer.x));
-            tooltip::band(ui, &self.rows.list.name_of_groups(ranks.clone()), members, cell)
+        let spot = pointer_in(bands.area, response).map(|pointer| {
+            let (scope, time) = (focus.scope.clone(), scale.time(pointer.x));
+            let groups = self.merged.aimed_at(&scope, bands, pointer.y, time);
+            bands::outline_band(&canvas, bands.ys(groups.clone()));
+            let (name, cell) =
+                (self.rows.list.name_of_groups(groups.clone()), self.merged.cell(&scope, &groups, time));
+            BandSpot { scope, groups, name, cell }
         });
-        // The second click of two would be on some other band.
-        if response.clicked() && !response.double_clicked() {
+        if let Some(ranks) = self.band_pointer.follow(response, spot, focus) {
             focus.window.remember();
             self.zoom_to_ranks(ranks, &mut focus.window);
         }

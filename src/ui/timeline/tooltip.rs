@@ -2,10 +2,9 @@
 
 use egui::{Label, RichText, Ui};
 
-use super::bands::Look;
 use super::target::{Spot, Target, span_of};
 use crate::model::{Count, Participation, TimeSpan};
-use crate::query::{Call, MpiShares, ShownFunction, TimelineRow};
+use crate::query::{Call, ShownFunction, TimelineRow};
 use crate::ui::figures::{Clock, message_figures, message_title};
 use crate::ui::focus::Focus;
 use crate::ui::theme::{self, palette};
@@ -86,27 +85,4 @@ impl Description {
 
 fn timing(span: TimeSpan) -> String {
     format!("{} from {}", span.length(), Clock::for_ends(span).print(span.start))
-}
-
-/// `members` is how many ranks or threads the band merges.
-pub fn band(ui: &mut Ui, title: &str, members: usize, cell: Option<(MpiShares, Look)>) {
-    ui.label(RichText::new(title).font(theme::bold(13.0)));
-    let Some((shares, look)) = cell else { return };
-    if let Some(mean) = shares.mean().map(|mean| mean * 100.0) {
-        let [least, most] = [shares.least, shares.most].map(|share| f32::from(share) / 2.55);
-        ui.label(match shares.ranks {
-            1 => format!("{mean:.0}% MPI"),
-            _ => format!("{mean:.0}% MPI on average; least {least:.0}%, most {most:.0}%"),
-        });
-        if (shares.ranks as usize) < members {
-            ui.weak(format!("Recorded here: {} of these {members}", shares.ranks));
-        }
-    }
-    match look {
-        Look::OutlierOutsideMpi => ui.weak("At least one rank works on while most are in MPI."),
-        Look::OutlierInMpi => ui.weak("At least one rank is in MPI while most are not."),
-        Look::NotRecorded => ui.label("Not recorded"),
-        Look::NoData => ui.label("No data"),
-        Look::Mean(_) | Look::Blank => return,
-    };
 }
