@@ -54,6 +54,10 @@ pub enum ViewCommand {
     ZoomToSelection,
     Move(Move),
     Navigate(Navigation),
+    /// Three more digits in the cells of matrices, or three fewer.
+    Digits {
+        more: bool,
+    },
     /// By this many screens of rows.
     Scroll(f32),
 }
@@ -210,6 +214,10 @@ pub const MENUS: &[Menu] = &[
                 view(ViewCommand::Chart(ChartKind::Quantitative), "Quantitative timeline", CTRL_ALT, Key::Q),
                 view(ViewCommand::Chart(ChartKind::Qualitative), "Qualitative timeline", CTRL_ALT, Key::Y),
                 view(ViewCommand::Chart(ChartKind::Counters), "Counter timeline", CTRL_ALT, Key::N),
+            ],
+            &[
+                view(ViewCommand::Digits { more: true }, "More digits in matrices", BARE, Key::Equals),
+                view(ViewCommand::Digits { more: false }, "Fewer digits in matrices", BARE, Key::Minus),
             ],
         ],
     },

@@ -98,6 +98,10 @@ impl View {
                 (charts && self.active().focus.selection.site().is_some(), charts && self.shows_source)
             }
             ViewCommand::HideSource => (self.shows_source, false),
+            ViewCommand::Digits { more } => {
+                let applies = self.profiles.iter().any(|open| open.chart.can_change_digits(more));
+                (charts && !self.shows_source && applies, false)
+            }
             ViewCommand::Dialog(_) | ViewCommand::OpenChart(_) => (true, false),
             ViewCommand::Link => {
                 (self.comparing.is_some(), self.comparing.as_ref().is_some_and(Comparing::is_linked))
@@ -122,6 +126,9 @@ impl View {
                 self.active_mut().source.return_to_line();
             }
             ViewCommand::HideSource => self.shows_source = false,
+            ViewCommand::Digits { more } => {
+                self.profiles.iter_mut().for_each(|open| open.chart.change_digits(more))
+            }
             ViewCommand::Dialog(kind) => {
                 self.page = Page::Timeline;
                 self.dialogs.open(kind, &self.side.focus);

@@ -6,6 +6,7 @@ mod functions;
 mod matrix;
 mod sizes;
 mod strips;
+mod unit;
 
 use egui::Ui;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,13 @@ pub trait Chart {
 
     /// Charts on the time axis never get a `Versus`: each run has its own.
     fn show(&mut self, ui: &mut Ui, focus: &mut Focus, versus: Option<Versus>);
+
+    /// Whether it can show more digits, or else fewer.
+    fn can_change_digits(&self, _more: bool) -> bool {
+        false
+    }
+
+    fn change_digits(&mut self, _more: bool) {}
 
     /// What [`ChartKind::make`] restores it from: an object that holds nothing particular to one trace.
     fn options(&self) -> Value;

@@ -47,7 +47,11 @@ impl SizeHistogram {
     }
 
     fn reading(&self, versus: Option<Versus>) -> Reading {
-        Reading { attribute: self.options.attribute, shown: versus.map(|versus| versus.shown) }
+        Reading {
+            attribute: self.options.attribute,
+            digits: Default::default(),
+            shown: versus.map(|versus| versus.shown),
+        }
     }
 }
 

@@ -19,7 +19,7 @@ use serde_json::Value;
 use self::counts::{Counts, Question, Wanted};
 use self::layout::{Layout, most_lines};
 use self::pointer::Clicked;
-use self::reading::Reading;
+use self::reading::{Digits, Reading};
 use self::values::{Look, Values};
 use self::zoom::Zoom;
 use super::choice::{one_of, picker};
@@ -43,6 +43,7 @@ struct Options {
     columns: Option<TrafficGrouping>,
     logarithmic: bool,
     keep_empty: bool,
+    digits: Digits,
 }
 
 pub struct MatrixChart {
@@ -169,6 +170,14 @@ impl Chart for MatrixChart {
         self.values.as_ref().filter(|_| self.is_current).map(Values::table)
     }
 
+    fn can_change_digits(&self, more: bool) -> bool {
+        self.options.digits.changed(more) != self.options.digits
+    }
+
+    fn change_digits(&mut self, more: bool) {
+        self.options.digits = self.options.digits.changed(more);
+    }
+
     fn controls(&mut self, ui: &mut Ui, _: &mut Focus) {
         (ui.spacing_mut().icon_width, ui.spacing_mut().icon_spacing) = (10.0, 4.0);
         picker(ui, "Attribute", &mut self.options.attribute, &self.traffic.attributes(), Attribute::label);
@@ -185,7 +194,11 @@ impl Chart for MatrixChart {
         let latest = focus.trace.derive(&mut self.counts, &question, Counts::ask);
         self.is_current = latest.answer_to(&question).is_some();
         let Some((_, counts)) = latest.last() else { return };
-        let reading = Reading { attribute: options.attribute, shown: versus.map(|versus| versus.shown) };
+        let reading = Reading {
+            attribute: options.attribute,
+            digits: options.digits,
+            shown: versus.map(|versus| versus.shown),
+        };
         let look = Look { reading, logarithmic: options.logarithmic, is_dark: ui.visuals().dark_mode };
         let kept = self.values.take().filter(|it| Arc::ptr_eq(&it.counts, counts) && it.look == look);
         let values = kept.unwrap_or_else(|| Values::new(counts.clone(), look, palette(ui)));

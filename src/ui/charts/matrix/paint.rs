@@ -83,9 +83,10 @@ impl Painting<'_> {
             painter.rect_stroke(rect, 2, (1.5, self.palette.text), StrokeKind::Inside);
         }
         if (0..2).all(|axis| self.layout.cell[axis] >= LEGIBLE[axis]) {
-            let text = self.values.look.reading.print(cell.value);
-            let galley = self.figure(text, ink);
-            if galley.size().x <= rect.width() - 2.0 {
+            let reading = self.values.look.reading;
+            let mut galleys =
+                [reading, reading.short()].into_iter().map(|it| self.figure(it.print(cell.value), ink));
+            if let Some(galley) = galleys.find(|galley| galley.size().x <= rect.width() - 2.0) {
                 painter.galley(rect.center() - galley.size() / 2.0, galley, ink);
             }
             self.ui.interact(rect, self.ui.make_persistent_id(at), Sense::hover()).widget_info(|| {
@@ -154,7 +155,10 @@ impl Painting<'_> {
         let rect = |line: usize| crossing(axis, layout.line(axis, line), place);
         if layout.cell[axis] >= LEGIBLE[axis] {
             let colour = if statistic == 0 { self.palette.text } else { self.palette.weak };
-            let texts = lines.iter().map(|line| self.values.print_statistic(line, statistic)).enumerate();
+            let texts = lines
+                .iter()
+                .map(|line| line.print_statistic(statistic, self.values.look.reading.short()))
+                .enumerate();
             if axis == 0 {
                 return texts
                     .for_each(|(line, text)| self.text(rect(line), Align2::RIGHT_CENTER, &text, colour));

@@ -26,7 +26,7 @@ pub fn hover(ui: &Ui, response: &Response, layout: &Layout, values: &Values, spo
         let line = &values.axes[axis][spot[axis].unwrap_or_default()];
         title(ui, &line.name);
         let statistics = values.statistics().into_iter().enumerate();
-        facts(ui, "statistics", statistics.map(|(at, name)| (name, vec![values.print_statistic(line, at)])));
+        facts(ui, "statistics", statistics.map(|(at, name)| (name, vec![line.print_statistic(at, reading)])));
         ui.separator();
         reading.describe(ui, traffic, line.totals());
     });

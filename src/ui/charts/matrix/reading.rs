@@ -1,19 +1,47 @@
 //! From a cell's figures to the one value that is shown, and from values to text.
 
 use egui::{Grid, RichText, Ui};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::counts::Both;
 use crate::model::{ByteSize, Count, Nanos};
 use crate::query::{Attribute, AttributeUnit, Comparison, Traffic};
 use crate::ui::charts::choice::key_of;
+use crate::ui::charts::unit::Unit;
 use crate::ui::theme;
 
 pub const NO_VALUE: &str = "–";
 
+/// How many significant digits a value has.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Digits(u8);
+
+impl Default for Digits {
+    fn default() -> Self {
+        Self(3)
+    }
+}
+
+impl TryFrom<u8> for Digits {
+    type Error = &'static str;
+
+    fn try_from(digits: u8) -> Result<Self, Self::Error> {
+        [3, 6, 9].contains(&digits).then_some(Self(digits)).ok_or("digits must be 3, 6 or 9")
+    }
+}
+
+impl Digits {
+    pub fn changed(self, more: bool) -> Self {
+        Self::try_from(if more { self.0 + 3 } else { self.0 - 3 }).unwrap_or(self)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Reading {
     pub attribute: Attribute,
+    pub digits: Digits,
     /// `None` unless runs are compared.
     pub shown: Option<Comparison>,
 }
@@ -53,6 +81,26 @@ impl Reading {
     }
 
     pub fn print_size(self, size: f64) -> String {
+        if self.digits == Digits::default() {
+            return self.print_short(size);
+        }
+        let print = |unit: Unit| unit.print(size, self.digits.0.into());
+        match self.attribute.unit() {
+            _ if self.shown == Some(Comparison::Ratio) => print(Unit::Plain) + "×",
+            AttributeUnit::Seconds => print(Unit::Seconds),
+            AttributeUnit::BytesPerSecond => print(Unit::BytesPerSecond),
+            AttributeUnit::Bytes => print(Unit::Bytes),
+            AttributeUnit::Events if size.fract() != 0.0 => print(Unit::Plain),
+            AttributeUnit::Events => self.print_short(size),
+        }
+    }
+
+    /// For where there is no room for more than the usual digits.
+    pub fn short(self) -> Self {
+        Self { digits: Digits::default(), ..self }
+    }
+
+    fn print_short(self, size: f64) -> String {
         match self.attribute.unit() {
             _ if self.shown == Some(Comparison::Ratio) => match size {
                 100.0.. => format!("{}×", Count(size.round() as u64)),
@@ -108,7 +156,7 @@ impl Reading {
         let runs = &[Comparison::A, Comparison::B][..if self.shown.is_some() { 2 } else { 1 }];
         let mut lines: Vec<(&str, Vec<String>)> = Vec::new();
         for attribute in traffic.attributes() {
-            let readings = || runs.iter().map(|&run| Self { attribute, shown: Some(run) });
+            let readings = || runs.iter().map(|&run| Self { attribute, ..self.alone(run) });
             if readings().any(|reading| reading.of(cell).is_some()) {
                 lines.push((attribute.label(), readings().map(|it| it.print(it.of(cell))).collect()));
             }

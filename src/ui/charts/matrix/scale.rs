@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn values_lie_where_the_scale_says() {
         let shares = |values: [f64; 3], shown, logarithmic| {
-            let reading = Reading { attribute: Attribute::Count, shown };
+            let reading = Reading { attribute: Attribute::Count, digits: Default::default(), shown };
             let scale = Scale::new(values.into_iter(), reading, logarithmic).unwrap();
             values.map(|value| (scale.share(value) * 100.0).round())
         };

@@ -29,6 +29,13 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn print_statistic(&self, statistic: usize, reading: Reading) -> String {
+        match self.statistics[statistic] {
+            deviation if statistic == 2 => deviation.map_or(NO_VALUE.into(), |it| reading.print_size(it)),
+            value => reading.print(value),
+        }
+    }
+
     pub fn totals(&self) -> Both<'_> {
         self.totals.each_ref().map(|total| (total.count > 0).then_some(total))
     }
@@ -153,21 +160,12 @@ impl Values {
 
     /// The first is the attribute of all the line's events: their least time, say, where a sum means nothing.
     pub fn statistics(&self) -> [&'static str; 3] {
-        let Reading { attribute, shown } = self.look.reading;
+        let Reading { attribute, shown, .. } = self.look.reading;
         [
             if attribute.is_sum() && shown != Some(Comparison::Ratio) { "Sum" } else { "Overall" },
             "Mean",
             "Std. dev.",
         ]
-    }
-
-    pub fn print_statistic(&self, line: &Line, statistic: usize) -> String {
-        match line.statistics[statistic] {
-            deviation if statistic == 2 => {
-                deviation.map_or(NO_VALUE.into(), |it| self.look.reading.print_size(it))
-            }
-            value => self.look.reading.print(value),
-        }
     }
 
     pub fn table(&self) -> Table {

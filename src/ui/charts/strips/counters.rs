@@ -4,13 +4,14 @@ use egui::{Color32, ComboBox, PopupCloseBehavior, RichText, TextEdit, Ui};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use super::axis::{Axis, Unit, in_full};
+use super::axis::{Axis, in_full};
 use super::legend::{Key, Mark};
 use super::plot::{self, Surround};
 use super::{curves, shortened, text_of};
 use crate::model::{Count, Counter, CounterId, Definitions, TimeSpan, printable};
 use crate::query::{CounterCurves, Curve, CurvePoint, Numbers};
 use crate::ui::charts::choice::picker;
+use crate::ui::charts::unit::Unit;
 use crate::ui::charts::{Chart, Versus};
 use crate::ui::figures::{Clock, group_noun};
 use crate::ui::focus::Focus;

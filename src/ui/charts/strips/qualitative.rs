@@ -4,12 +4,13 @@ use egui::{Mesh, Rect, RichText, Ui};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::axis::{Axis, Unit};
+use super::axis::Axis;
 use super::legend::{Key, Mark};
 use super::plot::{self, Plot, Surround};
 use crate::model::{ByteSize, Nanos};
 use crate::query::{MemberTotals, Peak, PeakAttribute, PeakEvent, PeakEvents, Peaks, Top};
 use crate::ui::charts::choice::picker;
+use crate::ui::charts::unit::Unit;
 use crate::ui::charts::{Chart, Versus};
 use crate::ui::figures::{Clock, message_figures, message_title};
 use crate::ui::focus::Focus;

@@ -6,12 +6,13 @@ use egui::{Align, Color32, Grid, Label, Layout, Response, RichText, Ui};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::axis::{Axis, Unit};
+use super::axis::Axis;
 use super::layers::{self, Arrangement, Band};
 use super::plot::{self, Plot, Surround};
 use super::shortened;
 use crate::model::Nanos;
 use crate::query::{Headcount, LayerOf, Occupancy, OccupancyPicture, Presence, ProcessLevel, Scope};
+use crate::ui::charts::unit::Unit;
 use crate::ui::charts::{Chart, Versus};
 use crate::ui::figures::short_name;
 use crate::ui::focus::Focus;
