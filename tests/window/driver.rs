@@ -101,22 +101,87 @@ impl Window {
     }
 
     pub fn filter(&mut self, expression: &str) {
-        self.press(CTRL_ALT, Key::I);
+        self.set_expression(Key::I, expression);
+    }
+
+    pub fn tag(&mut self, expression: &str) {
+        self.set_expression(Key::A, expression);
+    }
+
+    fn set_expression(&mut self, dialog: Key, expression: &str) {
+        self.press(CTRL_ALT, dialog);
         self.fill_in("Expression text", expression);
         self.click("Apply");
+    }
+
+    /// `level` is a choice in the dialog for process groups.
+    pub fn show_rows_of(&mut self, level: &str) {
+        self.press(CTRL_ALT, Key::P);
+        self.click(level);
+        self.click("Apply");
+    }
+
+    /// Clicks `entry` in a menu or a list.
+    #[track_caller]
+    pub fn choose(&mut self, menu: &str, entry: &str) {
+        self.click(menu);
+        self.click(entry);
+    }
+
+    pub fn is_enabled(&self, label: &str) -> bool {
+        !self.harness.query_all_by_label(label).last().expect(label).accesskit_node().is_disabled()
+    }
+
+    /// The rest of each text that begins with `prefix`.
+    pub fn listed(&self, prefix: &str) -> Vec<String> {
+        self.texts().iter().filter_map(|text| text.strip_prefix(prefix)).map(Into::into).collect()
+    }
+
+    pub fn row_names(&self) -> Vec<String> {
+        let rows = self.harness.query_all_by_role(egui::Role::DisclosureTriangle);
+        rows.filter_map(|row| row.accesskit_node().label()).collect()
+    }
+
+    /// Whether this very text is painted, which it may be without being a widget.
+    pub fn paints(&self, text: &str) -> bool {
+        let mut shapes = self.harness.output().shapes.iter();
+        shapes.any(|it| matches!(&it.shape, egui::Shape::Text(shape) if shape.galley.text() == text))
+    }
+
+    /// Presses and releases the button within the next frame.
+    pub fn queue_click(&mut self, pos: Pos2) {
+        let change = |pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        self.harness.input_mut().events.extend([true, false].map(change));
+    }
+
+    /// Both clicks fall into one frame.
+    pub fn double_click(&mut self, at: Pos2) {
+        self.hover(at);
+        (0..2).for_each(|_| self.queue_click(at));
+        self.settle();
+    }
+
+    pub fn open_menu(&mut self, at: Pos2) {
+        self.drag(PointerButton::Secondary, at, at);
+    }
+
+    pub fn drag_with(&mut self, held: Modifiers, from: Pos2, to: Pos2) {
+        self.harness.event(Event::ModifiersChanged(held));
+        self.drag(PointerButton::Primary, from, to);
+        self.harness.event(Event::ModifiersChanged(Modifiers::NONE));
+        self.settle();
     }
 
     /// What a click on `label` puts on the clipboard.
     pub fn copied_by(&mut self, label: &str) -> String {
         let at = self.harness.get_by_label(label).rect().center();
         self.hover(at);
-        let change = |pressed| Event::PointerButton {
-            pos: at,
-            button: PointerButton::Primary,
-            pressed,
-            modifiers: Modifiers::NONE,
-        };
-        self.harness.input_mut().events.extend([true, false].map(change));
+        self.queue_click(at);
         // The details copy in the frame after the click.
         let copied = (0..2).find_map(|_| {
             self.harness.step();
@@ -131,7 +196,7 @@ impl Window {
 
     /// The names in the function profile, from the top.
     pub fn profiled(&self) -> Vec<String> {
-        self.texts().iter().filter_map(|text| Some(text.strip_prefix("Profile of ")?.to_owned())).collect()
+        self.listed("Profile of ")
     }
 
     pub fn type_path(&mut self, text: &str) {
@@ -142,10 +207,11 @@ impl Window {
 
     /// The point in a rank's row that lies `share` of the way across the timeline.
     pub fn on_row(&self, rank: u32, share: f32) -> Pos2 {
-        let row = self
-            .harness
-            .get_by_role_and_label(egui::Role::DisclosureTriangle, &format!("Rank {rank}"))
-            .rect();
+        self.in_row(&format!("Rank {rank}"), share)
+    }
+
+    pub fn in_row(&self, name: &str, share: f32) -> Pos2 {
+        let row = self.harness.get_by_role_and_label(egui::Role::DisclosureTriangle, name).rect();
         pos2(self.across("Event timeline", share).x, row.center().y)
     }
 
@@ -172,13 +238,17 @@ impl Window {
     }
 
     pub fn wheel(&mut self, at: Pos2, delta: Vec2) {
+        self.wheel_with(Modifiers::NONE, at, delta);
+    }
+
+    pub fn wheel_with(&mut self, modifiers: Modifiers, at: Pos2, delta: Vec2) {
         self.hover(at);
         self.harness.event(Event::MouseWheel {
             unit: egui::MouseWheelUnit::Point,
             delta,
             phase: egui::TouchPhase::Move,
             source: egui::MouseWheelSource::Wheel,
-            modifiers: Modifiers::NONE,
+            modifiers,
         });
         self.settle();
     }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2};
+use egui::{Key, Modifiers, Pos2};
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use crate::common::Scratch;
@@ -20,8 +20,7 @@ impl Window {
     }
 
     fn open_menu_of(&mut self, name: &str) {
-        let at = self.on_profile_of(name);
-        self.drag(PointerButton::Secondary, at, at);
+        self.open_menu(self.on_profile_of(name));
     }
 
     fn pick(&mut self, name: &str, entry: &str) {
@@ -158,16 +157,7 @@ fn the_call_graph_recentres() {
     window.key(Key::Enter);
     assert_eq!(centre(&window), "Profile of MPI_Send");
 
-    let pos = window.on_profile_of("exchange");
-    window.hover(pos);
-    let button = |pressed| Event::PointerButton {
-        pos,
-        button: PointerButton::Primary,
-        pressed,
-        modifiers: Modifiers::NONE,
-    };
-    window.harness.input_mut().events.extend([true, false, true, false].map(button));
-    window.settle();
+    window.double_click(window.on_profile_of("exchange"));
     assert_eq!(centre(&window), "Profile of exchange");
 }
 

@@ -1,6 +1,6 @@
 //! The message profile, the collective profile and the histogram of message sizes.
 
-use egui::{Event, Key, Modifiers, OutputCommand, PointerButton, Pos2, Rect, vec2};
+use egui::{Key, Modifiers, PointerButton, Pos2, Rect, vec2};
 use egui_kittest::kittest::Queryable;
 
 use crate::common::Scratch;
@@ -8,7 +8,7 @@ use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 
 /// With the chart alone under the timeline.
-fn showing(scratch: &Scratch, trace: std::path::PathBuf, chart: Key) -> Window {
+pub fn showing(scratch: &Scratch, trace: std::path::PathBuf, chart: Key) -> Window {
     let mut window = Window::open(scratch, &[trace]);
     for key in [Key::E, Key::F, chart] {
         window.press(CTRL_ALT, key);
@@ -16,16 +16,12 @@ fn showing(scratch: &Scratch, trace: std::path::PathBuf, chart: Key) -> Window {
     window
 }
 
-fn listed(window: &Window, kind: &str) -> Vec<String> {
-    window.texts().iter().filter_map(|text| text.strip_prefix(kind)).map(Into::into).collect()
-}
-
 fn cells(window: &Window) -> Vec<String> {
-    listed(window, "Cell ")
+    window.listed("Cell ")
 }
 
 fn tagged(window: &Window, kind: &str) -> Vec<String> {
-    listed(window, kind).iter().filter_map(|text| text.strip_suffix(", tagged")).map(Into::into).collect()
+    window.listed(kind).iter().filter_map(|text| text.strip_suffix(", tagged")).map(Into::into).collect()
 }
 
 fn rect(window: &Window, label: &str) -> Rect {
@@ -37,33 +33,12 @@ fn cell(window: &Window, caption: &str) -> Pos2 {
 }
 
 fn pick(window: &mut Window, picker: &str, choice: &str) {
-    window.click(&format!("{picker}: "));
-    window.click(choice);
-}
-
-fn open_menu(window: &mut Window, at: Pos2) {
-    window.drag(PointerButton::Secondary, at, at);
-}
-
-fn copied_by(window: &mut Window, entry: &str) -> String {
-    let pos = rect(window, entry).center();
-    window.hover(pos);
-    for pressed in [true, false] {
-        let (button, modifiers) = (PointerButton::Primary, Modifiers::NONE);
-        window.harness.input_mut().events.push(Event::PointerButton { pos, button, pressed, modifiers });
-    }
-    window.harness.step();
-    let copied = window.harness.output().platform_output.commands.iter().find_map(|command| match command {
-        OutputCommand::CopyText(text) => Some(text.clone()),
-        _ => None,
-    });
-    window.settle();
-    copied.expect("something is copied")
+    window.choose(&format!("{picker}: "), choice);
 }
 
 /// The first and last row in view, then the first and last column.
 fn ranks_in_view(window: &Window) -> [u32; 4] {
-    let text = listed(window, "Matrix of ").remove(0);
+    let text = window.listed("Matrix of ").remove(0);
     let numbers =
         |axis: &str| -> Vec<u32> { axis.split([' ', '–']).filter_map(|word| word.parse().ok()).collect() };
     let (rows, columns) =
@@ -131,15 +106,15 @@ fn the_collective_profile_regroups_and_copies_from_its_menu() {
     window.click_at(at);
     assert_eq!(tagged(&window, "Cell "), ["2.00 ms (MPI_Barrier, Rank 1)"]);
     for (entry, shown) in [("Regroup MPI", "(MPI, Rank 1)"), ("Ungroup MPI", "(MPI_Barrier, Rank 1)")] {
-        open_menu(&mut window, at);
+        window.open_menu(at);
         window.click(entry);
         window.expect(shown);
     }
-    open_menu(&mut window, at);
-    assert_eq!(copied_by(&mut window, "Copy 2.00 ms"), "2.00 ms");
-    open_menu(&mut window, at);
+    window.open_menu(at);
+    assert_eq!(window.copied_by("Copy 2.00 ms"), "2.00 ms");
+    window.open_menu(at);
     assert_eq!(
-        copied_by(&mut window, "Copy all cells").replace('"', ""),
+        window.copied_by("Copy all cells").replace('"', ""),
         "operation\tprocess\ttotal_time_s\nMPI_Barrier\tRank 0\t0.001\nMPI_Barrier\tRank 1\t0.002\n"
     );
     pick(&mut window, "Columns", "Root");
@@ -157,7 +132,7 @@ fn one_ended_messages_are_marked_and_empty_ranks_can_be_kept() {
     window.hover(at);
     assert_eq!(window.after("Total volume", 5), ["8.00 kB", "Count", "1", "One-ended, without time", "1"]);
     assert_eq!(ranks_in_view(&window), [1, 11, 2, 12]);
-    open_menu(&mut window, at);
+    window.open_menu(at);
     window.click("Keep ranks without events");
     assert_eq!(ranks_in_view(&window), [0, 23, 0, 23]);
 }
@@ -215,9 +190,9 @@ fn the_histogram_counts_sizes_and_highlights_a_class() {
     let mut window = showing(&scratch, made_up::ring(&scratch, 5, 4), Key::M);
     window.click("Charts");
     window.click("Message sizes");
-    assert_eq!(listed(&window, "Bar "), ["3 (64–127 B)", "2 (4,096–8,191 B)"]);
+    assert_eq!(window.listed("Bar "), ["3 (64–127 B)", "2 (4,096–8,191 B)"]);
     window.click("Volume");
-    assert_eq!(listed(&window, "Bar "), ["300 B (64–127 B)", "10.0 kB (4,096–8,191 B)"]);
+    assert_eq!(window.listed("Bar "), ["300 B (64–127 B)", "10.0 kB (4,096–8,191 B)"]);
     window.click("Time");
     window.click("Bar 8.00 ms");
     assert_eq!(tagged(&window, "Bar "), ["8.00 ms (4,096–8,191 B)"]);
@@ -236,7 +211,7 @@ fn a_node_lies_on_the_diagonal_until_it_is_ungrouped() {
     assert_eq!(cells(&window), ["6.00 ms (node, node)"]);
     for (entry, count) in [("Ungroup node", 2), ("Regroup node", 1)] {
         let at = cell(&window, &cells(&window)[0]);
-        open_menu(&mut window, at);
+        window.open_menu(at);
         window.click(entry);
         assert_eq!(cells(&window).len(), count);
     }
@@ -262,7 +237,7 @@ fn two_runs_are_compared_cell_by_cell_and_bar_by_bar() {
     for (shown, in_cells, in_bars) in expected {
         window.click(&format!("Profiles show {shown}"));
         let values = |kind| -> Vec<String> {
-            listed(&window, kind).iter().map(|text| text.split_once(" (").unwrap().0.into()).collect()
+            window.listed(kind).iter().map(|text| text.split_once(" (").unwrap().0.into()).collect()
         };
         assert_eq!(values("Cell "), in_cells, "{shown}");
         assert_eq!(values("Bar "), in_bars, "{shown}");

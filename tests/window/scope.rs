@@ -1,15 +1,11 @@
 //! Filter, tag, groups and colours, and what of them a restart keeps.
 
 use egui::{Key, PointerButton};
-use egui_kittest::kittest::{NodeT, Queryable};
+use egui_kittest::kittest::Queryable;
 
 use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 use crate::timeline::timeline_of;
-
-fn can_apply(window: &Window) -> bool {
-    !window.harness.get_by_label("Apply").accesskit_node().is_disabled()
-}
 
 #[test]
 fn the_filter_form_writes_an_expression_that_the_profile_follows() {
@@ -39,7 +35,7 @@ fn a_wrong_expression_is_pointed_at_and_cannot_be_applied() {
     window.press(CTRL_ALT, Key::A);
     window.fill_in("Expression text", "funcfilter(fg(MPI_Sned))");
     window.expect("At character 15: the trace has no such function or group; did you mean MPI_Send?");
-    assert!(!can_apply(&window));
+    assert!(!window.is_enabled("Apply"));
     window.fill_in("Expression text", "funcfilter(fg(MPI_Send))");
     window.click("Apply");
     window.expect("Tag: funcfilter(fg(MPI_Send))");
@@ -59,7 +55,7 @@ fn groups_colours_and_layout_survive_a_restart_and_a_filter_does_not() {
     let (scratch, mut window) = timeline_of(made_up::exchange);
     window.press(CTRL_ALT, Key::U);
     window.click("New group");
-    assert!(!can_apply(&window));
+    assert!(!window.is_enabled("Apply"));
     window.fill_in("Name of group 1", "Halo");
     window.fill_in("Members of group 1", "MPI_S*, MPI_Recv");
     window.click("Show Halo as one");

@@ -1,22 +1,12 @@
 //! The event timeline under groups, filter and tag; its selections, menu and measuring.
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2, Role, Shape, pos2, vec2};
-use egui_kittest::kittest::{NodeT, Queryable};
+use egui::{Key, Modifiers, PointerButton, Pos2, Shape, vec2};
 
 use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 use crate::timeline::timeline_of;
 
-const FILTER: Key = Key::I;
-const TAG: Key = Key::A;
-
 impl Window {
-    fn set_expression(&mut self, dialog: Key, expression: &str) {
-        self.press(CTRL_ALT, dialog);
-        self.fill_in("Expression text", expression);
-        self.click("Apply");
-    }
-
     fn group_ranks(&mut self, members: &str) {
         self.press(CTRL_ALT, Key::P);
         self.click("New group");
@@ -24,32 +14,18 @@ impl Window {
         self.click("Apply");
     }
 
-    fn row_names(&self) -> Vec<String> {
-        let rows = self.harness.query_all_by_role(Role::DisclosureTriangle);
-        rows.filter_map(|row| row.accesskit_node().label()).collect()
-    }
-
-    fn in_row(&self, name: &str, share: f32) -> Pos2 {
-        let row = self.harness.get_by_role_and_label(Role::DisclosureTriangle, name).rect();
-        pos2(self.across("Event timeline", share).x, row.center().y)
-    }
-
     /// Halfway along the message of [`made_up::exchange`].
-    fn on_arrow(&self) -> Pos2 {
+    pub fn on_arrow(&self) -> Pos2 {
         self.on_row(0, 0.2).lerp(self.on_row(1, 0.5), 0.5)
     }
 
     /// Halfway along the line that joins its barrier's entries.
-    fn on_barrier(&self) -> Pos2 {
+    pub fn on_barrier(&self) -> Pos2 {
         self.on_row(0, 0.6).lerp(self.on_row(1, 0.7), 0.5)
     }
 
-    fn open_menu(&mut self, at: Pos2) {
-        self.drag(PointerButton::Secondary, at, at);
-    }
-
     /// The width and opacity of each line that passes through `point`.
-    fn lines_at(&self, point: Pos2) -> Vec<(f32, u8)> {
+    pub fn lines_at(&self, point: Pos2) -> Vec<(f32, u8)> {
         let lines = self.harness.output().shapes.iter().filter_map(|clipped| match clipped.shape {
             Shape::LineSegment { points: [from, to], stroke } if from.x != to.x && from.y != to.y => {
                 let detour = from.distance(point) + point.distance(to) - from.distance(to);
@@ -72,13 +48,6 @@ impl Window {
             }
             _ => None,
         })
-    }
-
-    fn measure(&mut self, from: Pos2, to: Pos2) {
-        self.harness.event(Event::ModifiersChanged(Modifiers::ALT));
-        self.drag(PointerButton::Primary, from, to);
-        self.harness.event(Event::ModifiersChanged(Modifiers::NONE));
-        self.settle();
     }
 
     fn measured_ms(&self) -> Option<f32> {
@@ -144,16 +113,16 @@ fn bands_give_way_to_groups_and_follow_filter_and_tag() {
     let colours =
         |window: &Window| [0.5, 0.85].map(|share| window.colour_at(window.across("Event timeline", share)));
     let [working, waiting] = colours(&window);
-    window.set_expression(TAG, "funcfilter(fg(MPI_Barrier))");
+    window.tag("funcfilter(fg(MPI_Barrier))");
     assert!(colours(&window)[0] != working && colours(&window)[1] == waiting);
-    window.set_expression(TAG, " ");
-    window.set_expression(FILTER, "funcfilter(!fg(MPI))");
+    window.tag(" ");
+    window.filter("funcfilter(!fg(MPI))");
     assert_eq!(colours(&window), [working, working]);
 
     window.group_ranks("0:299");
     assert_eq!(window.row_names(), ["Group 1", "Other ranks"]);
     // So many ranks get a coarse picture first. The full one has the barrier's edge to the pixel.
-    window.set_expression(FILTER, " ");
+    window.filter(" ");
     let edge = window.in_row("Other ranks", 0.8);
     let [before, after] = [-1.6, 1.6].map(|x| window.colour_at(edge + vec2(x, 0.0)));
     assert!(before.b() > before.r() && after.r() > after.b(), "{before:?}, then {after:?}");
@@ -167,13 +136,13 @@ fn what_the_filter_rejects_is_not_drawn() {
     let drawn =
         |window: &Window| [window.on_arrow(), window.on_barrier()].map(|at| window.lines_at(at).len());
     assert_eq!(drawn(&window), [1, 1]);
-    window.set_expression(FILTER, "funcfilter(!fg(MPI_Send)) # collfilter(NONE)");
+    window.filter("funcfilter(!fg(MPI_Send)) # collfilter(NONE)");
     assert_eq!(drawn(&window), [1, 0]);
     assert_eq!(window.colour_at(window.on_row(0, 0.3)), window.colour_at(window.on_row(0, 0.1)));
     window.click_at(window.on_row(0, 0.3));
     window.expect("Details on Function User_Code");
     window.key(Key::Escape);
-    window.set_expression(FILTER, "p2pfilter(tag(8))");
+    window.filter("p2pfilter(tag(8))");
     assert_eq!(drawn(&window), [0, 1]);
 }
 
@@ -185,12 +154,12 @@ fn what_is_tagged_stands_out_even_where_thinning_would_drop_it() {
         [window.on_arrow(), window.on_barrier()].map(|at| window.lines_at(at).last().unwrap().1)
     };
     let ([send, barrier], usual) = (colours(&window), opacities(&window));
-    window.set_expression(TAG, "funcfilter(fg(MPI_Send)) # collfilter(ALL)");
+    window.tag("funcfilter(fg(MPI_Send)) # collfilter(ALL)");
     assert!(colours(&window)[0] == send && colours(&window)[1] != barrier);
     assert!(opacities(&window)[0] < usual[0] && opacities(&window)[1] > usual[1]);
 
     let (_scratch, mut window) = timeline_of(made_up::chatty);
-    window.set_expression(TAG, "p2pfilter(start(4321us))");
+    window.tag("p2pfilter(start(4321us))");
     window.expect("messages; zoom in for all");
     window.click_at(window.on_row(0, 0.4321).lerp(window.on_row(1, 0.4321), 0.5));
     window.drag(PointerButton::Primary, window.on_row(0, 0.43), window.on_row(0, 0.44));
@@ -224,7 +193,7 @@ fn a_click_selects_and_outlines_an_arrow_a_collective_or_a_merged_pixel() {
 #[test]
 fn a_measurement_snaps_to_calls_and_stays_until_it_is_cleared() {
     let (_scratch, mut window) = timeline_of(made_up::exchange);
-    window.measure(window.on_row(1, 0.504), window.on_row(0, 0.197));
+    window.drag_with(Modifiers::ALT, window.on_row(1, 0.504), window.on_row(0, 0.197));
     assert_eq!(window.measured_ms(), Some(3.0));
     window.expect_window_ms([0.0, 10.0]);
     window.key(Key::I);
@@ -233,7 +202,7 @@ fn a_measurement_snaps_to_calls_and_stays_until_it_is_cleared() {
     assert_eq!(window.measured_ms(), None);
 
     // Rank 0 has no edge near 5 ms, though rank 1 has.
-    window.measure(window.on_row(0, 0.302), window.on_row(0, 0.506));
+    window.drag_with(Modifiers::ALT, window.on_row(0, 0.302), window.on_row(0, 0.506));
     assert!((window.measured_ms().unwrap() - 1.03).abs() < 0.01);
     window.key(Key::Escape);
     assert_eq!(window.measured_ms(), None);

@@ -64,18 +64,7 @@ fn at(window: &Window, plot: &str, ms: f32, height: f32) -> Pos2 {
 }
 
 fn legend(window: &Window) -> Vec<String> {
-    window.texts().iter().filter_map(|text| Some(text.strip_prefix("Legend: ")?.to_owned())).collect()
-}
-
-fn choose(window: &mut Window, list: &str, entry: &str) {
-    window.click(list);
-    window.click(entry);
-}
-
-fn tag(window: &mut Window, expression: &str) {
-    window.press(CTRL_ALT, Key::A);
-    window.fill_in("Expression text", expression);
-    window.click("Apply");
+    window.listed("Legend: ")
 }
 
 /// The chart's table from `render`, with its heading.
@@ -98,7 +87,7 @@ fn area(table: &[Vec<String>], band: &str) -> f64 {
 #[test]
 fn all_three_share_the_time_axis_and_its_gestures() {
     let (_scratch, mut window) = open(made_up::exchange, Key::Q);
-    choose(&mut window, "Charts", "Qualitative timeline");
+    window.choose("Charts", "Qualitative timeline");
     window.press(CTRL_ALT, Key::N);
     window.expect("This trace has no counters. To record the load of each node, set VT_COUNTER=");
     for plot in [QUANTITATIVE, QUALITATIVE, COUNTERS] {
@@ -141,7 +130,7 @@ fn bands_are_described_regrouped_hidden_and_moved() {
     assert_eq!(from_menu(&mut window, 8.0, 0.2, "Regroup MPI"), ["User_Code", "MPI"]);
     assert_eq!(from_menu(&mut window, 8.0, 0.2, "Ungroup MPI").len(), 4);
 
-    tag(&mut window, "funcfilter(fg(MPI_Barrier) && tg(1))");
+    window.tag("funcfilter(fg(MPI_Barrier) && tg(1))");
     assert_eq!(legend(&window)[0], "Tagged");
     window.hover(at(&window, QUANTITATIVE, 8.0, 0.2));
     assert_eq!(window.after("Mean number of ranks", 4)[1..], ["MPI_Barrier", "2.00", "1.00 tagged"]);
@@ -209,14 +198,14 @@ fn a_line_describes_and_selects_its_event() {
     window.expect("Details on Message");
     window.key(Key::Escape);
 
-    choose(&mut window, "Events to show", "Collectives");
+    window.choose("Events to show", "Collectives");
     window.hover(at(&window, QUALITATIVE, 6.0, 0.3));
     window.expect("MPI_Barrier on MPI_COMM_WORLD (0) · Rank 0");
     window.click_at(at(&window, QUALITATIVE, 6.0, 0.3));
     window.expect("Details on Collective MPI_Barrier");
     window.key(Key::Escape);
 
-    choose(&mut window, "Events to show", "Calls");
+    window.choose("Events to show", "Calls");
     assert!(!window.shows("Attribute of the events"));
     window.click_at(at(&window, QUALITATIVE, 1.0, 0.3));
     window.expect("Details on Function MPI_Recv");
@@ -232,19 +221,15 @@ fn a_line_describes_and_selects_its_event() {
 #[test]
 fn merged_lines_show_the_greatest_and_the_greatest_tagged() {
     let (scratch, mut window) = open(made_up::chatty, Key::Y);
-    choose(&mut window, "Attribute of the events", "Transfer rate");
+    window.choose("Attribute of the events", "Transfer rate");
     window.click("Log");
     window.hover(at(&window, QUALITATIVE, 5.0, 0.1));
     window.expect("500 ns · 16 GB/s");
     window.expect("the fastest of several here");
-    let paints = |window: &Window, label: &str| {
-        let mut shapes = window.harness.output().shapes.iter();
-        shapes.any(|it| matches!(&it.shape, egui::Shape::Text(text) if text.galley.text() == label))
-    };
-    assert!(paints(&window, "10 GB/s") && paints(&window, "100 GB/s"));
+    assert!(window.paints("10 GB/s") && window.paints("100 GB/s"));
 
-    choose(&mut window, "Events to show", "Calls");
-    tag(&mut window, "funcfilter(fg(MPI_Send))");
+    window.choose("Events to show", "Calls");
+    window.tag("funcfilter(fg(MPI_Send))");
     assert_eq!(legend(&window), ["Single", "Multiple", "Tagged"]);
     window.hover(at(&window, QUALITATIVE, 5.0, 0.1));
     assert_eq!(window.after("MPI_Send · Rank 0", 1), ["250 ns"]);
@@ -262,17 +247,17 @@ fn counters_and_ranks_are_chosen_and_samples_described() {
     assert_eq!(legend(&window), ["Rank 0", "Rank 1"]);
     window.hover(at(&window, COUNTERS, 9.0, 0.8));
     assert_eq!(window.after("energy · Rank 1", 1), ["1800 J at 9.00 ms"]);
-    choose(&mut window, "Value or rate", "Rate of change");
+    window.choose("Value or rate", "Rate of change");
     window.hover(at(&window, COUNTERS, 3.0, 0.05));
     assert_eq!(window.after("energy · Rank 0", 1), ["100,000 J/s at 3.00 ms"]);
-    choose(&mut window, "Value or rate", "Value");
+    window.choose("Value or rate", "Value");
 
     window.fill_in("Ranks to show", "1:x");
     window.expect("Write ranks as");
     window.fill_in("Ranks to show", "7");
     window.expect("These ranks have no samples of this counter.");
     window.fill_in("Ranks to show", "1");
-    choose(&mut window, "Counters to show", "heat (J)");
+    window.choose("Counters to show", "heat (J)");
     assert_eq!(legend(&window), ["energy · Rank 1", "heat · Rank 1"]);
     // Another unit needs the axis for itself.
     window.click("load (%)");
@@ -280,7 +265,7 @@ fn counters_and_ranks_are_chosen_and_samples_described() {
     window.click("Counter timeline");
     window.hover(at(&window, COUNTERS, 4.0, 0.8));
     assert_eq!(window.after("load · Rank 1", 1), ["1.79769e308 % at 4.00 ms"]);
-    choose(&mut window, "Value or rate", "Rate of change");
+    window.choose("Value or rate", "Rate of change");
     assert_eq!(legend(&window), ["3 samples left out", "Rank 1"]);
 }
 

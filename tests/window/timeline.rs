@@ -91,15 +91,12 @@ fn hover_describes_and_a_click_gives_details() {
 #[test]
 fn the_profile_follows_the_window_and_sorts() {
     let (_scratch, mut window) = timeline_of(made_up::exchange);
-    let order = |window: &Window| -> Vec<String> {
-        window.texts().iter().filter_map(|text| Some(text.strip_prefix("Profile of ")?.to_owned())).collect()
-    };
-    assert_eq!(order(&window), ["User_Code", "MPI_Barrier", "MPI_Recv", "MPI_Send"]);
+    assert_eq!(window.profiled(), ["User_Code", "MPI_Barrier", "MPI_Recv", "MPI_Send"]);
     assert_eq!(window.after("MPI_Barrier", 5), ["5.00 ms", "25.0%", "5.00 ms", "2", "2.50 ms"]);
     window.click("Sort by Function");
-    assert_eq!(order(&window), ["MPI_Barrier", "MPI_Recv", "MPI_Send", "User_Code"]);
+    assert_eq!(window.profiled(), ["MPI_Barrier", "MPI_Recv", "MPI_Send", "User_Code"]);
     window.click("Sort by Function");
-    assert_eq!(order(&window)[0], "User_Code");
+    assert_eq!(window.profiled()[0], "User_Code");
 
     window.key(Key::I);
     assert_eq!(window.after("MPI_Recv", 5), ["2.50 ms", "25.0%", "2.50 ms", "0", "–"]);
