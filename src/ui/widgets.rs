@@ -173,7 +173,9 @@ pub fn copyable(ui: &mut Ui, command: &str, name: &str) {
             if response.clicked() {
                 ui.ctx().copy_text(command.to_owned());
             }
-            ui.data_mut(|data| data.insert_temp(id, response.clicked() || copied && response.hovered()));
+            // Asking the response takes the lock that `data_mut` holds.
+            let copied = response.clicked() || copied && response.hovered();
+            ui.data_mut(|data| data.insert_temp(id, copied));
         };
         egui::Sides::new().shrink_left().wrap().show(ui, |ui| ui.add(text), button);
     });
