@@ -101,7 +101,8 @@ impl Measure {
         painter.galley(pos2(label.left() + 8.0, y - text.size().y / 2.0), text, palette.text);
 
         let (figure, button) = label.split_left_right_at_x(label.right() - 21.0);
-        let response = ui.interact(figure, ui.make_persistent_id("measure"), Sense::hover());
+        // It takes the pointer from the rows, whose tooltip would stand in for its own.
+        let response = ui.interact(figure, ui.make_persistent_id("measure"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, format!("Measured {length}")));
         let clock = Clock::new(span, resolution);
         response.on_hover_text(format!("From {} to {}", clock.print(span.start), clock.print(span.end)));
