@@ -3,6 +3,7 @@
 use egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
+use crate::common::Scratch;
 use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
 use crate::timeline::timeline_of;
@@ -62,4 +63,29 @@ fn two_windows_of_one_run_keep_their_distance_once_linked() {
     work_in(&mut window, "A: exchange.stf");
     window.key(Key::I);
     assert_eq!(windows(&window), ["1.250 ms to 3.750 ms", "6.250 ms to 8.750 ms"]);
+}
+
+#[test]
+fn an_open_tab_is_compared_and_a_key_frees_the_timelines() {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[made_up::exchange(&scratch), made_up::nested(&scratch)]);
+    window.choose("Advanced", "Compare…");
+    window.click("nested.stf, ");
+    window.press(Modifiers::COMMAND, Key::K);
+    window.key(Key::I);
+    assert_eq!(windows(&window), ["2.500 ms to 7.500 ms", "0.00 ms to 10.00 ms"]);
+    work_in(&mut window, "B: nested.stf");
+    window.find("MPI_Barrier");
+    assert_eq!(window.after("Start", 1), ["8.000 ms"], "in A it would be at 6 ms");
+}
+
+#[test]
+fn a_sample_is_compared_with_the_other() {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[]);
+    window.click("Poisson solver with MPI_Sendrecv");
+    window.press(Modifiers::COMMAND, Key::D);
+    window.click("Poisson solver, non-blocking");
+    window.expect("B: poisson_nonblocking.stf");
+    assert_eq!(window.after("Profile of MPI_Sendrecv", 1), ["only A"]);
 }

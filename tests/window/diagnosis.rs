@@ -31,6 +31,8 @@ fn why_is_this_waiting_ends_at_the_source_of_the_cause() {
     window.click_at(window.on_row(0, 0.35));
     window.click("Why is this waiting?");
     window.expect("This call does not wait");
+    window.click("Close the explanation");
+    assert!(!window.shows("Why it waits"));
 }
 
 #[test]
@@ -77,4 +79,22 @@ fn keys_shade_the_waits_and_draw_the_critical_path() {
     let hop = [window.on_row(0, 0.2), end];
     let is_hop = |shape: &Shape| matches!(shape, Shape::LineSegment { points, .. } if (0..2).all(|it| points[it].distance(hop[it]) < 2.0));
     assert!(shapes(&window).iter().any(is_hop) && !plain.iter().any(is_hop));
+}
+
+#[test]
+fn the_summary_leads_to_the_causes_and_a_rank_to_its_worst_case() {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[made_up::wide(&scratch, 2, 0)]);
+    window.click("Performance assistant");
+    window.click("Close Function profile");
+    window.click("Causes");
+    window.click("Line for Code before MPI_Barrier");
+    assert_eq!(window.after("Line for Rank 1", 3), ["Rank 1", "7.00 ms", "35.0%"]);
+    window.click("What if");
+    window.click("balanced");
+    // The ranks work for 1 and 8 ms before the barrier, and so would for 4.5 each.
+    window.expect("this would take 6.50 ms instead of 10.0 ms");
+    window.click("Causes");
+    window.click("Line for Rank 1");
+    assert_eq!(window.after("Duration", 1), ["8.00 ms"]);
 }

@@ -252,3 +252,28 @@ fn a_narrow_chart_has_its_tabs_in_its_menu() {
     window.click("Call tree");
     assert_eq!(window.profiled(), ["User_Code", "solve"]);
 }
+
+#[test]
+fn space_recentres_and_the_menu_shows_a_source_or_says_that_there_is_no_call() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.click("Call graph");
+    window.click("Profile of MPI_Recv");
+    window.key(Key::Space);
+    assert_eq!(window.after("Central function", 1), ["Profile of MPI_Recv"]);
+    window.click("Load balance");
+    window.click("Profile of MPI_Recv");
+    window.pick("Rank 0", "Go to a costly call");
+    window.expect("Rank 0 has no call of MPI_Recv to go to.");
+    window.click("Call sites");
+    window.pick("MPI_Send at solver.c:3", "Show source");
+    window.expect("/gone/src/solver.c");
+}
+
+#[test]
+fn a_window_beyond_the_shorter_run_holds_nothing_of_it() {
+    let scratch = Scratch::new();
+    made_up::nested(&scratch);
+    scratch.write("short.prv", "#Paraver (01/01/2027 at 00:00):1000_ns:1(1):1:1(1:1)\n1:1:1:1:1:0:1000:1\n");
+    let table = rendered(&scratch, "--set columns=calls --from 9ms --compare short.prv --show b");
+    assert_eq!(table[1..], ["User_Code,,,A"]);
+}

@@ -78,6 +78,16 @@ pub fn write_defining(
     more: Vec<Definition>,
     events_of: impl Fn(u32) -> Option<Events>,
 ) -> PathBuf {
+    write_threads(scratch, name, ranks, more, |rank| events_of(rank).map(|events| vec![events]))
+}
+
+fn write_threads(
+    scratch: &Scratch,
+    name: &str,
+    ranks: u32,
+    more: Vec<Definition>,
+    threads_of: impl Fn(u32) -> Option<Vec<Events>>,
+) -> PathBuf {
     let notes = vec![("Command".into(), "./solver 'my input'".into())];
     let header = Header { run: RunId(7), ranks, notes, ..Header::default() };
     let frame = |function: &str, line| {
@@ -106,16 +116,20 @@ pub fn write_defining(
 
     let mut file = header.encode();
     for rank in 0..ranks {
-        let Some(events) = events_of(rank) else { continue };
-        let mut buffer = EventBuffer::default();
-        for (time, event) in [(0, Event::Alive)].into_iter().chain(events).chain([(10 * MS, Event::Alive)]) {
-            buffer.push(time, event);
-        }
+        let Some(threads) = threads_of(rank) else { continue };
         let mut writer = BlockWriter::new(header.run, rank);
         let start = RankStart { host: "node".into(), pid: rank, clock: 1, reading: ClockReading::default() };
         writer.records(&[RankRecord::Start(start)]).unwrap();
         writer.records(&definitions).unwrap();
-        writer.events(0, 0, &buffer.codes, &buffer.values);
+        for (thread, events) in (0..).zip(threads) {
+            let mut buffer = EventBuffer::default();
+            for (time, event) in
+                [(0, Event::Alive)].into_iter().chain(events).chain([(10 * MS, Event::Alive)])
+            {
+                buffer.push(time, event);
+            }
+            writer.events(thread, 0, &buffer.codes, &buffer.values);
+        }
         writer.records(&[RankRecord::End { ticks: 10 * MS, ending: Ending::Finalized }]).unwrap();
         file.extend_from_slice(writer.bytes());
     }
@@ -228,5 +242,40 @@ pub fn three_times(scratch: &Scratch) -> PathBuf {
             0 => (1..4).flat_map(|peer| send(MS, MS, peer)).collect(),
             _ => receive(MS, [2, 3, 9][rank as usize - 1] * MS, 0),
         })
+    })
+}
+
+/// Rank 0 sends ranks 1 and 2 a message each, at 2 and 6 ms. Rank 1 has a second thread, which calls `solve` from 3
+/// to 7 ms. The communicator `Edges` has ranks 2 and 0, in that order.
+pub fn hybrid(scratch: &Scratch) -> PathBuf {
+    let edges = Communicator {
+        key: 2,
+        name: "Edges".into(),
+        members: [2, 0].into_iter().collect(),
+        first_group: None,
+    };
+    let mut definitions = own_functions(&["solve"]);
+    definitions.push(Definition::Communicator { id: 1, communicator: edges });
+    let solve = || vec![(3 * MS, Event::Enter { function: 3, site: NO_SITE }), (7 * MS, Event::Leave)];
+    write_threads(scratch, "hybrid.stf", 3, definitions, |rank| {
+        Some(match rank {
+            0 => vec![[send(2 * MS, 3 * MS, 1), send(6 * MS, 7 * MS, 2)].concat()],
+            1 => vec![receive(MS, 4 * MS, 0), solve()],
+            _ => vec![receive(5 * MS, 8 * MS, 0)],
+        })
+    })
+}
+
+/// Rank 0 calls a function of this name from 1 to 9 ms.
+pub fn calling(scratch: &Scratch, function: &str) -> PathBuf {
+    write_defining(scratch, "calling.stf", 1, own_functions(&[function]), |_| {
+        Some(vec![(MS, Event::Enter { function: 3, site: NO_SITE }), (9 * MS, Event::Leave)])
+    })
+}
+
+/// One message, which takes 1,234,567 ns.
+pub fn uneven(scratch: &Scratch) -> PathBuf {
+    write(scratch, "uneven.stf", 2, |rank| {
+        Some(if rank == 0 { send(MS, 2 * MS, 1) } else { receive(MS, MS + 1_234_567, 0) })
     })
 }

@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod commands;
 mod comparing;
 mod details;
 mod diagnosis;
@@ -15,9 +16,12 @@ mod matrices;
 mod merged;
 mod native;
 mod navigate;
+mod odd_traces;
 mod opening;
 mod reports;
+mod rows;
 mod saving;
+mod scans;
 mod scope;
 mod scoped_timeline;
 mod source;

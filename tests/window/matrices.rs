@@ -246,3 +246,48 @@ fn two_runs_are_compared_cell_by_cell_and_bar_by_bar() {
     window.click_at(at);
     assert_eq!(tagged(&window, "Cell "), ["– (Rank 1, Rank 2)"]);
 }
+
+#[test]
+fn plus_and_minus_change_the_digits() {
+    let scratch = Scratch::new();
+    let mut window = showing(&scratch, made_up::uneven(&scratch), Key::M);
+    for (key, value) in [
+        (Key::Plus, "1.23457 ms"),
+        (Key::Plus, "1.234567 ms"),
+        (Key::Plus, "1.234567 ms"),
+        (Key::Minus, "1.23457 ms"),
+        (Key::Minus, "1.23 ms"),
+        (Key::Minus, "1.23 ms"),
+    ] {
+        window.key(key);
+        assert_eq!(cells(&window), [format!("{value} (Rank 0, Rank 1)")]);
+    }
+}
+
+#[test]
+fn a_drag_along_the_headings_takes_whole_columns_and_one_with_shift_pans() {
+    let scratch = Scratch::new();
+    let mut window = showing(&scratch, made_up::ring(&scratch, 4, 4), Key::M);
+    let [second, third] =
+        ["2.00 ms (Rank 0, Rank 1)", "4.00 ms (Rank 1, Rank 2)"].map(|it| cell(&window, it));
+    let y = rect(&window, "Matrix of").top() + 10.0;
+    window.drag(PointerButton::Primary, egui::pos2(second.x, y), egui::pos2(third.x, y));
+    assert_eq!(ranks_in_view(&window), [0, 3, 1, 2]);
+    let last = rect(&window, "(Rank 1, Rank 2)");
+    window.drag_with(Modifiers::SHIFT, last.center(), last.center() - vec2(last.width(), 0.0));
+    assert_eq!(ranks_in_view(&window), [0, 3, 2, 3]);
+}
+
+#[test]
+fn an_empty_cell_ends_the_highlight_and_a_bar_is_described() {
+    let scratch = Scratch::new();
+    let mut window = showing(&scratch, made_up::ring(&scratch, 4, 4), Key::M);
+    let first = rect(&window, "(Rank 0, Rank 1)");
+    window.click_at(first.center());
+    assert_eq!(tagged(&window, "Cell ").len(), 1);
+    window.click_at(first.center() + vec2(first.width(), 0.0));
+    assert_eq!(tagged(&window, "Cell "), [""; 0]);
+    window.choose("Charts", "Message sizes");
+    window.hover(rect(&window, "Bar 2 (64–127 B)").center());
+    assert_eq!(window.after("2 (64–127 B)", 2), ["Total time", "4.00 ms"]);
+}

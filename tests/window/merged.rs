@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use egui::emath::RectTransform;
 use egui::epaint::Vertex;
-use egui::{Color32, ColorImage, Id, Key, Mesh, PointerButton, Pos2, Rect, Role, Shape, vec2};
+use egui::{Color32, ColorImage, Id, Key, Mesh, Modifiers, PointerButton, Pos2, Rect, Role, Shape, vec2};
 use egui_kittest::kittest::Queryable;
 
 use crate::common::Scratch;
@@ -163,4 +163,48 @@ fn a_call_selected_elsewhere_gets_its_row() {
     assert_eq!(window.merged_ranks(), Some(0..2001));
     window.key(Key::Z);
     window.expect_row(2000);
+}
+
+#[test]
+fn ctrl_and_the_wheel_over_the_names_merge_rows_again() {
+    let (_scratch, mut window) = straggler();
+    window.click_at(window.on_band(SLOW, 0.5));
+    window.wheel_with(Modifiers::COMMAND, window.across("Rank 688", 0.5), vec2(0.0, -400.0));
+    let ranks = window.merged_ranks().unwrap();
+    assert!(ranks.contains(&688) && (64..1024).contains(&ranks.len()), "{ranks:?}");
+}
+
+#[test]
+fn the_menu_of_a_band_copies_gives_details_and_zooms() {
+    let (_scratch, mut window) = straggler();
+    window.open_menu(window.on_band(1700, 0.5));
+    assert_eq!(["Details", "Copy"].map(|entry| window.is_enabled(entry)), [false; 2], "it has no data");
+    window.key(Key::Escape);
+    window.open_menu(window.on_band(SLOW, 0.5));
+    assert_eq!(window.copied_by("Copy"), "Ranks 672–703 · 97% MPI on average; least 0%, most 100%");
+
+    window.open_menu(window.on_band(SLOW, 0.5));
+    window.click("Details");
+    assert_eq!((window.after("Threads", 1), window.merged_ranks()), (vec!["32".into()], Some(0..RANKS)));
+    let (length, copy) = (window.after("Length", 1).remove(0), window.copied_by("Copy"));
+    assert!(copy.contains(&format!("\nUser_Code\t{length}\t0\n")), "just one rank works: {copy}");
+    window.expect("1 collective in this pixel");
+    window.click("MPI_Barrier at 2.00 ms");
+    window.expect("Details on Collective MPI_Barrier");
+
+    window.key(Key::Escape);
+    window.open_menu(window.on_band(SLOW, 0.5));
+    window.click("Zoom to Ranks 672–703");
+    window.expect_row(SLOW);
+}
+
+#[test]
+fn the_menu_of_a_band_regroups_its_node() {
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 256, 0));
+    window.show_rows_of("Nodes");
+    window.click("node");
+    window.expect("Bands of groups 0–255");
+    window.open_menu(window.across("Event timeline", 0.5));
+    window.click("Regroup node");
+    assert_eq!(window.row_names(), ["node"]);
 }

@@ -152,3 +152,28 @@ fn a_message_is_followed_from_either_end_and_from_itself() {
     window.key(Key::F);
     window.expect("This call has no message with a call at its other end that passes the filter.");
 }
+
+#[test]
+fn the_buttons_of_find_and_the_previous_call() {
+    let (_scratch, mut window) = timeline_of(made_up::hybrid);
+    for (name, button, expected) in [
+        ("recv", "Next call", "MPI_Recv on 1 at 1.00 ms"),
+        ("send", "Next call", "MPI_Send on 0 at 2.00 ms"),
+        ("send", "Next call", "MPI_Send on 0 at 6.00 ms"),
+    ] {
+        window.press(Modifiers::COMMAND, Key::F);
+        type_text(&mut window, name);
+        window.click(button);
+        assert_eq!(selected(&window), expected);
+    }
+    window.key(Key::P);
+    assert_eq!(selected(&window), "MPI_Send on 0 at 2.00 ms");
+    window.press(Modifiers::COMMAND, Key::F);
+    type_text(&mut window, "solve");
+    window.click("Longest in view");
+    assert_eq!(window.after("Duration", 1), ["4.00 ms"]);
+    window.click("Close details");
+    window.key(Key::H);
+    window.click("Close dialog");
+    assert!(!window.shows("Details on") && !window.shows("Zoom history"));
+}

@@ -167,3 +167,26 @@ fn loading_blocks_nothing_and_can_be_cancelled() {
     window.settle();
     assert!(!window.shows("poisson_sendrecv.stf"));
 }
+
+#[test]
+fn the_picker_lists_every_format_and_goes_up() {
+    let scratch = Scratch::new();
+    let names = ["a.otf2", "b.prv", "c.prv.gz", "b.pcf", "d.tar.gz"];
+    for name in names {
+        scratch.write(format!("runs/{name}"), "");
+    }
+    let mut window = Window::open(&scratch, &[made_up::exchange(&scratch)]);
+    window.press(Modifiers::COMMAND, Key::O);
+    window.click("runs/");
+    assert_eq!(names.map(|name| window.shows(name)), [true, true, true, false, false]);
+    window.click("Up");
+    assert!(window.shows("runs/") && !window.shows("a.otf2"));
+}
+
+#[test]
+fn a_bar_of_the_summary_leads_to_a_call_of_its_function() {
+    let scratch = Scratch::new();
+    let mut window = Window::open(&scratch, &[made_up::exchange(&scratch)]);
+    window.click_at(window.across("MPI_Recv", 0.0) + egui::vec2(220.0, 0.0));
+    window.expect("Details on Function MPI_Recv");
+}

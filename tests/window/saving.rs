@@ -109,3 +109,20 @@ fn the_window_saves_pictures_and_tables_and_copies_values() {
     window.click("Save");
     window.expect("it exists, and is no .png file");
 }
+
+#[test]
+fn the_timeline_saves_as_svg_and_a_chart_as_png() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    window.choose("File", "Save timeline as SVG…");
+    window.click("Save");
+    let picture = fs::read_to_string(scratch.join("exchange-timeline.svg")).unwrap();
+    assert_eq!(
+        [">Rank 1<", ">MPI_Recv<", "Drag or scroll"].map(|text| picture.contains(text)),
+        [true, true, false]
+    );
+    window.choose("Charts", "Quantitative timeline");
+    window.choose("Save Quantitative timeline", "Save as PNG…");
+    window.click("Save");
+    let share = read_png(&scratch.join("exchange-quantitative-timeline.png")).mpi_share();
+    assert!((share - 0.55).abs() < 0.03, "{share}");
+}

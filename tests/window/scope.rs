@@ -114,3 +114,36 @@ fn major_groups_and_rows_come_from_the_menu() {
         window.expect(&format!("Rows: {chip}"));
     }
 }
+
+#[test]
+fn the_form_tags_a_whole_class_or_filters_collectives() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.choose("Advanced", "Tag…");
+    window.choose("Messages tab", "Tag all");
+    window.click("Apply");
+    assert_eq!(window.listed("Tag: "), ["p2pfilter(ALL)"]);
+    window.click("Remove Tag");
+    assert!(!window.shows("Tag: "));
+
+    window.click("Filter");
+    window.choose("Messages tab", "Keep none");
+    window.click("Collectives tab");
+    window.fill_in("Duration", "2.5ms:");
+    window.click("Apply");
+    assert_eq!(window.listed("Filter: "), ["p2pfilter(NONE) # collfilter(duration(2.5ms:))"]);
+    window.press(CTRL_ALT, Key::C);
+    assert_eq!(window.listed("Cell "), ["3.00 ms (MPI_Barrier, Rank 0)"]);
+}
+
+#[test]
+fn a_deleted_group_leaves_nothing_behind() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(CTRL_ALT, Key::U);
+    window.click("New group");
+    window.fill_in("Members of group 1", "MPI_*");
+    window.choose("Show Group 1 as one", "Apply");
+    assert_eq!(window.profiled(), ["Group 1", "User_Code"]);
+    window.click("Grouped: Group 1");
+    window.choose("Delete group 1", "Apply");
+    assert_eq!((window.profiled().len(), window.shows("Grouped")), (4, false));
+}

@@ -1,6 +1,7 @@
 //! The event timeline under groups, filter and tag; its selections, menu and measuring.
 
-use egui::{Key, Modifiers, PointerButton, Pos2, Shape, vec2};
+use egui::{Color32, Key, Modifiers, PointerButton, Pos2, Shape, vec2};
+use egui_kittest::kittest::Queryable;
 
 use crate::driver::{CTRL_ALT, Window};
 use crate::made_up;
@@ -206,4 +207,53 @@ fn a_measurement_snaps_to_calls_and_stays_until_it_is_cleared() {
     assert!((window.measured_ms().unwrap() - 1.03).abs() < 0.01);
     window.key(Key::Escape);
     assert_eq!(window.measured_ms(), None);
+}
+
+#[test]
+fn a_drag_with_ctrl_measures_too() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.drag_with(Modifiers::COMMAND, window.on_row(1, 0.103), window.on_row(1, 0.696));
+    assert_eq!(window.measured_ms(), Some(6.0));
+    window.expect_window_ms([0.0, 10.0]);
+    window.hover(window.harness.get_by_label_contains("Measured").rect().center());
+    window.expect("From 1.0000 ms to 7.0000 ms");
+}
+
+#[test]
+fn a_clicked_cell_stands_out_on_the_timeline() {
+    let (_scratch, mut window) = timeline_of(made_up::hybrid);
+    window.press(CTRL_ALT, Key::M);
+    let opacities = |window: &Window| {
+        [(0.2, 1, 0.4), (0.6, 2, 0.8)].map(|(sent, receiver, received)| {
+            window
+                .lines_at(window.on_row(0, sent).lerp(window.on_row(receiver, received), 0.3))
+                .last()
+                .unwrap()
+                .1
+        })
+    };
+    let usual = opacities(&window);
+    window.click_at(window.across("Cell 2.00 ms (Rank 0, Rank 2)", 0.5));
+    let [other, clicked] = opacities(&window);
+    assert!(other < usual[0] && clicked > usual[1], "{other} and {clicked}, after {usual:?}");
+    window.click("Remove Highlight");
+    assert_eq!(opacities(&window), usual);
+}
+
+#[test]
+fn own_colours_reach_the_calls_and_the_legend() {
+    let (green, pink) = (Color32::from_rgb(0, 158, 115), Color32::from_rgb(204, 121, 167));
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(CTRL_ALT, Key::F);
+    window.press(CTRL_ALT, Key::U);
+    window.choose("Colour of MPI", "Green");
+    window.fill_in("Search functions", "barr");
+    assert!(!window.shows("Colour of MPI_Send"));
+    window.choose("Colour of MPI_Barrier", "Pink");
+    window.click("Apply");
+    assert_eq!([0.3, 0.8].map(|share| window.colour_at(window.on_row(0, share))), [green, pink]);
+    let beside = window.harness.get_by_label("MPI").rect().left_center() - vec2(10.0, 0.0);
+    let is_swatch =
+        |shape: &Shape| matches!(shape, Shape::Rect(it) if it.fill == green && it.rect.contains(beside));
+    assert!(window.harness.output().shapes.iter().any(|it| is_swatch(&it.shape)));
 }

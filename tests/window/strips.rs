@@ -284,3 +284,11 @@ fn many_ranks_or_a_group_share_a_curve() {
     assert_eq!(table.len(), 1 + 9);
     assert_eq!(table[2], ["heat", "J", "node", "0.002", "0.002", "1", "2.0", "2.0", "2.0"]);
 }
+
+#[test]
+fn a_legend_entry_has_its_bands_menu() {
+    let (_scratch, mut window) = open(made_up::exchange, Key::Q);
+    window.open_menu(window.across("Legend: MPI_Barrier", 0.5));
+    window.click("Move to bottom");
+    assert_eq!(legend(&window), ["MPI_Barrier", "MPI_Send", "MPI_Recv", "User_Code"]);
+}

@@ -206,3 +206,59 @@ fn random_input_in_any_size_of_window_leaves_it_working() {
     window.expect_window_ms([0.0, 10.0]);
     assert!(!window.shows("met a bug"));
 }
+
+#[test]
+fn shift_and_the_middle_button_pan() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.key(Key::I);
+    window.drag_with(Modifiers::SHIFT, window.on_row(0, 0.6), window.on_row(0, 0.4));
+    window.expect_window_ms([3.5, 8.5]);
+    window.drag(PointerButton::Middle, window.on_row(0, 0.2), window.on_row(0, 0.8));
+    window.expect_window_ms([0.5, 5.5]);
+    let fifth = window.on_row(0, 0.2).x - window.on_row(0, 0.0).x;
+    window.wheel_with(Modifiers::SHIFT, window.on_row(0, 0.5), vec2(0.0, -fifth));
+    window.expect_window_ms([1.5, 6.5]);
+}
+
+#[test]
+fn a_double_click_zooms_to_that_call_whatever_was_selected() {
+    let (_scratch, mut window) = timeline_of(made_up::nested);
+    window.click_at(window.on_row(1, 0.5));
+    window.expect("Details on Function MPI_Send");
+    // The barrier lasts from 8 to 8.5 ms, and gets twice that on either side.
+    window.double_click(window.on_row(0, 0.825));
+    window.expect("Details on Function MPI_Barrier");
+    window.expect_window_ms([7.0, 9.5]);
+}
+
+#[test]
+fn a_double_click_zooms_to_a_line_that_its_first_click_has_moved() {
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::ring(scratch, 2, 8));
+    let message = window.on_row(0, 0.1).lerp(window.on_row(1, 0.3), 0.6);
+    let barrier = window.on_row(0, 0.9).lerp(window.on_row(1, 0.8), 0.3);
+    window.hover(message);
+    for _ in 0..2 {
+        window.queue_click(message);
+        window.harness.step();
+    }
+    window.settle();
+    window.expect("Details on Message");
+    assert_eq!(window.after("Tag", 1), ["0"]);
+    window.key(Key::Escape);
+    window.key(Key::R);
+    window.double_click(barrier);
+    window.expect("Details on Collective MPI_Barrier");
+
+    let (_scratch, mut window) = timeline_of(made_up::uneven);
+    window.double_click(window.on_row(0, 0.1).lerp(window.on_row(1, 0.2234), 0.5));
+    window.expect_window_ms([0.0, 6.17]);
+}
+
+#[test]
+fn the_footer_lists_the_problems() {
+    let (_scratch, mut window) = timeline_of(made_up::troubled);
+    assert!(!window.shows("sent by rank 1"));
+    window.hover(window.harness.get_by_label_contains("⚠ ").rect().center());
+    window.expect("sent by rank 1");
+    window.expect("rank 2");
+}
