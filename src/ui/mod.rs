@@ -2,7 +2,9 @@
 
 mod app;
 mod charts;
+mod chips;
 mod chooser;
+mod clipboard;
 mod command;
 mod comparing;
 mod details;
@@ -11,6 +13,7 @@ mod dialogs;
 mod export;
 mod figures;
 mod focus;
+mod help;
 mod launch;
 mod menu;
 mod navigate;

@@ -14,7 +14,7 @@ use super::settings::{Layout, Settings};
 use super::side::Side;
 use super::summary::SummaryPage;
 use super::theme::palette;
-use super::{toolbar, widgets};
+use super::{chips, toolbar, widgets};
 
 const SCOPE_BAR: f32 = 36.0;
 
@@ -98,6 +98,10 @@ impl View {
                 (charts && self.active().focus.selection.site().is_some(), charts && self.shows_source)
             }
             ViewCommand::HideSource => (self.shows_source, false),
+            ViewCommand::Digits { more } => {
+                let applies = self.profiles.iter().any(|open| open.chart.can_change_digits(more));
+                (charts && !self.shows_source && applies, false)
+            }
             ViewCommand::Dialog(_) | ViewCommand::OpenChart(_) => (true, false),
             ViewCommand::Link => {
                 (self.comparing.is_some(), self.comparing.as_ref().is_some_and(Comparing::is_linked))
@@ -122,6 +126,9 @@ impl View {
                 self.active_mut().source.return_to_line();
             }
             ViewCommand::HideSource => self.shows_source = false,
+            ViewCommand::Digits { more } => {
+                self.profiles.iter_mut().for_each(|open| open.chart.change_digits(more))
+            }
             ViewCommand::Dialog(kind) => {
                 self.page = Page::Timeline;
                 self.dialogs.open(kind, &self.side.focus);
@@ -211,11 +218,10 @@ impl View {
         if fault.is_some_and(|fault| widgets::banner(ui, &fault, "Reload")) {
             actions.push(Action::Run(Command::Reload));
         }
-        self.trace().workers.scans.show_cancelled(ui);
     }
 
     fn scope_bar(&mut self, ui: &mut Ui) {
-        let chips = toolbar::chips(&self.side.focus.scope.choices);
+        let chips = chips::of(&self.side.focus.scope.choices);
         if chips.is_empty() && self.comparing.is_none() {
             return;
         }
@@ -224,7 +230,7 @@ impl View {
                 ui.spacing_mut().item_spacing.x = 3.0;
                 self.comparing.iter_mut().for_each(|b| b.controls(ui));
                 let left = Flow::left_to_right(Align::Center);
-                ui.with_layout(left, |ui| toolbar::show_chips(ui, &chips, &mut self.side.focus));
+                ui.with_layout(left, |ui| chips::show(ui, &chips, &mut self.side.focus));
             });
         });
     }

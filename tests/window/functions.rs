@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use egui::{Event, Key, Modifiers, PointerButton, Pos2};
+use egui::{Key, Modifiers, Pos2};
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use crate::common::Scratch;
@@ -20,8 +20,7 @@ impl Window {
     }
 
     fn open_menu_of(&mut self, name: &str) {
-        let at = self.on_profile_of(name);
-        self.drag(PointerButton::Secondary, at, at);
+        self.open_menu(self.on_profile_of(name));
     }
 
     fn pick(&mut self, name: &str, entry: &str) {
@@ -158,16 +157,7 @@ fn the_call_graph_recentres() {
     window.key(Key::Enter);
     assert_eq!(centre(&window), "Profile of MPI_Send");
 
-    let pos = window.on_profile_of("exchange");
-    window.hover(pos);
-    let button = |pressed| Event::PointerButton {
-        pos,
-        button: PointerButton::Primary,
-        pressed,
-        modifiers: Modifiers::NONE,
-    };
-    window.harness.input_mut().events.extend([true, false, true, false].map(button));
-    window.settle();
+    window.double_click(window.on_profile_of("exchange"));
     assert_eq!(centre(&window), "Profile of exchange");
 }
 
@@ -261,4 +251,29 @@ fn a_narrow_chart_has_its_tabs_in_its_menu() {
     window.click(OPTIONS);
     window.click("Call tree");
     assert_eq!(window.profiled(), ["User_Code", "solve"]);
+}
+
+#[test]
+fn space_recentres_and_the_menu_shows_a_source_or_says_that_there_is_no_call() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.click("Call graph");
+    window.click("Profile of MPI_Recv");
+    window.key(Key::Space);
+    assert_eq!(window.after("Central function", 1), ["Profile of MPI_Recv"]);
+    window.click("Load balance");
+    window.click("Profile of MPI_Recv");
+    window.pick("Rank 0", "Go to a costly call");
+    window.expect("Rank 0 has no call of MPI_Recv to go to.");
+    window.click("Call sites");
+    window.pick("MPI_Send at solver.c:3", "Show source");
+    window.expect("/gone/src/solver.c");
+}
+
+#[test]
+fn a_window_beyond_the_shorter_run_holds_nothing_of_it() {
+    let scratch = Scratch::new();
+    made_up::nested(&scratch);
+    scratch.write("short.prv", "#Paraver (01/01/2027 at 00:00):1000_ns:1(1):1:1(1:1)\n1:1:1:1:1:0:1000:1\n");
+    let table = rendered(&scratch, "--set columns=calls --from 9ms --compare short.prv --show b");
+    assert_eq!(table[1..], ["User_Code,,,A"]);
 }

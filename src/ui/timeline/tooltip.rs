@@ -2,11 +2,10 @@
 
 use egui::{Label, RichText, Ui};
 
-use super::bands::Look;
 use super::target::{Spot, Target, span_of};
-use crate::model::{ByteSize, Count, FunctionId, Message, Participation, TimeSpan};
-use crate::query::{Call, MpiShares, ShownFunction, TimelineRow};
-use crate::ui::figures::Clock;
+use crate::model::{Count, Participation, TimeSpan};
+use crate::query::{Call, ShownFunction, TimelineRow};
+use crate::ui::figures::{Clock, message_figures, message_title};
 use crate::ui::focus::Focus;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
@@ -25,8 +24,7 @@ impl Description {
         Some(match target {
             Target::Calls(spot) if spot.aim.scope == focus.scope => Self::of_calls(spot, call, focus),
             Target::Message(message) => {
-                let (sender, receiver) = (message.envelope.sender, message.envelope.receiver);
-                let title = format!("Message from rank {sender} to rank {receiver}");
+                let title = message_title(message);
                 Self { function: None, title, figures: message_figures(message), remark: None }
             }
             Target::Collective(members) => Self::of_collective(members, focus),
@@ -48,8 +46,7 @@ impl Description {
             0 => Some(format!("{merged} merged here.")),
             _ => Some(format!("{merged} merged here, about {:.0}% MPI.", look.mpi_share() * 100.0)),
         };
-        let is_recorded = aim.function != ShownFunction::One(FunctionId::NOT_RECORDED);
-        let title = if is_recorded { focus.name(aim.function).into() } else { "Not recorded".into() };
+        let title = focus.name(aim.function).into();
         Self { function: Some(aim.function), title, figures, remark }
     }
 
@@ -88,38 +85,4 @@ impl Description {
 
 fn timing(span: TimeSpan) -> String {
     format!("{} from {}", span.length(), Clock::for_ends(span).print(span.start))
-}
-
-/// `members` is how many ranks or threads the band merges.
-pub fn band(ui: &mut Ui, title: &str, members: usize, cell: Option<(MpiShares, Look)>) {
-    ui.label(RichText::new(title).font(theme::bold(13.0)));
-    let Some((shares, look)) = cell else { return };
-    if let Some(mean) = shares.mean().map(|mean| mean * 100.0) {
-        let [least, most] = [shares.least, shares.most].map(|share| f32::from(share) / 2.55);
-        ui.label(match shares.ranks {
-            1 => format!("{mean:.0}% MPI"),
-            _ => format!("{mean:.0}% MPI on average; least {least:.0}%, most {most:.0}%"),
-        });
-        if (shares.ranks as usize) < members {
-            ui.weak(format!("Recorded here: {} of these {members}", shares.ranks));
-        }
-    }
-    match look {
-        Look::OutlierOutsideMpi => ui.weak("At least one rank works on while most are in MPI."),
-        Look::OutlierInMpi => ui.weak("At least one rank is in MPI while most are not."),
-        Look::NotRecorded => ui.label("Not recorded"),
-        Look::NoData => ui.label("No data"),
-        Look::Mean(_) | Look::Blank => return,
-    };
-}
-
-/// `8.00 kB · tag 3 · 12.0 µs`
-pub fn message_figures(message: &Message) -> String {
-    let fate = match (message.duration(), message.unmatched, message.send) {
-        (Some(duration), ..) => duration.to_string(),
-        (None, true, Some(_)) => "never received".into(),
-        (None, true, None) => "no send found".into(),
-        (None, false, _) => "other end not recorded".into(),
-    };
-    format!("{} · tag {} · {fate}", ByteSize(message.bytes), message.envelope.tag)
 }

@@ -7,9 +7,10 @@ use super::options::Tab;
 use super::sheet::{Arrangement, Row, Sheet};
 use crate::model::{Count, printable};
 use crate::query::{Comparison, CostlyCallOf, Subject};
+use crate::ui::figures::short_name;
 use crate::ui::focus::Focus;
 use crate::ui::selection::Reveal;
-use crate::ui::widgets;
+use crate::ui::{clipboard, widgets};
 
 impl State {
     pub(super) fn follow(
@@ -39,7 +40,9 @@ impl State {
                 function,
                 group,
             };
-            focus.selection.find(&focus.trace, request, Reveal::Zoom);
+            let whose = group.map_or("The trace", |group| &focus.scope.processes[group].name);
+            let if_none = format!("{whose} has no call of {} to go to.", short_name(&focus.name(function)));
+            focus.selection.find_or_say(&focus.trace, request, Reveal::Zoom, if_none);
         };
 
         if response.clicked() || response.secondary_clicked() {
@@ -93,7 +96,7 @@ impl State {
                 self.folding_menu(ui);
             }
             if ui.button("Copy").clicked() {
-                ui.ctx().copy_text(describe(arrangement, &row).join("\n"));
+                clipboard::copy(ui, &describe(arrangement, &row).join("\n"));
             }
         });
         response.on_hover_ui_at_pointer(|ui| {

@@ -12,16 +12,17 @@ mod zoom;
 use std::sync::Arc;
 
 use egui::{Align, Align2, Rect, RichText, Role, Sense, Ui, WidgetInfo};
-use serde::de::Error;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::counts::{Counts, Question, Wanted};
 use self::layout::{Layout, most_lines};
 use self::pointer::Clicked;
-use self::reading::{Reading, key_of};
+use self::reading::{Digits, Reading};
 use self::values::{Look, Values};
 use self::zoom::Zoom;
+use super::choice::{one_of, picker};
 use super::{Chart, Versus};
 use crate::query::{Attribute, Comparison, Scope, Traffic, TrafficGrouping};
 use crate::ui::focus::Focus;
@@ -42,6 +43,7 @@ struct Options {
     columns: Option<TrafficGrouping>,
     logarithmic: bool,
     keep_empty: bool,
+    digits: Digits,
 }
 
 pub struct MatrixChart {
@@ -55,28 +57,6 @@ pub struct MatrixChart {
     is_current: bool,
     raster: Raster,
     clicked: Clicked,
-}
-
-/// For options that are read: `choice` is a fair word, but may belong to another chart.
-pub(super) fn one_of<T: Copy + PartialEq + Serialize>(choice: T, known: &[T]) -> serde_json::Result<()> {
-    let names: Vec<_> = known.iter().map(key_of).collect();
-    let error =
-        || Error::custom(format!("this chart has no `{}`; it has {}", key_of(choice), names.join(", ")));
-    known.contains(&choice).then_some(()).ok_or_else(error)
-}
-
-pub(super) fn picker<T: Copy + PartialEq>(
-    ui: &mut Ui,
-    name: &str,
-    choice: &mut T,
-    known: &[T],
-    label: fn(T) -> &'static str,
-) {
-    let picker = egui::ComboBox::from_id_salt(name).width(0.0).height(520.0).selected_text(label(*choice));
-    let list = |ui: &mut Ui| known.iter().for_each(|&it| _ = ui.selectable_value(choice, it, label(it)));
-    let response = picker.show_ui(ui, list).response;
-    response.widget_info(|| WidgetInfo::labeled(Role::ComboBox, true, format!("{name}: {}", label(*choice))));
-    response.on_hover_text(name);
 }
 
 impl MatrixChart {
@@ -168,12 +148,12 @@ impl MatrixChart {
         if response.clicked() {
             pointer::click(values, spot, focus);
         } else if response.secondary_clicked() {
-            self.clicked = Clicked::new(values, spot);
+            self.clicked = Clicked::new(values, spot, self.is_current);
         } else if !response.dragged() && !response.context_menu_opened() {
             pointer::hover(ui, &response, layout, values, spot);
         }
         response.context_menu(|ui| {
-            self.clicked.menu(ui, values, focus);
+            self.clicked.menu(ui, values, self.is_current, focus);
             if (0..2).any(|axis| values.counts.headings(axis).by.is_by_process()) {
                 ui.checkbox(&mut self.options.keep_empty, "Keep ranks without events");
             }
@@ -188,6 +168,14 @@ impl Chart for MatrixChart {
 
     fn table(&self, _: &Focus, _: Option<Versus>) -> Option<Table> {
         self.values.as_ref().filter(|_| self.is_current).map(Values::table)
+    }
+
+    fn can_change_digits(&self, more: bool) -> bool {
+        self.options.digits.changed(more) != self.options.digits
+    }
+
+    fn change_digits(&mut self, more: bool) {
+        self.options.digits = self.options.digits.changed(more);
     }
 
     fn controls(&mut self, ui: &mut Ui, _: &mut Focus) {
@@ -206,7 +194,11 @@ impl Chart for MatrixChart {
         let latest = focus.trace.derive(&mut self.counts, &question, Counts::ask);
         self.is_current = latest.answer_to(&question).is_some();
         let Some((_, counts)) = latest.last() else { return };
-        let reading = Reading { attribute: options.attribute, shown: versus.map(|versus| versus.shown) };
+        let reading = Reading {
+            attribute: options.attribute,
+            digits: options.digits,
+            shown: versus.map(|versus| versus.shown),
+        };
         let look = Look { reading, logarithmic: options.logarithmic, is_dark: ui.visuals().dark_mode };
         let kept = self.values.take().filter(|it| Arc::ptr_eq(&it.counts, counts) && it.look == look);
         let values = kept.unwrap_or_else(|| Values::new(counts.clone(), look, palette(ui)));
