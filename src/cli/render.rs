@@ -79,7 +79,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     if format == Format::Csv && arguments.chart.is_none() {
         wrong_usage("the event timeline has no table; name a --chart, or use `convert` for single events");
     }
-    if arguments.compare.is_some() && arguments.chart.is_some_and(ChartKind::is_on_time_axis) {
+    if arguments.compare.is_some() && arguments.chart.is_none_or(ChartKind::is_on_time_axis) {
         wrong_usage("--compare is for profiles; draw a timeline of each trace instead");
     }
     let (window, trace) = (arguments.narrowing.window(), arguments.trace.open()?);

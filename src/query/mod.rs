@@ -39,7 +39,7 @@ pub use kept::Spent;
 pub use lanes::Lane;
 pub use line_times::*;
 pub use links::*;
-pub use pools::in_own_pool;
+pub use pools::Pools;
 pub use scope::*;
 pub use seek::*;
 pub use stacks::*;

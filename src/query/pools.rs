@@ -1,20 +1,31 @@
-//! Threads for work that must not keep other work waiting.
+//! Threads for requests that must not keep each other waiting.
 
 use std::sync::Mutex;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-static IDLE: Mutex<Vec<ThreadPool>> = Mutex::new(Vec::new());
-
-/// A pool starts a new job only when it has run out of old ones, so in a common pool a pan would wait for a scan.
+/// A pool starts a new job only when it has run out of old ones, so in a single pool a pan would wait for a scan.
 /// Between pools, the operating system shares the cores out.
-pub fn in_own_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let idle = IDLE.lock().unwrap().pop();
-    // Where no more threads are to be had, the caller's own do.
-    let Some(pool) = idle.or_else(|| ThreadPoolBuilder::new().build().ok()) else { return work() };
-    let outcome = pool.install(work);
-    IDLE.lock().unwrap().push(pool);
-    outcome
+#[derive(Default)]
+pub struct Pools {
+    common: Mutex<()>,
+    idle: Mutex<Vec<ThreadPool>>,
+}
+
+impl Pools {
+    /// Runs `work` in a pool that has no other.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.common.clear_poison();
+        if let Ok(_taken) = self.common.try_lock() {
+            return work();
+        }
+        let idle = self.idle.lock().unwrap().pop();
+        // Where no more threads are to be had, it has to queue.
+        let Some(pool) = idle.or_else(|| ThreadPoolBuilder::new().build().ok()) else { return work() };
+        let outcome = pool.install(work);
+        self.idle.lock().unwrap().push(pool);
+        outcome
+    }
 }
 
 #[cfg(test)]
@@ -27,16 +38,18 @@ mod tests {
 
     #[test]
     fn work_goes_ahead_while_other_work_holds_all_its_threads() {
-        let (gate, (started, starts)) = (RwLock::new(()), mpsc::channel());
+        let (pools, gate, (started, starts)) = (Pools::default(), RwLock::new(()), mpsc::channel());
+        let _common = pools.common.lock().unwrap();
         std::thread::scope(|scope| {
             let _closed = gate.write().unwrap();
             let hold = |context: rayon::BroadcastContext| {
                 started.send(context.num_threads()).unwrap();
                 drop(gate.read());
             };
-            scope.spawn(move || in_own_pool(|| rayon::broadcast(hold)));
+            let pools = &pools;
+            scope.spawn(move || pools.run(|| rayon::broadcast(hold)));
             (1..starts.recv().unwrap()).for_each(|_| _ = starts.recv());
-            assert_eq!(in_own_pool(|| (0..100).into_par_iter().sum::<u32>()), 4950);
+            assert_eq!(pools.run(|| (0..100).into_par_iter().sum::<u32>()), 4950);
         });
     }
 }

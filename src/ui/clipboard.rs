@@ -1,5 +1,7 @@
 //! Copies text that may be pasted into a spreadsheet.
 
+use crate::write::FORMULA_STARTS;
+
 /// Lines of tab-separated cells, in which no text from a trace can become a formula.
 pub fn copy(ui: &egui::Ui, text: &str) {
     ui.copy_text(defused(text));
@@ -14,7 +16,7 @@ fn may_run(cell: &str) -> bool {
     let (number, unit) = cell.split_once(' ').unwrap_or((cell, ""));
     let is_figure = number.parse::<f64>().is_ok() && unit.chars().all(char::is_alphabetic);
     // A spreadsheet takes the quotes off a cell before it looks at it.
-    !is_figure && cell.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠', '"'])
+    !is_figure && (cell.starts_with(FORMULA_STARTS) || cell.starts_with('"'))
 }
 
 #[cfg(test)]

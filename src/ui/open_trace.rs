@@ -9,7 +9,7 @@ use egui::Color32;
 use super::theme::{OwnColours, Palette, Shade};
 use super::worker::{Crashed, Job, Latest, Workers};
 use crate::model::{Function, FunctionId, Progress, ThreadId, TimeClass, printable};
-use crate::query::{Catalog, Request, Scope, ShownFunction, Trace, in_own_pool};
+use crate::query::{Catalog, Request, Scope, ShownFunction, Trace};
 use crate::source::demangle;
 
 pub type Asked<R> = Latest<R, <R as Request>::Answer>;
@@ -167,7 +167,7 @@ impl Waiting {
     }
 
     pub fn wait_for<R: Request>(&self, request: &R) -> Option<R::Answer> {
-        let ask = || in_own_pool(|| self.0.trace.ask_watched(request, &self.1));
+        let ask = || self.0.workers.pools.run(|| self.0.trace.ask_watched(request, &self.1));
         let fault = match catch_unwind(AssertUnwindSafe(ask)) {
             Ok(Ok(answer)) => return answer.ok(),
             Ok(Err(damaged)) => damaged.to_string(),

@@ -16,7 +16,7 @@ use super::view::View;
 use super::widgets;
 use super::worker::{Job, Workers};
 use crate::model::{Progress, printable};
-use crate::query::{Trace, in_own_pool};
+use crate::query::Trace;
 
 pub struct Tab {
     path: PathBuf,
@@ -100,7 +100,8 @@ impl Tab {
                     .unpack_to(&path)
                     .map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
             }
-            let trace = in_own_pool(|| Trace::open(&path, &shared)).map_err(|error| error.to_string())?;
+            let trace =
+                for_trace.pools.run(|| Trace::open(&path, &shared)).map_err(|error| error.to_string())?;
             Ok(OpenTrace::new(trace, for_trace))
         });
         self.state = State::Loading(Loading { progress, started: Instant::now(), job });

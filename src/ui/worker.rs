@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::scans::Scans;
 use crate::model::Progress;
+use crate::query::Pools;
 
 /// The job panicked. The panic has been printed; the window lives on.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -19,6 +20,7 @@ pub struct Workers {
     running: Arc<AtomicUsize>,
     started: Arc<AtomicUsize>,
     pub scans: Scans,
+    pub pools: Arc<Pools>,
 }
 
 impl Workers {
@@ -28,6 +30,7 @@ impl Workers {
             running: Arc::default(),
             started: Arc::default(),
             scans: Scans::default(),
+            pools: Arc::default(),
         }
     }
 

@@ -56,9 +56,10 @@ pub fn write_csv(
     out.flush()
 }
 
+/// Spreadsheets run a cell that begins with one of these, in some languages at full width too.
+pub const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
 fn cell(value: &Value) -> io::Result<Vec<u8>> {
-    /// Spreadsheets run a cell that begins with one of these, in some languages at full width too.
-    const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
     let mut cell = Vec::new();
     match value {
         Value::Null => {}

@@ -11,7 +11,7 @@ mod json;
 mod pack;
 mod sources;
 
-pub use self::csv::{Table, write_csv};
+pub use self::csv::{FORMULA_STARTS, Table, write_csv};
 pub use convert::{ConvertError, Converted, Converter, Destination, Listing, write_ideal};
 pub use files::{FilesError, TraceFiles};
 #[cfg(target_os = "linux")]
