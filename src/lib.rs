@@ -8,6 +8,7 @@ pub mod launch;
 pub mod model;
 pub mod query;
 pub mod read;
+pub mod remote;
 pub mod source;
 pub mod ui;
 pub mod write;

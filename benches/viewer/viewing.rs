@@ -95,8 +95,9 @@ pub fn moves(bench: &Bench, trace: &TraceFiles) -> Times {
         (trace.events() / u64::from(trace.open().catalog().definitions.rank_count()) / 16).max(2).ilog2();
     let context = egui::Context::default();
     install_theme(&context);
-    let desktop = Desktop { config: None, cache: bench.folder().to_owned(), file_dialog: false };
-    let mut window = Window { app: App::new(&context, desktop, vec![trace.path.clone()]), context };
+    let desktop =
+        Desktop { config: None, cache: bench.folder().to_owned(), file_dialog: false, ssh: "ssh".into() };
+    let mut window = Window { app: App::new(&context, desktop, vec![trace.path.clone()], None), context };
     for _ in 0..3 {
         window.press(Modifiers::COMMAND | Modifiers::ALT, Key::E);
     }

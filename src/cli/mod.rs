@@ -42,9 +42,17 @@ use crate::model::printable;
     after_help = "For scripts written for Intel's tools, see `traceanalyzer --cli --help` and `stftool --help`."
 )]
 struct Arguments {
-    /// Traces to open in the window
+    /// Traces to open in the window; HOST:PATH opens one on another machine, through ssh
     #[arg(value_name = "TRACE")]
     traces: Vec<std::path::PathBuf>,
+
+    /// What starts traceanalyzer on HOST, such as 'module load traceanalyzer && traceanalyzer'; it is remembered
+    #[arg(long, value_name = "COMMAND", requires = "traces")]
+    remote_command: Option<String>,
+
+    /// Answer another machine's window, on standard input and output
+    #[arg(long, hide = true, exclusive = true)]
+    serve: bool,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -80,7 +88,11 @@ enum Command {
 
 fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     match arguments.command {
-        None => crate::ui::run(open::without_stray_folders(arguments.traces))?,
+        None if arguments.serve => crate::remote::serve(io::stdin().lock(), io::stdout())?,
+        None => crate::ui::run(
+            open::without_stray_folders(arguments.traces),
+            arguments.remote_command.as_deref(),
+        )?,
         #[cfg(target_os = "linux")]
         Some(Command::Record(arguments)) => return record::run(arguments),
         #[cfg(target_os = "linux")]

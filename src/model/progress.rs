@@ -1,5 +1,6 @@
 //! How far a long job has come, and the request to stop it.
 
+use std::borrow::Cow;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -17,7 +18,7 @@ pub struct Progress {
 
 #[derive(Debug, Default)]
 struct Stage {
-    name: &'static str,
+    name: Cow<'static, str>,
     /// The part of the whole job that this stage stands for.
     share: std::ops::Range<f32>,
     units: u64,
@@ -25,9 +26,9 @@ struct Stage {
 
 impl Progress {
     /// Starts a stage of `units` steps, over which the fraction moves through `share`.
-    pub fn begin(&self, name: &'static str, share: std::ops::Range<f32>, units: u64) {
+    pub fn begin(&self, name: impl Into<Cow<'static, str>>, share: std::ops::Range<f32>, units: u64) {
         let mut stage = self.stage.lock().unwrap();
-        *stage = Stage { name, share, units };
+        *stage = Stage { name: name.into(), share, units };
         self.done.store(0, Relaxed);
     }
 
@@ -37,10 +38,10 @@ impl Progress {
     }
 
     /// The stage's name, empty before the first, and the fraction of the whole job that is done.
-    pub fn state(&self) -> (&'static str, f32) {
+    pub fn state(&self) -> (Cow<'static, str>, f32) {
         let stage = self.stage.lock().unwrap();
         let within = (self.done.load(Relaxed) as f32 / stage.units.max(1) as f32).min(1.0);
-        (stage.name, stage.share.start + within * (stage.share.end - stage.share.start))
+        (stage.name.clone(), stage.share.start + within * (stage.share.end - stage.share.start))
     }
 
     pub fn cancel(&self) {

@@ -12,6 +12,7 @@ mod lanes;
 mod line_times;
 mod links;
 mod mixer;
+mod packed_stripes;
 mod pools;
 mod scope;
 mod seek;

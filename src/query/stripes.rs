@@ -10,7 +10,7 @@ use super::mixer::Mix;
 use crate::model::TimeClass;
 
 /// Neighbouring columns that look the same.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stripe {
     pub start: u32,
     pub end: u32,
@@ -41,7 +41,7 @@ impl Stripe {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Look {
     /// The function with the most time, among those of the class with the most time.
     pub function: ShownFunction,

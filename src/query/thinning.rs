@@ -44,7 +44,7 @@ pub(super) fn thin<L: Sync, T: Send>(
     let candidates: u64 = lists.iter().map(|list| list.numbers.end - list.numbers.start).sum();
     let scan = scan.filter(|_| candidates > MOST_EXAMINED);
     // Each level has twice the candidates of the one before.
-    scan.inspect(|(name, progress)| progress.begin(name, 0.0..1.0, 2 * candidates));
+    scan.inspect(|&(name, progress)| progress.begin(name, 0.0..1.0, 2 * candidates));
     let gather = |level: u32| -> Result<Vec<T>, Cancelled> {
         let pieces = lists.iter().flat_map(|list| {
             let end = list.numbers.end.div_ceil(1 << level);

@@ -56,6 +56,7 @@ pub struct Timeline {
 pub struct TimelinePicture {
     pub columns: Columns,
     /// For each requested row, its stripes in time order. Where there is none, there is no call.
+    #[serde(with = "super::packed_stripes")]
     pub rows: Vec<Vec<Stripe>>,
 }
 

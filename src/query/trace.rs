@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::Catalog;
 use super::strips::KeptDigests;
 use crate::index::Index;
@@ -16,9 +19,14 @@ use crate::source::Sources;
 #[error("the index of this trace was damaged and has been discarded; open the trace again")]
 pub struct DamagedIndex;
 
+/// What can go to another thread or another machine.
+pub trait PlainData: Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> PlainData for T {}
+
 /// A question about a trace. Ask it with [`Trace::ask`], never on the thread that paints.
-pub trait Request: Clone + PartialEq + Send + Sync + 'static {
-    type Answer: Send + 'static;
+pub trait Request: Clone + PartialEq + PlainData {
+    type Answer: PlainData;
 
     /// One that has to scan begins a stage of `progress`, and stops when that is cancelled.
     #[doc(hidden)]
@@ -26,8 +34,8 @@ pub trait Request: Clone + PartialEq + Send + Sync + 'static {
 }
 
 /// A request that is always quick.
-pub trait Lookup: Clone + PartialEq + Send + Sync + 'static {
-    type Answer: Send + 'static;
+pub trait Lookup: Clone + PartialEq + PlainData {
+    type Answer: PlainData;
 
     #[doc(hidden)]
     fn answer(&self, trace: &Trace) -> Self::Answer;

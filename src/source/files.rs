@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoSource, disk};
+use super::{NoSource, StackFrame, disk};
 use crate::model::ByteSize;
 
 const LARGEST_SOURCE: ByteSize = ByteSize(16_000_000);
@@ -59,6 +59,13 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    /// The frame's file where one of `mappings` puts it, and nowhere else.
+    pub fn mapped(frame: &StackFrame, mappings: &[SourceMapping]) -> Option<Self> {
+        let built_ns = frame.module.as_ref().map(|module| module.modified_ns).filter(|&time| time != 0);
+        let found = first_of(mapped(frame.file()?, mappings), built_ns).ok()?;
+        Some(Self::new(Some(found.path), &found.content, found.newer_than_binary))
+    }
+
     pub(super) fn new(path: Option<PathBuf>, content: &[u8], newer_than_binary: bool) -> Self {
         let text = String::from_utf8_lossy(content).trim_start_matches('\u{feff}').replace("\r\n", "\n");
         Self { path, text, newer_than_binary }
@@ -80,15 +87,24 @@ pub fn find(
 ) -> Result<Found, NoSource> {
     // A relative path says nothing about the folder that the viewer happens to run in.
     let original = Some(PathBuf::from(recorded)).filter(|path| path.is_absolute());
-    let mut mappings: Vec<_> = mappings.iter().rev().collect();
-    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.from.len()));
-    let mapped = mappings.into_iter().filter_map(|mapping| mapping.apply(recorded));
     let names = names(recorded);
     const DEEPEST: usize = 32;
     let beside = (names.len().saturating_sub(DEEPEST)..names.len()).map(|n| join(trace_folder, &names[n..]));
 
+    first_of(original.into_iter().chain(mapped(recorded, mappings)).chain(beside), built_ns)
+        .map_err(|obstacle| obstacle.unwrap_or_else(|| NoSource::SourceMoved { file: recorded.to_owned() }))
+}
+
+fn mapped(recorded: &str, mappings: &[SourceMapping]) -> impl Iterator<Item = PathBuf> {
+    let mut mappings: Vec<_> = mappings.iter().rev().collect();
+    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.from.len()));
+    mappings.into_iter().filter_map(move |mapping| mapping.apply(recorded))
+}
+
+/// The error tells of a file that is there but cannot be read.
+fn first_of(paths: impl Iterator<Item = PathBuf>, built_ns: Option<i64>) -> Result<Found, Option<NoSource>> {
     let mut obstacle = None;
-    for path in original.into_iter().chain(mapped).chain(beside) {
+    for path in paths {
         match read(&path) {
             Ok((content, modified_ns)) => {
                 let newer_than_binary = built_ns.is_some() && modified_ns > built_ns;
@@ -97,7 +113,7 @@ pub fn find(
             Err(error) => obstacle = obstacle.or(disk::unreadable(&path, &error)),
         }
     }
-    Err(obstacle.unwrap_or_else(|| NoSource::SourceMoved { file: recorded.to_owned() }))
+    Err(obstacle)
 }
 
 fn read(path: &Path) -> io::Result<(Vec<u8>, Option<i64>)> {

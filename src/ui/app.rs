@@ -14,6 +14,7 @@ use super::tab::Tab;
 use super::theme::{self, palette};
 use super::worker::{Job, Workers};
 use super::{help, menu, start, widgets};
+use crate::remote::Address;
 use crate::source::SourceMapping;
 
 const SCALES: std::ops::RangeInclusive<u32> = 70..=300;
@@ -25,6 +26,7 @@ pub struct Desktop {
     pub cache: PathBuf,
     /// Whether to try the system's file dialog before our own picker.
     pub file_dialog: bool,
+    pub ssh: PathBuf,
 }
 
 impl Desktop {
@@ -33,6 +35,7 @@ impl Desktop {
             config: dirs::config_dir().map(|folder| folder.join("traceanalyzer")),
             cache: dirs::cache_dir().unwrap_or_default().join("traceanalyzer"),
             file_dialog: true,
+            ssh: "ssh".into(),
         }
     }
 }
@@ -57,7 +60,13 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(context: &egui::Context, desktop: Desktop, traces: Vec<PathBuf>) -> Self {
+    /// `remote_command` is remembered for the hosts of `traces`.
+    pub fn new(
+        context: &egui::Context,
+        desktop: Desktop,
+        traces: Vec<PathBuf>,
+        remote_command: Option<&str>,
+    ) -> Self {
         let mut app = Self {
             workers: Workers::new(context),
             settings: SettingsFile::open(desktop.config.as_deref()),
@@ -74,6 +83,9 @@ impl App {
             title: String::new(),
         };
         app.apply_appearance(context);
+        for (address, command) in traces.iter().filter_map(|path| Address::of(path).zip(remote_command)) {
+            app.settings.change(|settings| settings.remember_remote_command(&address.host, command));
+        }
         for path in traces {
             app.open(Tab::of_file(path));
         }
@@ -293,7 +305,9 @@ impl App {
                 self.settings.change(|settings| settings.scale_percent = percent);
                 self.apply_appearance(context);
             }
-            (Command::Reload, Some(front)) => self.tabs[front].load(&self.workers),
+            (Command::Reload, Some(front)) => {
+                self.tabs[front].load(&self.workers, &self.desktop.ssh, self.settings.get())
+            }
             (Command::CloseTab, Some(front)) => self.close(front),
             (Command::View(command), Some(front)) => self.tabs[front].run(command),
             (Command::Reload | Command::CloseTab | Command::View(_), None) => {}
@@ -307,7 +321,7 @@ impl App {
             self.tabs.len() - 1
         });
         // Opening a trace again shows it as it is now: it may have been recorded anew.
-        self.tabs[number].load(&self.workers);
+        self.tabs[number].load(&self.workers, &self.desktop.ssh, self.settings.get());
         self.front = Some(number);
     }
 

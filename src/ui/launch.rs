@@ -9,19 +9,19 @@ use anyhow::anyhow;
 use super::{App, Desktop, theme};
 
 const NO_DISPLAY: &str = "there is no display to open the window on.\n\
-    Log in with `ssh -X`, use a remote desktop, or copy the trace to your own computer (`traceanalyzer pack`).";
+    On your own computer, run `traceanalyzer HOST:PATH`; or log in with `ssh -X`, or use a remote desktop.";
 const NO_OPENGL: &str = "the window needs OpenGL, which does not work here.\n\
     Install Mesa (Debian: libgl1 libegl1 libgl1-mesa-dri), or try LIBGL_ALWAYS_SOFTWARE=1.";
 const NO_WINDOW_SYSTEM: &str = "the window system lacks a library or an extension.\n\
     X11 needs XInput2, XKB and RandR, and (Debian) libx11-xcb1 libxcursor1 libxi6 libxkbcommon-x11-0.";
 
 /// Shows the window, with a tab for each of `traces`, until it is closed.
-pub fn run(traces: Vec<PathBuf>) -> anyhow::Result<()> {
+pub fn run(traces: Vec<PathBuf>, remote_command: Option<&str>) -> anyhow::Result<()> {
     let example = traces.first().map_or("TRACE".into(), |path| quoted(path));
     let advise = |advice: &str| anyhow!("{advice}\nWithout a window: traceanalyzer summary {example}");
 
     let platform_panic = intercept_platform_panics();
-    match panic::catch_unwind(AssertUnwindSafe(|| show(traces))) {
+    match panic::catch_unwind(AssertUnwindSafe(|| show(traces, remote_command))) {
         Ok(Ok(())) => Ok(()),
         Ok(Err(eframe::Error::WinitEventLoop(cause))) if !cause.to_string().contains("librar") => {
             Err(advise(NO_DISPLAY))
@@ -63,7 +63,7 @@ fn intercept_platform_panics() -> Arc<OnceLock<String>> {
     advice
 }
 
-fn show(traces: Vec<PathBuf>) -> eframe::Result {
+fn show(traces: Vec<PathBuf>, remote_command: Option<&str>) -> eframe::Result {
     let options = eframe::NativeOptions {
         viewport: egui::ViewportBuilder::default()
             .with_app_id("traceanalyzer")
@@ -81,7 +81,7 @@ fn show(traces: Vec<PathBuf>) -> eframe::Result {
         Box::new(|creation| {
             theme::install(&creation.egui_ctx);
             theme::follow_desktop(&creation.egui_ctx);
-            Ok(Box::new(App::new(&creation.egui_ctx, Desktop::of_user(), traces)))
+            Ok(Box::new(App::new(&creation.egui_ctx, Desktop::of_user(), traces, remote_command)))
         }),
     )
 }

@@ -1,6 +1,7 @@
 //! The window. It asks [`crate::query`] on worker threads and paints the answers; it never reads a trace.
 
 mod app;
+mod backend;
 mod charts;
 mod chips;
 mod chooser;

@@ -6,10 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use egui::Color32;
 
+use super::backend::Backend;
 use super::theme::{OwnColours, Palette, Shade};
 use super::worker::{Crashed, Job, Latest, Workers};
 use crate::model::{Function, FunctionId, Progress, ThreadId, TimeClass, printable};
 use crate::query::{Catalog, Request, Scope, ShownFunction, Trace};
+use crate::remote::{Failure, Question};
 use crate::source::demangle;
 
 pub type Asked<R> = Latest<R, <R as Request>::Answer>;
@@ -21,7 +23,7 @@ pub struct OpenTrace {
     /// Whether recording was ever off. This and `classes` would take too long to find in each frame.
     pub has_gaps: bool,
     classes: [bool; TimeClass::ALL.len()],
-    trace: Arc<Trace>,
+    trace: Arc<Backend>,
     names: Arc<[String]>,
     shades: Arc<[Shade]>,
     own_colours: Arc<OwnColours>,
@@ -30,17 +32,17 @@ pub struct OpenTrace {
 
 impl OpenTrace {
     /// Demangles every name, so it belongs on a worker.
-    pub fn new(trace: Trace, workers: Workers) -> Self {
+    pub fn new(trace: Backend, workers: Workers) -> Self {
         let workers = workers.with_own_scans();
         let catalog = trace.catalog().clone();
         let functions = &catalog.definitions.functions;
         let names = functions.iter().map(|function| readable(&function.name)).collect();
         let shades = functions.iter().map(Shade::of).collect();
         let trace = Arc::new(trace);
-        if trace.is_newly_indexed() {
+        if trace.local().is_some_and(Trace::is_newly_indexed) {
             // Before the program is rebuilt, and without holding up the first picture.
             let trace = trace.clone();
-            workers.start(move || crate::write::keep_new_sources(&trace));
+            workers.start(move || trace.local().map(crate::write::keep_new_sources));
         }
         let mut classes = [false; TimeClass::ALL.len()];
         catalog.definitions.functions.iter().for_each(|function| classes[function.class as usize] = true);
@@ -111,17 +113,21 @@ impl OpenTrace {
         self.catalog.definitions.thread_name(thread)
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.trace.local().is_none()
+    }
+
     /// Why some request went unanswered.
     pub fn fault(&self) -> Option<&str> {
         self.fault.get().map(String::as_str)
     }
 
-    pub fn ask<'a, R: Request>(&self, slot: &'a mut Asked<R>, request: &R) -> &'a Asked<R> {
+    pub fn ask<'a, R: Question>(&self, slot: &'a mut Asked<R>, request: &R) -> &'a Asked<R> {
         self.derive(slot, request, |trace, request| trace.wait_for(request))
     }
 
     /// Dropping the search cancels it.
-    pub fn ask_once<R: Request>(&self, request: R) -> Search<R::Answer> {
+    pub fn ask_once<R: Question>(&self, request: R) -> Search<R::Answer> {
         let progress = self.workers.scans.add();
         let trace = Waiting(self.clone(), progress.clone());
         Search { job: self.workers.start(move || trace.wait_for(&request)), progress }
@@ -166,11 +172,12 @@ impl Waiting {
         &self.0.catalog
     }
 
-    pub fn wait_for<R: Request>(&self, request: &R) -> Option<R::Answer> {
-        let ask = || self.0.workers.pools.run(|| self.0.trace.ask_watched(request, &self.1));
+    pub fn wait_for<R: Question>(&self, request: &R) -> Option<R::Answer> {
+        let ask = || self.0.trace.ask(request, &self.0.workers.pools, &self.1);
         let fault = match catch_unwind(AssertUnwindSafe(ask)) {
-            Ok(Ok(answer)) => return answer.ok(),
-            Ok(Err(damaged)) => damaged.to_string(),
+            Ok(Ok(answer)) => return Some(answer),
+            Ok(Err(Failure::Cancelled)) => return None,
+            Ok(Err(Failure::Fault(fault))) => fault,
             Err(_) => Crashed.to_string(),
         };
         self.0.fault.get_or_init(|| fault);

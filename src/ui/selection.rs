@@ -2,7 +2,8 @@
 
 use super::open_trace::{OpenTrace, Search};
 use crate::model::{CollectiveId, FunctionId, Message, SiteId, ThreadId, TimeSpan};
-use crate::query::{Call, Request, flight};
+use crate::query::{Call, flight};
+use crate::remote::Question;
 
 /// How far the charts move to show a newly selected call.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,7 +122,7 @@ impl Selection {
     }
 
     /// Selects the call that `request` finds, in place of any search still under way.
-    pub fn find(&mut self, trace: &OpenTrace, request: impl Request<Answer = Option<Call>>, reveal: Reveal) {
+    pub fn find(&mut self, trace: &OpenTrace, request: impl Question<Answer = Option<Call>>, reveal: Reveal) {
         self.search = Some(Pending { search: trace.ask_once(request), reveal, pixel: None, if_none: None });
     }
 
@@ -129,7 +130,7 @@ impl Selection {
     pub fn find_or_say(
         &mut self,
         trace: &OpenTrace,
-        request: impl Request<Answer = Option<Call>>,
+        request: impl Question<Answer = Option<Call>>,
         reveal: Reveal,
         if_none: String,
     ) {
@@ -141,7 +142,7 @@ impl Selection {
     pub fn find_in(
         &mut self,
         trace: &OpenTrace,
-        request: impl Request<Answer = Option<Call>>,
+        request: impl Question<Answer = Option<Call>>,
         pixel: Selected,
     ) {
         let search = trace.ask_once(request);

@@ -1,6 +1,6 @@
 //! What the window remembers between runs, as JSON.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::panel_sizes::PanelSizes;
 use super::theme::OwnColours;
 use crate::query::{OwnFunctionGroup, ProcessGrouping, SkippedFrames};
+use crate::remote::DEFAULT_COMMAND;
 use crate::source::SourceMapping;
 
 /// Raised only when a key changes its meaning. New keys need no new version: unknown ones are kept.
@@ -41,6 +42,8 @@ pub struct Settings {
     /// Newest first.
     pub groups: Vec<TraceGroups>,
     pub layout: Layout,
+    /// By host, what starts traceanalyzer there.
+    remote_commands: BTreeMap<String, String>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
 }
@@ -59,6 +62,7 @@ impl Default for Settings {
             skipped_frames: SkippedFrames::default(),
             groups: Vec::new(),
             layout: Layout::default(),
+            remote_commands: BTreeMap::new(),
             unknown: Default::default(),
         }
     }
@@ -100,6 +104,18 @@ impl Settings {
         self.recent.retain(|known| known != path);
         self.recent.insert(0, path.to_owned());
         self.recent.truncate(MOST_RECENT);
+    }
+
+    pub fn remote_command(&self, host: &str) -> &str {
+        self.remote_commands.get(host).map_or(DEFAULT_COMMAND, String::as_str)
+    }
+
+    /// An empty command brings back the default.
+    pub fn remember_remote_command(&mut self, host: &str, command: &str) {
+        match command.trim() {
+            "" | DEFAULT_COMMAND => self.remote_commands.remove(host),
+            command => self.remote_commands.insert(host.into(), command.into()),
+        };
     }
 
     pub fn remember_mapping(&mut self, mapping: &SourceMapping) {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use egui::{Label, Rect, RichText, Role, Sense, StrokeKind, Ui, WidgetInfo, vec2};
 
+use super::backend::Backend;
 use super::command::{Action, Command, ViewCommand};
 use super::figures::{file_name, sentence, time_left};
 use super::open_trace::OpenTrace;
@@ -16,11 +17,15 @@ use super::view::View;
 use super::widgets;
 use super::worker::{Job, Workers};
 use crate::model::{Progress, printable};
-use crate::query::Trace;
+use crate::remote::{Address, Route};
 
 pub struct Tab {
     path: PathBuf,
     sample: Option<&'static Sample>,
+    /// Present for a trace on another machine.
+    address: Option<Address>,
+    /// What started traceanalyzer there, until the user types something else.
+    remote_command: String,
     state: State,
 }
 
@@ -45,7 +50,9 @@ impl Drop for Loading {
 
 impl Tab {
     pub fn of_file(path: PathBuf) -> Self {
-        Self { path: std::path::absolute(&path).unwrap_or(path), sample: None, state: State::Unopened }
+        let address = Address::of(&path);
+        let path = if address.is_some() { path } else { std::path::absolute(&path).unwrap_or(path) };
+        Self { path, sample: None, address, remote_command: String::new(), state: State::Unopened }
     }
 
     pub fn of_sample(sample: &'static Sample, cache: &Path) -> Self {
@@ -58,7 +65,7 @@ impl Tab {
 
     /// Where the user keeps this trace.
     pub fn folder(&self) -> Option<PathBuf> {
-        self.path.parent().filter(|_| self.sample.is_none()).map(Path::to_owned)
+        self.path.parent().filter(|_| self.sample.is_none() && self.address.is_none()).map(Path::to_owned)
     }
 
     pub fn title(&self) -> String {
@@ -87,13 +94,17 @@ impl Tab {
         }
     }
 
-    pub fn load(&mut self, workers: &Workers) {
+    pub fn load(&mut self, workers: &Workers, ssh: &Path, settings: &Settings) {
         if matches!(self.state, State::Loading(_)) {
             return;
         }
         let progress = Arc::new(Progress::default());
         let (path, sample, shared, for_trace) =
             (self.path.clone(), self.sample, progress.clone(), workers.clone());
+        let remote = self.address.clone().map(|address| {
+            self.remote_command = settings.remote_command(&address.host).into();
+            (address, Route { ssh: ssh.into(), command: self.remote_command.clone() })
+        });
         let job = workers.start(move || {
             if let Some(sample) = sample {
                 sample
@@ -101,7 +112,7 @@ impl Tab {
                     .map_err(|cause| format!("cannot write {}: {cause}", path.display()))?;
             }
             let trace =
-                for_trace.pools.run(|| Trace::open(&path, &shared)).map_err(|error| error.to_string())?;
+                Backend::open(&path, remote, &for_trace.pools, &shared).map_err(|error| error.to_string())?;
             Ok(OpenTrace::new(trace, for_trace))
         });
         self.state = State::Loading(Loading { progress, started: Instant::now(), job });
@@ -156,9 +167,11 @@ impl Tab {
             State::Loading(loading) => {
                 notice(ui, &format!("Opening {title}"), |ui| show_progress(ui, loading, actions));
             }
-            State::Failed(error) => {
-                notice(ui, &format!("{title} did not open"), |ui| show_failure(ui, error, actions))
-            }
+            State::Failed(error) => notice(ui, &format!("{title} did not open"), |ui| {
+                ui.add(Label::new(&*error).selectable(true));
+                let remote = self.address.as_ref().map(|address| (&*address.host, &mut self.remote_command));
+                show_ways_on(ui, remote, actions);
+            }),
         });
     }
 }
@@ -180,7 +193,7 @@ fn show_progress(ui: &mut Ui, loading: &Loading, actions: &mut Vec<Action>) {
     ui.add(egui::ProgressBar::new(fraction).desired_height(6.0).fill(palette(ui).accent));
     widgets::fact(
         ui,
-        stage,
+        &stage,
         format!("{:.0}% · {}", fraction * 100.0, time_left(loading.started.elapsed(), fraction)),
     );
     if widgets::secondary_button(ui, "Cancel").clicked() {
@@ -189,13 +202,24 @@ fn show_progress(ui: &mut Ui, loading: &Loading, actions: &mut Vec<Action>) {
     ui.ctx().request_repaint_after(Duration::from_millis(150));
 }
 
-fn show_failure(ui: &mut Ui, error: &str, actions: &mut Vec<Action>) {
-    ui.add(Label::new(error).selectable(true));
+/// `remote` is the host, and the command for it.
+fn show_ways_on(ui: &mut Ui, mut remote: Option<(&str, &mut String)>, actions: &mut Vec<Action>) {
+    let mut is_entered = false;
+    if let Some((host, command)) = &mut remote {
+        let label = widgets::caption(ui, format!("Command on {}", printable(host)));
+        let field = egui::TextEdit::singleline(*command).code_editor().desired_width(f32::INFINITY);
+        is_entered = ui.add(field).labelled_by(label.id).lost_focus()
+            && ui.input(|it| it.key_pressed(egui::Key::Enter));
+    }
     ui.horizontal(|ui| {
         if widgets::primary_button(ui, "Open another trace…").clicked() {
             actions.extend([Command::CloseTab, Command::Open].map(Action::Run));
         }
-        if widgets::secondary_button(ui, "Try again").clicked() {
+        if widgets::secondary_button(ui, "Try again").clicked() || is_entered {
+            if let Some((host, command)) = remote.map(|(host, command)| (host.to_owned(), command.clone())) {
+                actions
+                    .push(Action::Remember(Box::new(move |it| it.remember_remote_command(&host, &command))));
+            }
             actions.push(Action::Run(Command::Reload));
         }
     });

@@ -214,8 +214,10 @@ impl View {
         if self.page == Page::Timeline && self.comparing.is_some() {
             self.scope_bar(ui);
         }
-        let fault = self.sides().find_map(|side| side.focus.trace.fault().map(sentence));
-        if fault.is_some_and(|fault| widgets::banner(ui, &fault, "Reload")) {
+        let fault =
+            self.sides().find_map(|side| Some((side.focus.trace.fault()?, side.focus.trace.is_remote())));
+        let remedy = |is_remote| if is_remote { "Reconnect" } else { "Reload" };
+        if fault.is_some_and(|(fault, is_remote)| widgets::banner(ui, &sentence(fault), remedy(is_remote))) {
             actions.push(Action::Run(Command::Reload));
         }
     }

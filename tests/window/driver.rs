@@ -20,10 +20,15 @@ impl Window {
     pub fn open(scratch: &Scratch, traces: &[PathBuf]) -> Self {
         let (config, cache, traces) =
             (scratch.user_folder("config"), scratch.user_folder("cache"), traces.to_vec());
+        let ssh = scratch.join("ssh");
         let show = move |ui: &mut egui::Ui, app: &mut Option<App>| {
-            let desktop =
-                || Desktop { config: Some(config.clone()), cache: cache.clone(), file_dialog: false };
-            app.get_or_insert_with(|| App::new(ui.ctx(), desktop(), traces.clone())).show(ui);
+            let desktop = || Desktop {
+                config: Some(config.clone()),
+                cache: cache.clone(),
+                file_dialog: false,
+                ssh: ssh.clone(),
+            };
+            app.get_or_insert_with(|| App::new(ui.ctx(), desktop(), traces.clone(), None)).show(ui);
         };
         let builder = Harness::builder().with_size([1024.0, 700.0]).with_context_setup(install_theme);
         let mut window = Self { harness: builder.build_ui_state(show, None) };

@@ -196,6 +196,20 @@ pub fn chatty(scratch: &Scratch) -> PathBuf {
     })
 }
 
+/// Each rank sends `calls` messages, at random times and to all ranks in turn, so that no picture compresses well.
+pub fn restless(scratch: &Scratch, ranks: u32, calls: u32) -> PathBuf {
+    write(scratch, "restless.stf", ranks, |rank| {
+        let (mut random, period) = (fastrand::Rng::with_seed(rank.into()), 10 * MS / Ticks::from(calls));
+        let round = |round: u32| {
+            let [a, b, c, d] =
+                [0, 1, 2, 3].map(|part| period * u64::from(4 * round + part) / 4 + random.u64(1..period / 4));
+            let hops = 1 + round * 677 % (ranks - 1);
+            [send(a, b, (rank + hops) % ranks), receive(c, d, (rank + ranks - hops) % ranks)].concat()
+        };
+        Some((0..calls).flat_map(round).collect())
+    })
+}
+
 /// All ranks meet in a barrier at 9 ms. Rank `early` waits in it from 1 ms on.
 pub fn wide(scratch: &Scratch, ranks: u32, early: u32) -> PathBuf {
     write(scratch, "wide.stf", ranks, |rank| Some(barrier(if rank == early { MS } else { 8 * MS }, 9 * MS)))

@@ -27,7 +27,7 @@ impl fmt::Display for ExpressionError {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Rule<T> {
     Always(bool),
     Test(T),
@@ -36,7 +36,7 @@ pub(super) enum Rule<T> {
     Chain(Box<Self>, Vec<(Join, Self)>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Join {
     And,
     Or,

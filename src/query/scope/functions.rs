@@ -41,7 +41,7 @@ pub enum ShownFunction {
     Group(u32),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct FunctionGroup {
     pub name: String,
     pub members: Vec<FunctionId>,
@@ -50,7 +50,7 @@ pub struct FunctionGroup {
     pub collapsed: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ShownFunctions {
     /// None is empty. Time that was not recorded is in no group.
     pub groups: Vec<FunctionGroup>,

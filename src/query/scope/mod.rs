@@ -6,6 +6,7 @@ mod functions;
 mod predicates;
 mod processes;
 mod sieve;
+mod travel;
 
 use std::sync::Arc;
 
@@ -37,7 +38,7 @@ pub struct Choices {
 }
 
 /// [`Choices`] applied to one trace.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Scope {
     pub choices: Choices,
     pub processes: ProcessGroups,

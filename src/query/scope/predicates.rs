@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
 use super::expression::{ExpressionError, Item, Numbers, Parser, Unit, Value};
 use super::functions::{enclosing, names_function};
 use super::{ProcessGrouping, ShownFunctions};
@@ -14,14 +12,14 @@ use crate::query::Catalog;
 /// For each function, rank or communicator, whether it is meant.
 pub(super) type Chosen = Vec<bool>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum Ranks {
     World(Chosen),
     /// By their ranks within the event's communicator.
     Local(BTreeSet<(CommunicatorId, Rank)>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum CallTest {
     Function(Chosen),
     Rank(Chosen),
@@ -29,7 +27,7 @@ pub(super) enum CallTest {
 }
 
 /// What messages and collective operations have in common.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum TrafficTest {
     Communicator(Chosen),
     Volume(Numbers),
@@ -38,7 +36,7 @@ pub(super) enum TrafficTest {
     End(Numbers),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum MessageTest {
     Sender(Ranks),
     Receiver(Ranks),
@@ -53,7 +51,7 @@ pub(super) enum MessageTest {
     Traffic(TrafficTest),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) enum CollectiveTest {
     Function(Chosen),
     Rank(Chosen),

@@ -42,7 +42,7 @@ pub struct OwnProcessGroup {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProcessGroupId(pub u32);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ProcessGroup {
     /// Fit to print: `Rank 3`, `Rank 3, thread 1`, a host's name.
     pub name: String,
@@ -54,7 +54,7 @@ pub struct ProcessGroup {
 }
 
 /// No group is empty, and no thread is in two. Threads in none are left out of every chart.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ProcessGroups {
     pub groups: Vec<ProcessGroup>,
     of_thread: Vec<Option<ProcessGroupId>>,

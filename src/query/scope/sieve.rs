@@ -1,7 +1,5 @@
 //! A filter or tag expression, ready to be asked about calls, messages and collectives.
 
-use serde::{Deserialize, Serialize};
-
 use super::expression::{ExpressionError, Join, Numbers, Parser, Rule};
 use super::predicates::{CallTest, Chosen, CollectiveTest, MessageTest, Names, Ranks, TrafficTest};
 use crate::model::{
@@ -12,7 +10,7 @@ use crate::query::calls::call_of_moment;
 
 /// The `…_verdict` methods answer for many events at once, where what they are told settles it. That is what
 /// lets a request use the index's sums; `None` means that it has to scan.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Sieve {
     calls: Rule<CallTest>,
     messages: Rule<MessageTest>,

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{MatrixAxis, MatrixLine};
 use crate::model::{CommunicatorId, Count, Definitions, FunctionId, printable};
@@ -77,13 +77,22 @@ type Namesake = (String, u32);
 
 /// The keys of one grouping, shared by the runs that are compared: process groups match by position, and
 /// functions and communicators by name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Headings {
     pub by: TrafficGrouping,
     /// Of the process groups, functions or communicators, by key. The next key is for events without one, and
     /// the one after that for roots outside all groups.
     names: Vec<String>,
     communicators: Vec<Namesake>,
+}
+
+/// The names of process groups stay behind: there may be thousands, and a request only needs their number.
+impl Serialize for Headings {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let are_needed = self.by.is_by_function() || self.by == TrafficGrouping::Communicator;
+        let names: Vec<&str> = self.names.iter().map(|name| if are_needed { name } else { "" }).collect();
+        (self.by, names, &self.communicators).serialize(serializer)
+    }
 }
 
 fn namesakes(definitions: &Definitions) -> Vec<(CommunicatorId, Namesake)> {

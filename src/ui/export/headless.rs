@@ -52,8 +52,8 @@ pub fn render(
     let workers = Workers::new(&context);
     // A window that lies beyond the end of the shorter run must not be moved into it.
     let both = other.iter().fold(run.0.catalog().span, |span, (other, _)| span.hull(other.catalog().span));
-    let focus_on = |(trace, scope)| {
-        let mut focus = Focus { scope, ..Focus::new(OpenTrace::new(trace, workers.clone())) };
+    let focus_on = |(trace, scope): (Trace, _)| {
+        let mut focus = Focus { scope, ..Focus::new(OpenTrace::new(trace.into(), workers.clone())) };
         focus.window.set_whole(both);
         focus.window.go_to(drawing.window.clip(focus.window.whole()));
         focus

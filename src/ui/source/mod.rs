@@ -24,7 +24,7 @@ use super::widgets;
 use super::worker::Latest;
 use crate::model::{SiteId, printable};
 use crate::query::{MpiTimeByLine, SourceOf, StackOf};
-use crate::source::{NoSource, SourceMapping, StackFrame};
+use crate::source::{NoSource, SourceFile, SourceMapping, StackFrame};
 
 #[derive(Default)]
 pub struct SourcePanel {
@@ -41,7 +41,15 @@ pub struct SourcePanel {
 
 fn load(trace: &Waiting, (request, _): &(SourceOf, u32)) -> Option<Result<Arc<Listing>, NoSource>> {
     let recorded = request.frame.location.as_ref().map_or("", |location| &location.file);
-    Some(trace.wait_for(request)?.map(|file| Arc::new(Listing::new(recorded, file))))
+    // For a remote trace the mappings were tried there, but Locate finds files here.
+    let here = |reason| {
+        trace
+            .is_remote()
+            .then(|| SourceFile::mapped(&request.frame, &request.mappings))
+            .flatten()
+            .ok_or(reason)
+    };
+    Some(trace.wait_for(request)?.or_else(here).map(|file| Arc::new(Listing::new(recorded, file))))
 }
 
 /// `solver.c:42`, or else the binary's name.

@@ -1,0 +1,98 @@
+//! The requests that can travel, and how a picture is made to fit the link.
+
+use std::sync::Arc;
+
+use super::wire::{self, Failure, Order, Parcel, Reply};
+use crate::analysis::*;
+use crate::model::Progress;
+use crate::query::*;
+
+pub trait Question: Request {
+    const KIND: &str;
+    /// The most bytes that its answer is to take. Those of the charts in a view add up to what a move costs.
+    const BUDGET: usize = usize::MAX;
+
+    /// The numbers of columns, lines or items that its picture is to have.
+    fn resolution(&mut self) -> Vec<&mut u32> {
+        Vec::new()
+    }
+}
+
+macro_rules! questions {
+    ($($kind:ident $(: $kilobytes:literal by |$it:ident| [$($resolution:expr),+])?,)*) => {
+        $(impl Question for $kind {
+            const KIND: &str = stringify!($kind);
+            $(const BUDGET: usize = $kilobytes * 1000;
+
+            fn resolution(&mut self) -> Vec<&mut u32> {
+                let $it = self;
+                [$($resolution),+].into_iter().flatten().collect()
+            })?
+        })*
+
+        pub(super) fn answer(trace: &Trace, kind: &str, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
+            match kind {
+                $(stringify!($kind) => answer_as::<$kind>(trace, request, progress),)*
+                _ => Err(Failure::of("the remote traceanalyzer does not know this request")),
+            }
+        }
+
+        const DECODERS: &[fn(&[u8])] = &[$(|bytes| {
+            let _ = wire::decode::<$kind>(bytes);
+            let _ = wire::decode::<<$kind as Request>::Answer>(bytes);
+        }),*];
+    };
+}
+
+questions! {
+    Timeline: 90 by |it| [vec![&mut it.columns, &mut it.margin]],
+    Bands: 90 by |it| [[&mut it.columns]],
+    ScopedArrows: 25 by |it| [[&mut it.0.limit]],
+    ScopedCollectives: 15 by |it| [[&mut it.0.limit]],
+    Occupancy: 15 by |it| [[&mut it.columns]],
+    Peaks: 20 by |it| [[&mut it.columns]],
+    CounterCurves: 20 by |it| [[&mut it.columns]],
+    TrafficProfile: 40 by |it| [it.axes.each_mut().map(|axis| &mut axis.most)],
+    WaitShading: 30 by |it| [[&mut it.columns]],
+    CriticalPath: 10 by |it| [[&mut it.most]],
+    AdjacentCall, AimedCall, Breakdown, CallAt, CallOfMoment, CalledFunctions, CallsOfMember, CostlyCall, CostlyCallOf,
+    DetailsOf, DetailsOfCollective, DetailsOfMessage, DetailsOfPixel, Diagnose, FindWrapper, FirstCall, Headcount,
+    LongestCall, MpiTimeByLine, NearestEdge, PartnerOf, PathProfile, Prepare, ReceiverOf, RecordedTime, SourceOf,
+    StackOf, SummaryOf, SummaryRequest, WaitProfile, WhatIf, WhyWaiting,
+}
+
+fn answer_as<Q: Question>(trace: &Trace, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
+    /// No picture is made coarser than this.
+    const LEAST: u32 = 16;
+    let mut request: Q = Scope::reading_for(trace.catalog(), || request.open())?;
+    loop {
+        let answer = Parcel::of(&trace.ask_watched(&request, progress).map_err(Failure::of)??)?;
+        let mut numbers = request.resolution();
+        // Whoever asks for a matrix without a limit wants its figures, and not a picture.
+        numbers.retain(|number| (LEAST + 1..u32::MAX).contains(&**number));
+        if answer.size() <= Q::BUDGET || numbers.is_empty() {
+            return Ok(answer);
+        }
+        // A matrix shrinks on both axes at once, and each try takes as long as the first.
+        let axes = if Q::KIND == TrafficProfile::KIND { 2.0 } else { 1.0 };
+        let share = 0.85 * (Q::BUDGET as f64 / answer.size() as f64).powf(1.0 / axes);
+        numbers.into_iter().for_each(|number| *number = LEAST.max((f64::from(*number) * share) as u32));
+    }
+}
+
+/// Reads `bytes` as everything that can arrive at either end, for tests with bad input.
+#[doc(hidden)]
+pub fn decode_everything(catalog: &Arc<Catalog>, bytes: &[u8]) {
+    let Some((&choice, bytes)) = bytes.split_first() else { return };
+    match DECODERS.get(usize::from(choice % 64)) {
+        Some(decode) => Scope::reading_for(catalog, || decode(bytes)),
+        None => {
+            let _ = wire::await_greeting(&mut &*bytes);
+            let _ = wire::decode::<Catalog>(bytes);
+            let _ = wire::receive::<Order>(&mut &*bytes);
+            if let Ok((_, Reply::Done(Ok(parcel)))) = wire::receive(&mut &*bytes) {
+                let _ = parcel.open::<Catalog>();
+            }
+        }
+    }
+}
