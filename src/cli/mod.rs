@@ -17,6 +17,8 @@ mod record;
 mod render;
 mod summary;
 mod table;
+#[cfg(target_os = "linux")]
+mod write_installation;
 
 use std::io;
 use std::process::ExitCode;
@@ -49,7 +51,10 @@ enum Command {
     Record(record::Arguments),
     /// Print the shell commands that set up `mpirun -trace`
     #[cfg(target_os = "linux")]
-    Env,
+    Env(env::Arguments),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    WriteInstallation(write_installation::Arguments),
     /// Print where a run's time went, and what is wrong with its trace
     Summary(summary::Arguments),
     /// Print totals by function, by pair of ranks or by call site
@@ -76,7 +81,9 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         #[cfg(target_os = "linux")]
         Some(Command::Record(arguments)) => return record::run(arguments),
         #[cfg(target_os = "linux")]
-        Some(Command::Env) => env::run()?,
+        Some(Command::Env(arguments)) => env::run(arguments)?,
+        #[cfg(target_os = "linux")]
+        Some(Command::WriteInstallation(arguments)) => write_installation::run(arguments)?,
         Some(Command::Summary(arguments)) => summary::run(arguments)?,
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Diagnose(arguments)) => diagnose::run(arguments)?,

@@ -3,29 +3,41 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
-use super::Installation;
+use super::shell::prepend_path;
+use super::{Installation, Shell, programs};
 
 pub type Variables = BTreeMap<String, OsString>;
 
 /// What Open MPI 4 and 5 call the command that they put in front of each rank.
 const AGENT_VARIABLES: [&str; 2] = ["OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"];
 
-/// Commands for a POSIX shell that let `mpirun -trace` and `mpicc -trace` find the collector.
-pub fn for_shell(installation: &Installation) -> OsString {
-    let mut variables = search_paths(installation);
-    variables.insert("CPATH".into(), led_by(installation.header_folder().into(), "CPATH"));
+/// Commands that let `mpirun -trace` and `mpicc -trace` find the collector. `with_programs` adds those that let the
+/// shell find this executable and its manual.
+pub fn for_shell(installation: &Installation, shell: Shell, with_programs: bool) -> anyhow::Result<OsString> {
+    let mut variables = locations(installation);
     // `mpirun -check_mpi` leaves it to the collector to start the analysis.
     variables.extend(env::current_exe().map(|path| ("VT_ANALYZER".into(), path.into())));
-    let exports = variables.into_iter().map(|(name, value)| export(&name, &value));
-    exports.flat_map(|line| [line, "\n".into()]).collect()
+    let mut lists =
+        vec![("LD_LIBRARY_PATH", installation.library_folder()), ("CPATH", installation.header_folder())];
+    if with_programs {
+        lists.extend(programs::search_paths()?);
+    }
+    let lists = lists.into_iter().map(|(name, folder)| match shell {
+        Shell::Modulefile => prepend_path(name, folder.as_ref()),
+        _ => shell.set(name, &led_by(folder.into(), name)),
+    });
+    let commands = variables.iter().map(|(name, value)| shell.set(name, value)).chain(lists);
+    Ok(commands.flat_map(|line| [line, "\n".into()]).collect())
 }
 
 /// What a launcher needs on top of this process's environment, so that all its ranks are traced with
 /// `settings`. Hydra and Slurm pass the whole environment on to other nodes; Open MPI needs help.
 pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow::Result<Variables> {
-    let mut variables = search_paths(installation);
+    let mut variables = locations(installation);
+    let libraries = led_by(installation.library_folder().into(), "LD_LIBRARY_PATH");
+    variables.insert("LD_LIBRARY_PATH".into(), libraries);
     variables.extend(settings);
 
     let mut travelling: Variables = env::vars_os()
@@ -41,7 +53,7 @@ pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow:
         if !variables.contains_key(name) {
             script.push(format!("[[ ${{{name}+set}} ]] || "));
         }
-        script.push(export(name, value));
+        script.push(Shell::Posix.set(name, value));
         script.push(" ");
     }
     variables.insert("OMPI_TRACEANALYZER_SETTINGS".into(), script);
@@ -65,8 +77,8 @@ pub fn for_launcher(installation: &Installation, settings: Variables) -> anyhow:
     Ok(variables)
 }
 
-fn search_paths(installation: &Installation) -> Variables {
-    let libraries = OsString::from(installation.library_folder());
+fn locations(installation: &Installation) -> Variables {
+    let libraries = installation.library_folder();
     // `slib/libVT.so` defines every MPI function, so a link with that file would drop MPI itself.
     let link_options = format!("-Wl,--no-as-needed -Wl,-rpath,{}", libraries.display());
     Variables::from([
@@ -74,13 +86,18 @@ fn search_paths(installation: &Installation) -> Variables {
         ("VT_LIB_DIR".into(), installation.link_folder().into()),
         ("VT_SLIB_DIR".into(), installation.shared_library_folder().into()),
         ("VT_ADD_LIBS".into(), link_options.into()),
-        ("LD_LIBRARY_PATH".into(), led_by(libraries, "LD_LIBRARY_PATH")),
     ])
 }
 
 /// The folders that `variable` lists, with `first` in front.
 fn led_by(first: OsString, variable: &str) -> OsString {
-    let mut folders = entries(variable, b":");
+    let mut folders = match env::var_os(variable) {
+        // Here an empty entry is meant: as the working directory, or the system's pages.
+        Some(list) if matches!(variable, "PATH" | "MANPATH") => {
+            env::split_paths(&list).map(Into::into).collect()
+        }
+        _ => entries(variable, b":"),
+    };
     folders.retain(|folder| *folder != first);
     folders.insert(0, first);
     folders.join(OsStr::new(":"))
@@ -91,10 +108,4 @@ fn entries(variable: &str, separators: &[u8]) -> Vec<OsString> {
     let list = env::var_os(variable).unwrap_or_default();
     let entries = list.as_bytes().split(|byte| separators.contains(byte));
     entries.filter(|entry| !entry.is_empty()).map(|entry| OsStr::from_bytes(entry).to_owned()).collect()
-}
-
-/// Ends in a semicolon, so that it survives an unquoted `eval $(traceanalyzer env)`.
-fn export(name: &str, value: &OsStr) -> OsString {
-    let quoted = shlex::bytes::try_quote(value.as_bytes()).expect("variables hold no NUL");
-    OsString::from_vec([b"export ", name.as_bytes(), b"=", &quoted, b";"].concat())
 }

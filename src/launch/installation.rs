@@ -70,6 +70,20 @@ impl Installation {
         }
     }
 
+    /// Writes the carried files that `root` lacks.
+    pub fn write(root: &Path) -> anyhow::Result<()> {
+        for &(name, content) in CARRIED {
+            let path = root.join(name);
+            if !fs::read(&path).is_ok_and(|found| found == content) {
+                let mode = if name == RANK_STARTER || name.ends_with(".so") { 0o755 } else { 0o644 };
+                write_atomically(&path, content, mode)
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        let checking = root.join(CHECKING_LIBRARY);
+        link(Path::new("libVT.so"), &checking).with_context(|| format!("cannot write {}", checking.display()))
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -132,14 +146,7 @@ fn unpack(folder: &Path) -> anyhow::Result<PathBuf> {
     let mut hasher = crc32fast::Hasher::new();
     CARRIED.iter().for_each(|(_, content)| hasher.update(content));
     let root = folder.join(format!("collector-{}-{:08x}", env!("CARGO_PKG_VERSION"), hasher.finalize()));
-    for &(name, content) in CARRIED {
-        let path = root.join(name);
-        if !fs::read(&path).is_ok_and(|found| found == content) {
-            write_atomically(&path, content).with_context(|| format!("cannot write {}", path.display()))?;
-        }
-    }
-    let checking = root.join(CHECKING_LIBRARY);
-    link(Path::new("libVT.so"), &checking).with_context(|| format!("cannot write {}", checking.display()))?;
+    Installation::write(&root)?;
     Ok(root)
 }
 
@@ -148,10 +155,10 @@ fn link(target: &Path, name: &Path) -> io::Result<()> {
     symlink(target, name).or_else(|error| if name.exists() { Ok(()) } else { Err(error) })
 }
 
-fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+fn write_atomically(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
     let folder = path.parent().expect("carried files lie in a folder");
     fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     // Of jobs that start together the first wins. On NFS, replacing its file would crash its ranks.

@@ -4,7 +4,9 @@ mod absence;
 mod child;
 mod environment;
 mod installation;
+mod programs;
 mod report;
+mod shell;
 mod team;
 
 pub use absence::why_nothing;
@@ -12,4 +14,5 @@ pub use child::{exit_like, run};
 pub use environment::{for_launcher, for_shell};
 pub use installation::Installation;
 pub use report::Report;
+pub use shell::Shell;
 pub use team::MpiTeam;

@@ -1,5 +1,6 @@
 //! `traceanalyzer env`, and where the collector comes from.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -63,6 +64,24 @@ fn the_library_path_keeps_what_it_had_and_gains_no_empty_entry() {
         let after = scratch.run(twice.env("LD_LIBRARY_PATH", before)).succeeded().stdout;
         assert_eq!(after, format!("{}{rest}", folder.display()));
     }
+    assert_eq!(scratch.file_names(), [""; 0]);
+}
+
+#[test]
+fn tcsh_gets_the_same_variables() {
+    let scratch = Scratch::new();
+    let awkward = r#"/it's  a "$(touch ran)" `touch ran` !! \ {a,b}* ~ #; ü"#;
+    let variables = |shell: &mut Command| {
+        let printed =
+            scratch.run(shell.env("LD_LIBRARY_PATH", awkward).env("CPATH", awkward)).succeeded().stdout;
+        let is_ours = |line: &&str| ["VT_", "LD_", "CPATH", "PATH"].iter().any(|it| line.starts_with(it));
+        printed.lines().filter(is_ours).map(str::to_owned).collect::<BTreeSet<_>>()
+    };
+    let mut tcsh = Command::new("tcsh");
+    tcsh.args(["-fec", &format!(r#"eval "`'{TRACEANALYZER}' env --csh`"; env"#)]);
+    let found = variables(&mut tcsh);
+    assert_eq!(found, variables(&mut shell(TRACEANALYZER, "env")));
+    assert!(found.iter().any(|line| line.ends_with(&format!("/slib:{awkward}"))), "{found:?}");
     assert_eq!(scratch.file_names(), [""; 0]);
 }
 

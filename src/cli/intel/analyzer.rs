@@ -37,7 +37,7 @@ const LACKING: &[Lacking] = &[
 /// Prints profiles in the layout of Intel Trace Analyzer's command line. A tick is a nanosecond.
 #[derive(Parser)]
 #[command(bin_name = "traceanalyzer", group = clap::ArgGroup::new("work").required(true).multiple(true))]
-struct Arguments {
+pub struct Arguments {
     #[arg(long, required = true, hide = true)]
     cli: bool,
     #[command(flatten)]

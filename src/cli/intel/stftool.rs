@@ -28,7 +28,7 @@ const LACKING: &[Lacking] = &[
 /// Lists, moves, removes, converts and prints traces, as Intel's tool of this name does.
 #[derive(Parser)]
 #[command(name = "stftool", bin_name = "stftool", version, group = clap::ArgGroup::new("work").required(true))]
-struct Arguments {
+pub struct Arguments {
     #[command(flatten)]
     trace: TraceArgument,
     /// Print every event as text
