@@ -31,8 +31,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
 pub fn installation() -> anyhow::Result<Installation> {
     let installation = Installation::find()?;
     if let Some(cause) = &installation.confined_because {
-        eprintln!(
-            "traceanalyzer: warning: {}, so the collector is in {}. For a job on several nodes, set \
+        tell!(
+            "warning: {}, so the collector is in {}. For a job on several nodes, set \
              XDG_DATA_HOME to a folder that they share.",
             printable(cause),
             installation.root().display()

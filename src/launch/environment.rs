@@ -91,19 +91,15 @@ fn locations(installation: &Installation) -> Variables {
 
 /// The folders that `variable` lists, with `first` in front.
 fn led_by(first: OsString, variable: &str) -> OsString {
-    let mut folders = match env::var_os(variable) {
-        // Here an empty entry is meant: as the working directory, or the system's pages.
-        Some(list) if matches!(variable, "PATH" | "MANPATH") => {
-            env::split_paths(&list).map(Into::into).collect()
-        }
-        _ => entries(variable, b":"),
-    };
+    // An empty entry stands for the working directory, or the system's pages. An empty list has none.
+    let list = env::var_os(variable).filter(|list| !list.is_empty() || variable == "MANPATH");
+    let mut folders: Vec<OsString> = list.iter().flat_map(env::split_paths).map(Into::into).collect();
     folders.retain(|folder| *folder != first);
     folders.insert(0, first);
     folders.join(OsStr::new(":"))
 }
 
-/// A list's entries, less the empty ones, which the loader reads as the working directory.
+/// A list's entries, less the empty ones.
 fn entries(variable: &str, separators: &[u8]) -> Vec<OsString> {
     let list = env::var_os(variable).unwrap_or_default();
     let entries = list.as_bytes().split(|byte| separators.contains(byte));

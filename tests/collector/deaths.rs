@@ -23,7 +23,7 @@ const PLAIN: [Case; 5] = [
 ];
 
 const HANDLED: [Case; 19] = [
-    ("init real-time", "signal 37"),
+    ("init real-time", "Signal 37"),
     ("init quick_exit", EXITED),
     ("init segv-default allow-core segv", "SIGSEGV"),
     ("init segv-default describe overflow", "SIGSEGV"),

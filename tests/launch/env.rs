@@ -58,7 +58,7 @@ fn the_library_path_keeps_what_it_had_and_gains_no_empty_entry() {
     let folder = root(&scratch, &mut shell(TRACEANALYZER, PRINT_ROOT)).join("slib");
     let awkward = r#"/it's a "$(touch ran)" \ path"#;
     for (before, rest) in
-        [("", String::new()), (":/a::/b:", ":/a:/b".into()), (awkward, format!(":{awkward}"))]
+        [("", String::new()), (":/a::/b:", "::/a::/b:".into()), (awkward, format!(":{awkward}"))]
     {
         let mut twice = shell(TRACEANALYZER, r#"eval "$("$0" env)"; printf %s "$LD_LIBRARY_PATH""#);
         let after = scratch.run(twice.env("LD_LIBRARY_PATH", before)).succeeded().stdout;

@@ -35,11 +35,13 @@ static void neighbourhoods(void)
     counts[1] = 2, counts[2] = 3;
     EXPECT(-1, 24 * hub, 4 * rank, MPI_Neighbor_alltoallv, out, counts, offsets, MPI_INT, in, &rank, offsets, MPI_INT, star);
 
+#ifndef OPEN_MPI /* which crashes, untraced too */
     MPI_Comm gappy;
     int nobody = MPI_PROC_NULL;
     EXPECT(-1, 0, 0, MPI_Dist_graph_create_adjacent, WORLD, 2, (int[]){nobody, rank ^ 1}, counts, 2, (int[]){rank ^ 1, nobody}, counts,
            MPI_INFO_NULL, 0, &gappy);
     EXPECT(-1, 4, 4, MPI_Neighbor_alltoall, out, 1, MPI_INT, in, 1, MPI_INT, gappy);
+#endif
 }
 
 static void windows(void)

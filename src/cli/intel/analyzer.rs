@@ -175,7 +175,7 @@ fn create(path: &Path) -> anyhow::Result<File> {
     let may_go = !path.is_file() || is_text() && !has_their_ending && crate::read::open(path).is_err();
     ensure!(
         may_go,
-        "{} is no earlier report, and may belong to a trace; name another file to write",
+        "{} belongs to a trace, or is no earlier report; name another file to write",
         path.display()
     );
     File::create(path).with_context(|| format!("cannot write {}", path.display()))

@@ -160,7 +160,8 @@ pub(super) fn peaks<L: Entrants>(
 
     progress.begin(stage, 0.0..0.9, rows);
     let raise = |task @ (_, piece): &(L, Piece), floors: &mut [Floor]| {
-        for (best, ..) in piece.leaves(&digests_of(task).unwrap_or_default()) {
+        let digests = digests_of(task);
+        for (best, ..) in digests.iter().flat_map(|digests| piece.leaves(digests)) {
             for (kind, score @ (_, Reverse(time))) in best.scores.into_iter().enumerate() {
                 if score != NO_EVENT && slots.window.contains(time) {
                     let floor = &mut floors[slots.of(time)];
