@@ -1,4 +1,4 @@
-//! What the two ends say to each other: after the server's greeting, frames of a length and a message.
+//! What the two ends say to each other: after the server's greeting, frames of a mark, a length and a message.
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 
@@ -13,6 +13,8 @@ use crate::model::Cancelled;
 /// The encoding names no fields, so raise the last number with any change to a message, request or answer.
 pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 1");
 const GREETING: &str = "traceanalyzer serves: ";
+/// No text has this byte, so what a login script's background job prints cannot pass for a frame.
+const MARK: u8 = 0xff;
 /// What login scripts may print before the greeting.
 const MOST_NOISE: u64 = 1 << 20;
 /// Of a frame, and of a parcel's content. The catalog of a million ranks takes a tenth of this.
@@ -113,14 +115,14 @@ pub(super) fn await_greeting(input: &mut impl BufRead) -> Option<String> {
 pub(super) fn send(out: &mut impl Write, ticket: Ticket, message: &impl Serialize) -> io::Result<()> {
     let body = postcard::to_stdvec(&(ticket, message)).map_err(io::Error::other)?;
     let length = u32::try_from(body.len()).map_err(io::Error::other)?;
-    out.write_all(&[&length.to_le_bytes()[..], &body].concat()).and_then(|()| out.flush())
+    out.write_all(&[&[MARK][..], &length.to_le_bytes(), &body].concat()).and_then(|()| out.flush())
 }
 
 pub(super) fn receive<M: DeserializeOwned>(input: &mut impl Read) -> io::Result<(Ticket, M)> {
-    let (mut length, mut body) = ([0; 4], Vec::new());
-    input.read_exact(&mut length)?;
-    let length =
-        Some(u32::from_le_bytes(length).into()).filter(|&it| it <= MOST_BYTES).ok_or_else(garbled)?;
+    let (mut head, mut body) = ([0; 5], Vec::new());
+    input.read_exact(&mut head)?;
+    let [MARK, length @ ..] = head else { return Err(garbled()) };
+    let length = Some(u32::from_le_bytes(length).into()).filter(|&it| it <= MOST_BYTES).ok_or_else(garbled)?;
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(ErrorKind::UnexpectedEof.into());
     }

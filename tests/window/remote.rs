@@ -187,6 +187,6 @@ fn neither_end_panics_over_noise() {
         let bytes: Vec<u8> = [round as u8].into_iter().chain(noise).collect();
         decode_everything(&catalog, &bytes);
     }
-    let refused = serve(&b"\x02\0\0\0\x01\x09"[..], Vec::new()).unwrap_err();
+    let refused = serve(&b"\xff\x02\0\0\0\x01\x09"[..], Vec::new()).unwrap_err();
     assert!(refused.to_string().contains("do not understand"));
 }

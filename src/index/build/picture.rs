@@ -11,7 +11,7 @@ use crate::index::{PathId, Paths};
 use crate::model::{Definitions, FunctionId, Time, TimeClass};
 
 /// Scanning this many events costs about as much as a column may at 60 frames a second.
-const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 32 };
+const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 20 };
 const MOST_SHARES: usize = 8;
 /// A bin with fewer rows is unpacked once, for all the bins within it.
 const UNPACKED_ROWS: u64 = if cfg!(test) { 100 } else { 1536 };
