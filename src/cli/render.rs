@@ -112,3 +112,13 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         drawn => Ok(drawn?.save(&path)?),
     }
 }
+
+impl clap::ValueEnum for Comparison {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(["a", "b", "difference", "ratio"][*self as usize].into())
+    }
+}
