@@ -68,6 +68,12 @@ impl<'a> Block<'a> {
         block.bytes.ends_with(head_checksum).then_some(block)
     }
 
+    /// How many bytes unpacking it takes, at most.
+    pub fn unpacked_bytes(&self) -> usize {
+        let most = (self.bytes.len() - HEAD_BYTES - TAIL_BYTES).saturating_mul(MAX_RATIO);
+        (self.unpacked_length as usize).min(most).min(MAX_BLOCK_BYTES)
+    }
+
     /// The events of a block of kind `EVENTS`. `scratch` is working space, best reused.
     pub fn events<'s>(&self, scratch: &'s mut Vec<u8>) -> Result<Events<'s>, Error>
     where
@@ -83,15 +89,19 @@ impl<'a> Block<'a> {
         Ok(Records { rest: self.unpack(R::BLOCK, scratch)?.1, record: PhantomData })
     }
 
-    /// The payload's plain part, and its compressed part unpacked.
-    fn unpack<'s>(&self, kind: BlockKind, scratch: &'s mut Vec<u8>) -> Result<(&'a [u8], &'s [u8]), Error> {
+    /// The payload's plain part, and its compressed part unpacked. Fails unless the block is of that `kind`.
+    pub fn unpack<'s>(
+        &self,
+        kind: BlockKind,
+        scratch: &'s mut Vec<u8>,
+    ) -> Result<(&'a [u8], &'s [u8]), Error> {
         let mut payload = &self.bytes[HEAD_BYTES..self.bytes.len() - TAIL_BYTES];
         if crc32fast::hash(payload) != self.checksum {
             return Err(Error::Checksum);
         }
         let plain = varint::take_bytes(&mut payload)?;
         let length = self.unpacked_length as usize;
-        if self.kind != kind || length > MAX_BLOCK_BYTES.min(payload.len().saturating_mul(MAX_RATIO)) {
+        if self.kind != kind || length > self.unpacked_bytes() {
             return Err(Error::Malformed);
         }
         scratch.resize(length.max(scratch.len()), 0);

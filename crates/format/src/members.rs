@@ -23,7 +23,10 @@ impl Members {
             let rank = run.step.checked_mul(position.into())?.checked_add(run.first.into())?;
             u32::try_from(rank).ok().filter(|&rank| rank < world_size)
         };
-        self.0.iter().flat_map(|run| (0..run.count).map(move |position| member(run, position))).collect()
+        // The ends of a run tell of all of it, so a list that makes no sense costs no more than its bytes.
+        let is_sound = |run: &Run| run.count == 0 || member(run, 0).and(member(run, run.count - 1)).is_some();
+        let all = self.0.iter().flat_map(|run| (0..run.count).map(move |position| member(run, position)));
+        self.0.iter().all(is_sound).then(|| all.collect())?
     }
 }
 

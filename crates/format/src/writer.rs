@@ -105,6 +105,12 @@ impl BlockWriter {
         self.seal(start, block.kind, block.thread, block.unpacked_length, block.checksum);
     }
 
+    /// The inverse of [`Block::unpack`], whatever the two parts hold.
+    pub fn pack(&mut self, kind: BlockKind, thread: u32, plain: &[u8], repetitive: &[u8]) {
+        plain.clone_into(&mut self.plain);
+        self.block(kind, thread, repetitive);
+    }
+
     /// Leaves a gap in the numbering, which tells readers that so many blocks were lost.
     pub fn skip(&mut self, blocks: u64) {
         self.sequence = self.sequence.saturating_add(blocks);
