@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod cli;
+mod disk;
 mod index;
 #[cfg(target_os = "linux")]
 pub mod launch;

@@ -108,6 +108,7 @@ pub(super) fn analysed<T>(
         Ok(analysis) => analysis,
         Err(cause) => return progress.advance(0).map(|()| Err(NoAnalysis(cause.to_string()))),
     };
+    analysis.shard.expect_unchanged();
     let Stored { threads, reach, whole } = &analysis.stored;
     answer(&Run::new(trace, &analysis.roles), &Tables { shard: &analysis.shard, threads, reach }, whole)
         .map(Ok)

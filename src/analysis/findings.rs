@@ -143,7 +143,8 @@ fn of_line(causes: &[&Cause], total: Nanos, wording: &Wording) -> Option<Finding
         if causes.len() >= 3 && chained.min(spread) >= all.0 as f64 / 4.0 {
             // The head of the chain is the one whose delays spread furthest.
             let spreading = |cause: &&&Cause| (1e3 * cause.indirect / cause.direct) as u64;
-            let large = causes.iter().take_while(|cause| 4 * cause.cost().0 >= causes[0].cost().0);
+            let large =
+                causes.iter().take_while(|cause| cause.cost().0.saturating_mul(4) >= causes[0].cost().0);
             shown = large.max_by_key(spreading).unwrap_or(&shown);
             let first = rank_of(&shown);
             let message = format!(

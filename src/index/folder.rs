@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use super::build::Outcome;
-use super::manifest::{Fingerprint, Manifest};
+use super::manifest::{Birthplace, Fingerprint, Manifest};
 use super::store::{Shard, ShardWriter};
 use super::{BuildError, Index, Team, build};
 use crate::model::Progress;
@@ -29,7 +28,7 @@ pub(super) const SHARD_PREFIX: &str = "shard-";
 /// checked page by page as they are read.
 const CHECKED_AT_ONCE_BYTES: u64 = 64 << 20;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Folder(pub PathBuf);
 
 pub enum Claim {
@@ -80,11 +79,19 @@ impl Folder {
         }
     }
 
-    /// The index in this folder, unless it is missing, stale or damaged.
+    /// The index in this folder, unless it is missing, stale, damaged or a copy.
     pub fn load(&self, fingerprint: &Fingerprint) -> Option<Index> {
         let regular_file = |name: &str| Some(self.0.join(name)).filter(|path| path.is_file());
         let manifest = Manifest::decode(&fs::read(regular_file(MANIFEST)?).ok()?)?;
-        if manifest.fingerprint != *fingerprint {
+        // An attachment is written under a shard's name, which must not lead out of the folder.
+        let is_plain = |name: &str| {
+            name.strip_prefix(SHARD_PREFIX)
+                .is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_alphanumeric()))
+        };
+        if manifest.fingerprint != *fingerprint
+            || !manifest.birthplace.is(&self.birthplace()?)
+            || !manifest.shards.iter().all(|(name, _)| is_plain(name))
+        {
             return None;
         }
         let open =
@@ -135,7 +142,14 @@ impl Folder {
                 paths.push(path);
             }
             let scratch = ShardWriter::new(tempfile::tempfile_in(&self.0)?);
-            match build::build(reader, &corrections, team, &writers, scratch, progress)? {
+            match build::build(
+                (reader, fingerprint.bytes()),
+                &corrections,
+                team,
+                &writers,
+                scratch,
+                progress,
+            )? {
                 Outcome::Built(contents) => break (contents.map(|contents| *contents), writers, paths),
                 Outcome::Recorrect(found) => corrections = found,
             }
@@ -147,7 +161,10 @@ impl Folder {
         let shards = team.gather(names.zip(lengths).collect::<Vec<_>>()).concat();
         if let Some(contents) = contents {
             let mut file = create()?;
-            file.write_all(&Manifest { fingerprint: fingerprint.clone(), shards, contents }.encode())?;
+            let birthplace = self.birthplace().ok_or(io::Error::other("its lock is gone"))?;
+            file.write_all(
+                &Manifest { fingerprint: fingerprint.clone(), birthplace, shards, contents }.encode(),
+            )?;
             file.persist(self.0.join(MANIFEST)).map_err(io::Error::from)?;
         }
         paths.iter_mut().for_each(|path| path.disable_cleanup(true));
@@ -162,6 +179,10 @@ impl Folder {
     pub fn discard(&self) {
         // If this fails the folder is another user's, and the damage is reported again.
         let _ = fs::remove_file(self.0.join(MANIFEST));
+    }
+
+    fn birthplace(&self) -> Option<Birthplace> {
+        Birthplace::of(&self.0.join(LOCK))
     }
 
     fn lock(&self, progress: &Progress) -> Result<File, BuildError> {

@@ -3,7 +3,7 @@
 //! On disk: a signature line, a CRC-32 of the rest, then the [`Manifest`] in postcard's encoding.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -19,11 +19,12 @@ use super::{PathId, Paths};
 use crate::model::{Definitions, Problem, Rank, TimeSpan};
 
 /// Raise the number with any change to the layout, or to what a reader makes of a trace.
-const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 7\n");
+const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 8\n");
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub fingerprint: Fingerprint,
+    pub birthplace: Birthplace,
     /// The file name and data length of each shard.
     pub shards: Vec<(String, u64)>,
     pub contents: Contents,
@@ -82,6 +83,36 @@ impl Fingerprint {
         let mut files: Vec<_> = files.par_iter().map(describe).collect();
         files.sort_unstable();
         Self(files)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().filter_map(|(_, state)| *state).fold(0, |sum, (size, _)| sum.saturating_add(size))
+    }
+}
+
+/// Two facts about the index's lock file that no copy and no archive carries along: its inode and its time of
+/// change. Queries trust what passes the checksums, so an index that came with a trace must not be used.
+#[derive(Serialize, Deserialize)]
+pub struct Birthplace([Option<i128>; 2]);
+
+impl Birthplace {
+    #[cfg(unix)]
+    pub fn of(lock: &Path) -> Option<Self> {
+        use std::os::unix::fs::MetadataExt;
+        let about = lock.symlink_metadata().ok()?;
+        let changed = i128::from(about.ctime()) * 1_000_000_000 + i128::from(about.ctime_nsec());
+        Some(Self([Some(about.ino().into()), Some(changed)]))
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(lock: &Path) -> Option<Self> {
+        let created = lock.symlink_metadata().ok()?.created().ok()?;
+        Some(Self([None, Some(created.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as i128)]))
+    }
+
+    /// One is enough: `chmod` changes the time, and some file systems number their inodes anew at each mount.
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).any(|(own, theirs)| own.is_some() && own == theirs)
     }
 }
 

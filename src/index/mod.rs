@@ -16,6 +16,7 @@ mod samples;
 mod store;
 mod team;
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,7 @@ pub use store::{Cursor, SumTreeRef, Summable, Table, TableRef, TableWriter, Tall
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 
+use crate::model::limits::Excess;
 use crate::model::{Cancelled, Progress, Rank, Sample, ThreadId, Time, TimeSpan, Transfer};
 use crate::read::{ReadError, Reader};
 use folder::{Claim, Folder};
@@ -56,6 +58,8 @@ pub enum OpenError {
 enum BuildError {
     #[error(transparent)]
     Read(#[from] ReadError),
+    #[error(transparent)]
+    Excess(#[from] Excess),
     #[error(transparent)]
     Write(#[from] io::Error),
     #[error(transparent)]
@@ -84,6 +88,7 @@ impl Index {
         let (trace, fingerprint) = (reader.path(), Fingerprint::of(&reader.files()));
         let in_folder = |folder: &Folder, error| match error {
             BuildError::Read(error) => OpenError::Read(error),
+            BuildError::Excess(excess) => OpenError::Read(ReadError::beyond_limits(trace, excess)),
             BuildError::Write(cause) => OpenError::Write { folder: folder.0.clone(), cause },
             BuildError::Cancelled(error) => OpenError::Cancelled(error),
         };
@@ -91,8 +96,8 @@ impl Index {
             folder.fill(reader, &fingerprint, team, progress).map_err(|error| in_folder(folder, error))
         };
         if !team.leads() {
-            return match team.announce(None::<(Folder, Fingerprint)>) {
-                Some((folder, leaders)) if leaders == fingerprint => fill(&folder),
+            return match team.announce(None::<(OsString, Fingerprint)>) {
+                Some((folder, leaders)) if leaders == fingerprint => fill(&Folder(folder.into())),
                 Some(_) => Err(OpenError::Changing(trace.to_owned())),
                 None => Ok(None),
             };
@@ -106,7 +111,7 @@ impl Index {
         };
         let folders: Vec<Folder> = folders.into_iter().flatten().collect();
         let found = |index: Self| {
-            team.announce(None::<(Folder, Fingerprint)>);
+            team.announce(None::<(OsString, Fingerprint)>);
             Ok(Some(index))
         };
         if let Some(index) = folders.iter().find_map(|folder| folder.load(&fingerprint)) {
@@ -121,7 +126,8 @@ impl Index {
                         // Without the note the index is still found by whoever names the folder.
                         let _ = folder.remember(trace);
                     }
-                    let absolute = Folder(std::path::absolute(&folder.0).unwrap_or_default());
+                    // Unlike a path, this encodes even where it is no UTF-8.
+                    let absolute = std::path::absolute(&folder.0).unwrap_or_default().into_os_string();
                     team.announce(Some((absolute, fingerprint.clone())));
                     // A team cannot start again elsewhere.
                     if team.size() > 1 {
@@ -146,7 +152,7 @@ impl Index {
 
     /// Runs `read`, the only way in which the methods below may be called. Damage discards the index.
     pub fn checked<T>(&self, read: impl FnOnce() -> T) -> Result<T, Damaged> {
-        Damaged::catch(read).inspect_err(|_| self.folder.discard())
+        Damaged::catch_among(&self.shards, read).inspect_err(|_| self.folder.discard())
     }
 
     /// `None` for a thread without call data.

@@ -195,6 +195,7 @@ pub struct Transfer {
 pub struct Sample {
     pub moment: Moment,
     pub counter: CounterId,
+    /// Finite.
     pub value: f64,
 }
 

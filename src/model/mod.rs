@@ -11,6 +11,7 @@ pub mod limits;
 mod problem;
 mod progress;
 mod registry;
+mod room;
 mod sites;
 mod text;
 mod time;

@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::limits::{Excess, MAX_FRAMES, MAX_NAME_BYTES, MAX_THREADS, THREAD_BYTES, shortened};
+use super::room::Room;
 use super::{
     Communicator, CommunicatorId, Counter, CounterId, Definitions, Frame, Function, FunctionId, IdMap,
     Module, ModuleId, Pending, Problem, Rank, RankEnd, Signature, Site, SiteId, Statistic, Thread, ThreadId,
@@ -15,9 +17,12 @@ use super::{
 
 /// Gives equal definitions the same id, whichever part meets them first. Each call takes a lock, so readers
 /// remember the answers under their file's own ids.
+///
+/// Once the trace has gone beyond a limit, it keeps no more text and its answers mean nothing; see [`Self::check`].
 #[derive(Debug)]
 pub struct Registry {
     ranks: u32,
+    room: Room,
     tables: Mutex<Tables>,
 }
 
@@ -53,15 +58,42 @@ impl Registry {
     /// `ranks` is at most [`MAX_RANKS`](super::limits::MAX_RANKS).
     pub fn new(ranks: u32) -> Self {
         let definitions = Definitions { hosts: vec![None; ranks as usize], ..Definitions::default() };
-        let registry = Self { ranks, tables: Mutex::new(Tables { definitions, ..Tables::default() }) };
+        let tables = Mutex::new(Tables { definitions, ..Tables::default() });
+        let registry = Self { ranks, room: Room::for_trace(u64::MAX), tables };
         assert_eq!(registry.function("User_Code", "Application", TimeClass::Useful), FunctionId::USER_CODE);
         assert_eq!(registry.function("Not recorded", "", TimeClass::NotRecorded), FunctionId::NOT_RECORDED);
         assert_eq!(registry.site(Site::default()), SiteId::UNKNOWN);
         registry
     }
 
+    /// The same, with only as much room for definitions as a trace of that size has need of.
+    pub fn for_trace(ranks: u32, trace_bytes: u64) -> Result<Self, Excess> {
+        let room = Room::for_trace(trace_bytes);
+        room.take(u64::from(ranks) * THREAD_BYTES);
+        room.check()?;
+        Ok(Self { room, ..Self::new(ranks) })
+    }
+
     fn tables(&self) -> MutexGuard<'_, Tables> {
         self.tables.lock().unwrap()
+    }
+
+    /// Fails once the trace has gone beyond a limit. To be asked before each batch is used.
+    #[inline]
+    pub fn check(&self) -> Result<(), Excess> {
+        self.room.check()
+    }
+
+    /// Whether there is room for a definition. One that is known takes none, unless it is so long that looking
+    /// it up again and again would take minutes.
+    fn admits(&self, bytes: usize, is_known: bool) -> bool {
+        self.room.take(if is_known { bytes.saturating_sub(MAX_NAME_BYTES) } else { bytes } as u64)
+    }
+
+    /// `name` as it is to be kept.
+    fn admitted(&self, name: &str) -> String {
+        let name = shortened(name);
+        if self.admits(name.len(), false) { name.into_owned() } else { String::new() }
     }
 
     pub fn rank_count(&self) -> u32 {
@@ -74,22 +106,26 @@ impl Registry {
     }
 
     pub fn set_host(&self, rank: Rank, host: &str) {
-        self.tables().definitions.hosts[rank.index()] = Some(host.to_owned());
+        self.tables().definitions.hosts[rank.index()] = Some(self.admitted(host));
     }
 
     /// The thread with this number in `rank`; 0 is the main thread.
     pub fn thread(&self, rank: Rank, number: u32) -> ThreadId {
         assert!(rank.0 < self.ranks);
         let Tables { threads, definitions, .. } = &mut *self.tables();
-        intern(threads, &mut definitions.threads, (rank, number), |_| Thread {
-            rank,
-            number,
-            name: String::new(),
+        let is_full = definitions.threads.len() >= MAX_THREADS;
+        intern(threads, &mut definitions.threads, (rank, number), |_| {
+            if is_full {
+                self.room.refuse(Excess::Threads);
+            }
+            // A main thread is paid for with its rank.
+            self.room.take(if number == 0 { 0 } else { THREAD_BYTES });
+            Thread { rank, number, name: String::new() }
         })
     }
 
     pub fn name_thread(&self, thread: ThreadId, name: &str) {
-        name.clone_into(&mut self.tables().definitions.threads[thread.index()].name);
+        self.tables().definitions.threads[thread.index()].name = self.admitted(name);
     }
 
     pub fn rank_of(&self, thread: ThreadId) -> Rank {
@@ -97,15 +133,26 @@ impl Registry {
     }
 
     pub fn function(&self, name: &str, group: &str, class: TimeClass) -> FunctionId {
+        let key = (shortened(name).into_owned(), shortened(group).into_owned());
         let Tables { functions, definitions, .. } = &mut *self.tables();
+        if !self.admits(key.0.len() + key.1.len(), functions.contains_key(&key)) {
+            return FunctionId::NOT_RECORDED;
+        }
         let define =
             |(name, group): &(String, String)| Function { name: name.clone(), group: group.clone(), class };
-        intern(functions, &mut definitions.functions, (name.to_owned(), group.to_owned()), define)
+        intern(functions, &mut definitions.functions, key, define)
     }
 
-    pub fn site(&self, site: Site) -> SiteId {
+    /// Its names are [`shortened`] already.
+    pub fn site(&self, mut site: Site) -> SiteId {
+        site.frames.truncate(MAX_FRAMES);
+        site.frames.shrink_to_fit();
         let Tables { sites, definitions, .. } = &mut *self.tables();
-        intern(sites, &mut definitions.sites, site, Site::clone)
+        let known = sites.get(&site).copied();
+        if !self.admits(site.bytes(), known.is_some()) {
+            return SiteId::UNKNOWN;
+        }
+        known.unwrap_or_else(|| intern(sites, &mut definitions.sites, site, Site::clone))
     }
 
     pub fn module(&self, module: Module) -> ModuleId {
@@ -120,11 +167,22 @@ impl Registry {
     }
 
     pub fn define_communicator(&self, id: CommunicatorId, communicator: Communicator) {
-        self.tables().definitions.communicators[id.index()] = communicator;
+        if self.admits(size_of_val(&communicator.members[..]), false) {
+            let name = self.admitted(&communicator.name);
+            self.tables().definitions.communicators[id.index()] = Communicator { name, ..communicator };
+        }
     }
 
-    pub fn counter(&self, counter: Counter) -> CounterId {
+    pub fn name_communicator(&self, id: CommunicatorId, name: &str) {
+        self.tables().definitions.communicators[id.index()].name = self.admitted(name);
+    }
+
+    pub fn counter(&self, Counter { name, unit }: Counter) -> CounterId {
+        let mut counter = Counter { name: shortened(name).into_owned(), unit: shortened(unit).into_owned() };
         let Tables { counters, definitions, .. } = &mut *self.tables();
+        if !self.admits(counter.name.len() + counter.unit.len(), counters.contains_key(&counter)) {
+            counter = Counter { name: String::new(), unit: String::new() };
+        }
         intern(counters, &mut definitions.counters, counter, Counter::clone)
     }
 
@@ -149,7 +207,7 @@ impl Registry {
     }
 
     pub fn note(&self, label: &str, text: &str) {
-        self.tables().definitions.notes.push((label.to_owned(), text.to_owned()));
+        self.tables().definitions.notes.push((shortened(label).into(), shortened(text).into()));
     }
 
     pub fn report(&self, problem: Problem) {
@@ -248,6 +306,15 @@ pub struct Registered {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn threads_are_limited_whatever_the_traces_size() {
+        let registry = Registry::new(1);
+        let main = Thread { rank: Rank(0), number: 0, name: String::new() };
+        registry.tables().definitions.threads.resize(MAX_THREADS - 1, main);
+        let outcomes = [1, 1, 2].map(|number| (registry.thread(Rank(0), number), registry.check()).1);
+        assert_eq!(outcomes, [Ok(()), Ok(()), Err(Excess::Threads)]);
+    }
 
     #[test]
     fn communicators_have_the_same_numbers_in_whatever_order_they_are_met() {

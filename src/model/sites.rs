@@ -40,6 +40,17 @@ pub struct Site {
     pub frames: Vec<Frame>,
 }
 
+impl Site {
+    /// About how much memory it takes.
+    pub(super) fn bytes(&self) -> usize {
+        let text = |frame: &Frame| match frame {
+            Frame::Line(line) => line.function.iter().chain(&line.file).map(String::len).sum(),
+            Frame::Address { .. } => 0,
+        };
+        size_of_val(&self.frames[..]) + self.frames.iter().map(text).sum::<usize>()
+    }
+}
+
 /// What a trace holds of its program's sources, so that it outlives the binaries.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeptSources {

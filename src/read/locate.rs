@@ -1,15 +1,16 @@
 //! From whatever path a user gives to the trace that it stands for, or to the reason why there is none.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::intel::{self, IntelTrace};
 use super::native::{self, NativeTrace};
 use super::otf2;
 use super::paraver::{self, ParaverTrace};
+use super::paths::{beside, folder_of, list};
 use super::wording::{file_name, name_files};
 use super::{ReadError, Reader};
+use crate::disk;
 
 type Opened = Result<Box<dyn Reader>, ReadError>;
 
@@ -60,8 +61,7 @@ fn open_file(path: &Path) -> Opened {
 }
 
 fn sniff(path: &Path) -> io::Result<Content> {
-    let mut start = Vec::new();
-    open_regular(path)?.take(512).read_to_end(&mut start)?;
+    let start = disk::first_bytes(path, 512)?;
     Ok(match &start[..] {
         [] => Content::Empty,
         _ if trace_format::Header::decode(&start) != Err(trace_format::Error::Foreign) => Content::Native,
@@ -151,28 +151,4 @@ fn through_lone_link(path: &Path) -> PathBuf {
     let has_labels = || paraver::label_files(path).iter().any(|file| file.is_file());
     let target = (path.is_symlink() && !has_company() && !has_labels()).then(|| path.canonicalize().ok());
     target.flatten().unwrap_or_else(|| path.to_owned())
-}
-
-/// `path` with a dot and `suffix` added.
-pub fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(".");
-    name.push(suffix);
-    name.into()
-}
-
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// The paths in `folder`, sorted.
-pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
-
-/// Opening a named pipe would wait for a writer, and a device may never end.
-pub fn open_regular(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
 }

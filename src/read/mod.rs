@@ -6,14 +6,16 @@ mod mpi_names;
 pub(crate) mod native;
 pub(crate) mod otf2;
 mod paraver;
+mod paths;
 mod wording;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use locate::folder_of;
 pub use locate::open;
+pub(crate) use paths::folder_of;
 
+use crate::model::limits::{Excess, MAX_RANKS};
 use crate::model::{Batch, ClockCorrection, KeptSources, MeasuredClock, Rank, Registry};
 
 /// Why a trace cannot be opened at all. Each reads as one sentence that names the file and the cause.
@@ -33,6 +35,15 @@ impl ReadError {
 
     fn unreadable(path: &Path, cause: impl Into<String>) -> Self {
         Self::Unreadable { path: path.to_owned(), cause: cause.into() }
+    }
+
+    pub fn beyond_limits(path: &Path, excess: Excess) -> Self {
+        Self::unreadable(path, excess.to_string())
+    }
+
+    fn check_ranks(path: &Path, ranks: u64) -> Result<(), Self> {
+        let is_within = (1..=MAX_RANKS.into()).contains(&ranks);
+        if is_within { Ok(()) } else { Err(Self::beyond_limits(path, Excess::Ranks(ranks))) }
     }
 }
 
@@ -55,6 +66,11 @@ pub trait Reader: Send + Sync {
     /// that were `renamed`. Some may not exist. `None` for a format that we do not rename.
     fn companions(&self, _renamed: &Path) -> Option<Vec<[PathBuf; 2]>> {
         None
+    }
+
+    /// Whether more than the trace's own word says that this companion is no file of somebody else's.
+    fn may_remove(&self, _companion: &Path) -> bool {
+        true
     }
 
     fn rank_count(&self) -> u32;

@@ -3,27 +3,25 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
 use object::{Object, ObjectSection};
 
 use super::{NoSource, disk};
-use crate::model::{ByteSize, Module};
+use crate::disk::Mapping;
+use crate::model::Module;
+use crate::model::limits::MAX_BINARY;
 
-const LARGEST_BINARY: ByteSize = ByteSize(32_000_000_000);
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub struct Binary {
     pub path: PathBuf,
     pub modified_ns: Option<i64>,
-    bytes: Mmap,
+    bytes: Mapping,
 }
 
 impl Binary {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let (file, metadata) = disk::open_regular(path, LARGEST_BINARY)?;
-        // SAFETY: the map is only read, and lives for one batch of lookups. Linkers replace their output
-        // rather than write into it, so the mapped file does not change meanwhile.
-        let bytes = unsafe { Mmap::map(&file) }?;
+        let (file, metadata) = disk::open_regular(path, MAX_BINARY)?;
+        let bytes = Mapping::of(&file)?;
         Ok(Self { path: path.to_owned(), modified_ns: disk::modified_ns(&metadata), bytes })
     }
 
@@ -91,6 +89,11 @@ pub struct Build {
 impl Build {
     pub fn files(&self) -> impl Iterator<Item = &Binary> {
         self.debug_file.iter().chain(&self.copies)
+    }
+
+    /// Whether one of the files has been overwritten since it was found, as `cp` does it.
+    pub fn has_changed(&self) -> bool {
+        self.files().chain(&self.supplement).any(|file| file.bytes.has_changed())
     }
 
     pub fn with_dwarf(&self) -> Option<&Binary> {

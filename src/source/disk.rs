@@ -1,4 +1,4 @@
-//! Opens the files that a trace names, which could be anything: a pipe, a device, a terabyte.
+//! Opens the files that a trace names, which could be of any size.
 
 use std::fs::{File, Metadata};
 use std::io;
@@ -9,11 +9,7 @@ use super::NoSource;
 use crate::model::ByteSize;
 
 pub fn open_regular(path: &Path, limit: ByteSize) -> io::Result<(File, Metadata)> {
-    // Asked first, because merely opening a pipe blocks.
-    if !path.metadata()?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let file = File::open(path)?;
+    let file = crate::disk::open_regular(path)?;
     let metadata = file.metadata()?;
     if metadata.len() > limit.0 {
         return Err(io::Error::other(format!("it is larger than {limit}")));

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{NoSource, disk};
-use crate::model::ByteSize;
+use crate::model::limits::MAX_SOURCE_FILE;
 
-const LARGEST_SOURCE: ByteSize = ByteSize(16_000_000);
 /// A trace may come from Windows.
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
@@ -101,7 +100,7 @@ pub fn find(
 }
 
 fn read(path: &Path) -> io::Result<(Vec<u8>, Option<i64>)> {
-    let (file, metadata) = disk::open_regular(path, LARGEST_SOURCE)?;
+    let (file, metadata) = disk::open_regular(path, MAX_SOURCE_FILE)?;
     let mut content = Vec::new();
     file.take(metadata.len()).read_to_end(&mut content)?;
     Ok((content, disk::modified_ns(&metadata)))

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::files::{SourceFile, SourceMapping};
 pub use self::names::demangle;
 pub use self::no_source::NoSource;
+use crate::model::limits::MAX_FRAMES;
 use crate::model::{Definitions, Frame, KeptSources, Module, ModuleId, SiteId, SourceLine};
 
 /// One frame of a call stack. Inlined calls have frames of their own.
@@ -103,7 +104,8 @@ impl Sources {
                 }
             }
             // Above `main` there is only the C library, whose debug information is slow to open.
-            if stack.last().is_some_and(|frame| frame.function.as_deref() == Some("main")) {
+            let is_main = stack.last().is_some_and(|frame| frame.function.as_deref() == Some("main"));
+            if is_main || stack.len() >= MAX_FRAMES {
                 break;
             }
         }
@@ -193,6 +195,9 @@ impl Sources {
         let is_open = |&address: &u64| !self.kept_lines(module, address).is_some_and(has_location);
         let addresses = addresses.filter(is_open).collect();
         let mut resolved = dwarf::resolve(&build, &addresses);
+        if build.has_changed() {
+            return Err(NoSource::BinaryRebuilt { binary: self.definitions[module].path.clone() });
+        }
         // The binary may have been stripped of its names since they were kept.
         for (&address, lines) in resolved.iter_mut().filter(|(_, lines)| !has_location(lines)) {
             if let Some(kept) = self.kept_lines(module, address).filter(|kept| kept[0].function.is_some()) {

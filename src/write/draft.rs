@@ -18,9 +18,14 @@ impl<'a> Draft<'a> {
     pub fn new(target: &'a Path, original: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(".traceanalyzer-").suffix(".tmp");
-        if cfg!(unix) {
-            builder.permissions(original.metadata()?.permissions());
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            // A copy of another user's file must not become a program that runs as this one.
+            builder.permissions(PermissionsExt::from_mode(original.metadata()?.permissions().mode() & 0o666));
         }
+        #[cfg(not(unix))]
+        let _ = original;
         // Checked first because the error would otherwise name the temporary file.
         folder_of(target).metadata()?;
         Ok(Self { out: BufWriter::with_capacity(1 << 20, builder.tempfile_in(folder_of(target))?), target })

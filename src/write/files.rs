@@ -97,7 +97,9 @@ impl TraceFiles {
 
     fn unlink(&self, files: &[[PathBuf; 2]]) -> Result<(), FilesError> {
         Index::remove(self.reader.path());
-        files.iter().try_for_each(|[old, _]| fs::remove_file(old).map_err(failed("remove", old)))
+        let is_own = |file: &&PathBuf| *file == self.reader.path() || self.reader.may_remove(file);
+        let mut own = files.iter().map(|[old, _]| old).filter(is_own);
+        own.try_for_each(|old| fs::remove_file(old).map_err(failed("remove", old)))
     }
 
     /// All or nothing.

@@ -55,9 +55,11 @@ impl<'a> Packer<'a> {
             return Err(PackError::Foreign(opened.path().display().to_string()));
         }
         if let Ok(existing) = output.canonicalize() {
+            let companions = opened.companions(opened.path()).into_iter().flatten().map(|[file, _]| file);
+            let mut own = opened.files().into_iter().chain(companions);
             if !existing.is_file() {
                 return Err(PackError::NotAFile(output.to_owned()));
-            } else if opened.files().iter().any(|file| file.canonicalize().is_ok_and(|it| it == existing)) {
+            } else if own.any(|file| file.canonicalize().is_ok_and(|it| it == existing)) {
                 return Err(PackError::OwnFile(output.to_owned()));
             }
         }
@@ -75,9 +77,11 @@ impl<'a> Packer<'a> {
                 ReadError::Io { path: path.to_owned(), cause: io::Error::other(error.to_string()) }.into()
             );
         }
+        self.trace.check_unchanged()?;
         let write = || {
             let mut draft = Draft::new(self.output, self.trace.path())?;
             self.write_to(&survey, kept, &mut draft.out)?;
+            self.trace.check_unchanged().map_err(io::Error::other)?;
             draft.publish(self.options.replace)
         };
         write().map_err(|cause| PackError::Write { path: self.output.to_owned(), cause })

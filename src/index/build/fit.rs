@@ -11,7 +11,7 @@ const AIM_NS: f64 = 24.0;
 const MOST_DRIFT: f64 = 1.0 / 500.0;
 /// Where there is no solution, the descent comes to rest.
 const AT_REST_NS: f64 = 1e-7;
-/// Steps times messages: some ten seconds.
+/// Steps times messages or clocks: some ten seconds.
 const MOST_WORK: usize = 1 << 31;
 const MOST_STEPS: usize = 1 << 20;
 
@@ -55,7 +55,7 @@ pub fn corrections(
 
     let (mut lines, mut ahead) = (vec![Line::default(); clocks.len()], vec![Line::default(); clocks.len()]);
     let mut steps_in_one_direction = 0.0;
-    for _ in 0..MOST_STEPS.min(MOST_WORK / flights.len()) {
+    for _ in 0..MOST_STEPS.min(MOST_WORK / flights.len().max(clocks.len())) {
         progress.advance(0)?;
         let (mut next, mut shortest) = (ahead.clone(), f64::MAX);
         for &Flight { from, to, departure, arrival } in flights {

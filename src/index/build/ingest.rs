@@ -74,6 +74,7 @@ pub fn read_all(
     };
     let read = (0..workers).into_par_iter().map(work).try_reduce(Ingested::default, |a, b| Ok(a.join(b)))?;
     reader.finish(registry);
+    registry.check()?;
     Ok((read, paths.into_paths()))
 }
 
@@ -133,9 +134,8 @@ impl<'a> Worker<'a> {
     fn read(&mut self, part: Box<dyn Part + '_>, progress: &Progress) -> Result<(), BuildError> {
         let mut outcome = Ok(());
         let _ = part.read(&mut |batch: &mut Batch| {
-            let taken = self
-                .take(batch)
-                .map_err(BuildError::from)
+            let taken = (self.registry.check().map_err(BuildError::from))
+                .and_then(|()| Ok(self.take(batch)?))
                 .and_then(|()| Ok(progress.advance(batch.progress)?));
             batch.clear();
             taken.map_err(|error| {

@@ -94,7 +94,7 @@ pub enum Outcome {
 }
 
 pub fn build(
-    reader: &dyn Reader,
+    (reader, trace_bytes): (&dyn Reader, u64),
     corrections: &[ClockCorrection],
     team: &dyn Team,
     writers: &[ShardWriter],
@@ -110,7 +110,7 @@ pub fn build(
     let common = &writers[0];
     let jobs = RankRanges::new(senders.clone(), MOST_JOBS);
 
-    let registry = Registry::new(ranks);
+    let registry = Registry::for_trace(ranks, trace_bytes)?;
     let (mut read, paths) =
         ingest::read_all((reader, corrections), &registry, team, shards, &scratch, progress)?;
     senders.clone().for_each(|rank| _ = registry.thread(Rank(rank), 0));

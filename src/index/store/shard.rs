@@ -9,8 +9,9 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memmap2::Mmap;
 use rayon::prelude::*;
+
+use crate::disk::Mapping;
 
 const PAGE: usize = 16 << 10;
 
@@ -23,6 +24,17 @@ impl Damaged {
     pub fn catch<T>(read: impl FnOnce() -> T) -> Result<T, Self> {
         panic::catch_unwind(AssertUnwindSafe(read))
             .map_err(|payload| if payload.is::<Self>() { Self } else { panic::resume_unwind(payload) })
+    }
+
+    /// The same, for shards that others can reach. Pages are checked only once, so whatever was made of a shard
+    /// that has changed since, a panic too, counts as damage.
+    pub fn catch_among<T>(shards: &[Shard], read: impl FnOnce() -> T) -> Result<T, Self> {
+        Self::catch(|| {
+            shards.iter().for_each(Shard::expect_unchanged);
+            let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+            shards.iter().for_each(Shard::expect_unchanged);
+            outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
     }
 
     #[cold]
@@ -50,7 +62,7 @@ impl ShardWriter {
     pub fn snapshot(&self) -> io::Result<Shard> {
         let (file, _) = &mut *self.0.lock().unwrap();
         file.flush()?;
-        let map = map(file.get_ref())?;
+        let map = Mapping::of(file.get_ref())?;
         Ok(Shard::new(map.len(), map, true))
     }
 
@@ -65,26 +77,21 @@ impl ShardWriter {
     }
 }
 
-fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: shards get names of their own and are only ever appended to or unlinked, so mapped bytes never change.
-    unsafe { Mmap::map(file) }
-}
-
 pub struct Shard {
-    map: Mmap,
+    map: Mapping,
     data_length: usize,
     checked: Box<[AtomicBool]>,
 }
 
 impl Shard {
-    fn new(data_length: usize, map: Mmap, trusted: bool) -> Self {
+    fn new(data_length: usize, map: Mapping, trusted: bool) -> Self {
         let checked = (0..data_length.div_ceil(PAGE)).map(|_| AtomicBool::new(trusted)).collect();
         Self { map, data_length, checked }
     }
 
     /// `None` unless `file` has the length of a shard sealed with `data_length` bytes.
     pub fn open(file: &File, data_length: u64) -> Option<Self> {
-        let (map, data_length) = (map(file).ok()?, usize::try_from(data_length).ok()?);
+        let (map, data_length) = (Mapping::of(file).ok()?, usize::try_from(data_length).ok()?);
         let whole = data_length.checked_add(data_length.div_ceil(PAGE) * 4)? == map.len();
         whole.then(|| Self::new(data_length, map, false))
     }
@@ -101,6 +108,13 @@ impl Shard {
 
     pub fn is_intact(&self) -> bool {
         (0..self.checked.len()).all(|page| self.check(page))
+    }
+
+    /// To be called under [`Damaged::catch`].
+    pub fn expect_unchanged(&self) {
+        if self.map.has_changed() {
+            Damaged::raise();
+        }
     }
 
     /// To be called under [`Damaged::catch`].

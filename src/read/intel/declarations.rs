@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::records::{Break, Record, Records};
 use super::schema::{Field, Kind};
-use crate::model::{Time, limits::MAX_TIME};
+use crate::model::Time;
+use crate::model::limits::{MAX_FRAMES, MAX_TIME};
 
 /// A process, thread or group, in Intel's word for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,13 +20,18 @@ impl Willy {
 
 /// Willies as runs of (first, last, stride), the last included.
 #[derive(Debug, Default)]
-pub struct Runs(Vec<(u32, u32, i32)>);
+pub struct Runs {
+    /// None is empty.
+    runs: Vec<(u32, u32, i32)>,
+    length: u64,
+}
 
 impl Runs {
     fn of(record: Record<'_>) -> Self {
         let [first, last, stride] = [Field::First, Field::Last, Field::Stride].map(|f| record.column(f));
         let run = |row| (first.at(row) as u32, last.at(row) as u32, stride.at(row) as i32);
-        Self((0..first.len()).map(run).collect())
+        let runs: Vec<_> = (0..first.len()).map(run).filter(|run| Self::steps(run) > 0).collect();
+        Self { length: runs.iter().map(|run| Self::steps(run) as u64).sum(), runs }
     }
 
     fn steps(&(first, last, stride): &(u32, u32, i32)) -> i64 {
@@ -33,13 +39,15 @@ impl Runs {
     }
 
     pub fn len(&self) -> u64 {
-        self.0.iter().map(|run| Self::steps(run) as u64).sum()
+        self.length
+    }
+
+    fn nth(&(first, _, stride): &(u32, u32, i32), step: i64) -> Willy {
+        Willy((i64::from(first) + step * i64::from(stride)) as u64)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Willy> {
-        self.0.iter().flat_map(|run @ &(first, _, stride)| {
-            (0..Self::steps(run)).map(move |step| Willy((i64::from(first) + step * i64::from(stride)) as u64))
-        })
+        self.runs.iter().flat_map(|run| (0..Self::steps(run)).map(move |step| Self::nth(run, step)))
     }
 }
 
@@ -161,7 +169,7 @@ impl Declarations {
                     line: lines.at(row) as u32,
                     symbol: symbols.at(row),
                 };
-                self.sites.insert(id, (0..files.len()).map(frame).collect());
+                self.sites.insert(id, (0..files.len().min(MAX_FRAMES)).map(frame).collect());
             }
             Kind::Counter => _ = self.counters.insert(id, (number(Name), record.text(Unit))),
             Kind::Info => self.infos.push(record.text(Text)),

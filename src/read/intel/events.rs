@@ -42,6 +42,8 @@ impl Part for DataPart<'_> {
             Ok(mut records) => loop {
                 match decoder.fill_batch(&mut records) {
                     Ok(true) => {}
+                    // It has shrunk since its size was taken.
+                    Ok(false) if records.offset() < self.size => break Err(Break::Cut),
                     ended => break ended.map(drop),
                 }
                 decoder.batch.progress =
@@ -222,7 +224,8 @@ impl<'a> Decoder<'a> {
             return None;
         }
         let mut whole = Some(());
-        for (row, &(rank, thread)) in communicator.members.iter().enumerate() {
+        for (row, &rank) in communicator.members.iter().enumerate() {
+            let thread = tables.main_threads[rank.index()];
             let entered = self.ticks.saturating_add(starts.at(row));
             let moment = |ticks| Some(Moment { thread, time: trace.clock.time(ticks)? });
             let Some((posted, completed)) =

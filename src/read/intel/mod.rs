@@ -5,6 +5,7 @@ mod damage;
 mod declarations;
 mod events;
 mod records;
+mod refusals;
 mod schema;
 mod tables;
 
@@ -16,13 +17,15 @@ use damage::{Cause, Damage, Totals};
 use declarations::{Clock, Declarations, Willy};
 use events::DataPart;
 use records::{Break, Records};
+use refusals::without_definitions;
+pub use refusals::{is_named_single, single_file_advice};
 use schema::{Field, Kind, Schema};
 use tables::Tables;
 
-use super::locate::{beside, folder_of, list};
+use super::paths::{beside, folder_of, list};
 use super::wording::file_name;
 use super::{Part, ReadError, Reader};
-use crate::model::{Rank, Registry, limits::MAX_RANKS};
+use crate::model::{Rank, Registry};
 
 pub const MAGIC: &[u8] = b"STF@";
 const HEADER_BYTES: u64 = 11;
@@ -105,12 +108,12 @@ impl IntelTrace {
             flaws.extend(outcome.err().map(|reason| (Cause::of(reason, Holds::Definitions), file.clone())));
             schema = records.schema;
         }
-        let Some(clock) = declared.clock().filter(|_| (1..=MAX_RANKS.into()).contains(&declared.ranks))
-        else {
+        let Some(clock) = declared.clock().filter(|_| declared.ranks > 0) else {
             let file = definition_files.first().map(|file| file_name(file)).unwrap_or_default();
             let cause = format!("cannot be opened: its definitions, in {file}, are cut short or damaged");
             return Err(ReadError::unreadable(path, cause));
         };
+        ReadError::check_ranks(path, declared.ranks)?;
         Ok(Self {
             path: path.to_owned(),
             data_files: data_files(path, &declared),
@@ -127,6 +130,13 @@ impl IntelTrace {
     /// Whether `file` may hold the calls of `willy`. A damaged id must not put a thread into two parts.
     fn claim_calls(&self, willy: Willy, file: &DataFile) -> bool {
         *self.call_files.lock().unwrap().entry(willy).or_insert(file.number) == file.number
+    }
+
+    /// What follows the index's name, and a dot, in that of `file`.
+    fn suffix_of<'a>(&self, file: &'a Path) -> Option<&'a str> {
+        let rest =
+            file.file_name()?.as_encoded_bytes().strip_prefix(self.path.file_name()?.as_encoded_bytes())?;
+        str::from_utf8(rest.strip_prefix(b".")?).ok()
     }
 
     fn note(&self, cause: Cause, file: &DataFile) {
@@ -164,10 +174,9 @@ impl Reader for IntelTrace {
     }
 
     fn companions(&self, renamed: &Path) -> Option<Vec<[PathBuf; 2]>> {
-        let (prefix, declared) = (beside(Path::new(self.path.file_name()?), ""), self.files());
+        let declared = BTreeSet::from_iter(self.files());
         let companion = |found: PathBuf| {
-            let name = found.file_name()?.to_string_lossy();
-            let suffix = name.strip_prefix(&*prefix.to_string_lossy())?;
+            let suffix = self.suffix_of(&found)?;
             let data = suffix.strip_suffix(".anc");
             // Each rank has anchors, even where many share a file of calls.
             let is_of_rank = data
@@ -177,6 +186,11 @@ impl Reader for IntelTrace {
             is_own.then(|| [&self.path, renamed].map(|index| beside(index, suffix)))
         };
         Some(list(folder_of(&self.path)).unwrap_or_default().into_iter().filter_map(companion).collect())
+    }
+
+    /// The index may declare any suffix, `bak` or `2.stf` too.
+    fn may_remove(&self, companion: &Path) -> bool {
+        self.suffix_of(companion).is_some_and(is_usual_suffix)
     }
 
     fn rank_count(&self) -> u32 {
@@ -211,14 +225,23 @@ impl Reader for IntelTrace {
     }
 }
 
+/// `dcl`, `msg.anc`, `f.12`.
+fn is_usual_suffix(suffix: &str) -> bool {
+    let suffix = suffix.strip_suffix(".anc").unwrap_or(suffix);
+    match suffix.split_once('.') {
+        Some((kind, number)) => matches!(kind, "f" | "c") && number.parse::<u32>().is_ok(),
+        None => matches!(suffix, "dcl" | "msg" | "cop" | "sts"),
+    }
+}
+
 /// `None` for a suffix that would lead out of the trace's folder.
 fn component(index: &Path, suffix: &str) -> Option<PathBuf> {
-    (!suffix.is_empty() && !suffix.contains(['/', '\\', '\0'])).then(|| beside(index, suffix))
+    (!suffix.is_empty() && !suffix.contains(['/', '\\', ':', '\0'])).then(|| beside(index, suffix))
 }
 
 fn data_files(index: &Path, declared: &Declarations) -> Vec<DataFile> {
     // Each kind of file covers each thread once. The limit keeps damaged lists from taking all memory.
-    let mut budget = 1024 * declared.ranks;
+    let mut budget = 64 * declared.ranks + (1 << 22);
     let mut seen = BTreeSet::new();
     let mut files = Vec::new();
     for (id, suffix) in &declared.data_files {
@@ -239,40 +262,4 @@ fn data_files(index: &Path, declared: &Declarations) -> Vec<DataFile> {
         });
     }
     files
-}
-
-/// Says why an index with no definitions beside it cannot be opened.
-fn without_definitions(path: &Path, declared: Option<&PathBuf>, index_break: Option<Cause>) -> String {
-    let name = file_name(path);
-    match (declared, index_break) {
-        _ if is_named_single(path) && !has_components(path) => single_file_advice(path, "is"),
-        (_, Some(Cause::Damaged(_))) if !has_components(path) => {
-            single_file_advice(path, "is damaged, or is")
-        }
-        (Some(file), _) => format!(
-            "cannot be opened without its definitions, {}: copy all files named {name}* together",
-            file_name(file)
-        ),
-        (None, Some(Cause::Damaged(_))) => {
-            "is damaged, or is a variant of Intel's STF that cannot be read, such as ITF".to_owned()
-        }
-        (None, _) => "is cut short: it ends before it names the trace's other files".to_owned(),
-    }
-}
-
-fn has_components(index: &Path) -> bool {
-    ["dcl", "msg", "f.0"].iter().any(|suffix| beside(index, suffix).exists())
-}
-
-pub fn is_named_single(path: &Path) -> bool {
-    file_name(path).ends_with(".single.stf")
-}
-
-pub fn single_file_advice(path: &Path, verb: &str) -> String {
-    let name = file_name(path);
-    format!(
-        "{verb} in Intel's single-file form (STFSINGLE), which cannot be read: convert it with Intel's \
-         `stftool {} --convert converted.stf --logfile-format STF`",
-        shlex::try_quote(&name).unwrap_or_default()
-    )
 }

@@ -5,12 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::schema::{Fault, Field, Kind, Place, RecordType, Scalar, Schema};
-use crate::read::locate::open_regular;
+use crate::disk::open_regular;
+use crate::model::limits::{MAX_INTEL_RECORD_BYTES, shortened};
 
 const READ_BYTES: usize = 256 << 10;
-
-/// Ten times the longest record of a collective, which has 65,535 members.
-const LONGEST_RECORD: usize = 20 << 20;
 
 /// Why a file's records end early.
 #[derive(Debug)]
@@ -84,7 +82,7 @@ impl Records {
     /// Returns false if the file ends between two records.
     #[cold]
     fn refill(&mut self, fault: Fault) -> Result<bool, Break> {
-        let Fault::Short(needed @ ..LONGEST_RECORD) = fault else { return Err(Break::Damaged) };
+        let Fault::Short(needed @ ..MAX_INTEL_RECORD_BYTES) = fault else { return Err(Break::Damaged) };
         self.buffer.drain(..self.position);
         self.buffer_offset += self.position as u64;
         self.position = 0;
@@ -105,7 +103,7 @@ fn measure(of: &RecordType, bytes: &[u8], found: &mut Vec<Rows>) -> Result<usize
     for array in &of.arrays {
         let start = length + array.count.width();
         let count = bytes.get(length..).and_then(|rest| array.count.read(rest)).ok_or(Fault::Short(start))?;
-        if count > LONGEST_RECORD as u64 {
+        if count > MAX_INTEL_RECORD_BYTES as u64 {
             return Err(Fault::Malformed);
         }
         let rows = Rows { count: count as usize, start, end: start + count as usize * array.row_bytes };
@@ -157,7 +155,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn text(self, field: Field) -> String {
-        String::from_utf8_lossy(self.column(field).bytes).trim_end_matches('\0').to_owned()
+        shortened(String::from_utf8_lossy(self.column(field).bytes).trim_end_matches('\0')).into_owned()
     }
 }
 

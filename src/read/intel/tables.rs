@@ -10,18 +10,17 @@ use crate::model::{
     SourceLine, ThreadId, TimeClass,
 };
 
-/// A run of 12 bytes can stand for any number of members, so their sum needs a limit.
-const MOST_MEMBERS: u64 = 1 << 25;
-
 pub struct KnownCommunicator {
     pub id: CommunicatorId,
     /// Empty if they make no sense.
-    pub members: Vec<(Rank, ThreadId)>,
+    pub members: Vec<Rank>,
     /// How many collectives have been read on it.
     pub collectives: AtomicU64,
 }
 
 pub struct Tables {
+    /// By rank.
+    pub main_threads: Vec<ThreadId>,
     pub functions: FxHashMap<u64, FunctionId>,
     pub sites: FxHashMap<u64, SiteId>,
     pub communicators: FxHashMap<u64, KnownCommunicator>,
@@ -44,10 +43,12 @@ impl Tables {
         let counter = |(&id, (name, unit)): (&u64, &(u64, String))| {
             Some((id, registry.counter(Counter { name: declared.string(*name)?.into(), unit: unit.clone() })))
         };
+        let sites = declared.sites.iter().take_while(|_| registry.check().is_ok());
         Self {
+            main_threads,
             functions: declared.functions.iter().filter_map(function).collect(),
-            sites: declared.sites.iter().map(|(&id, of)| (id, registry.site(site(declared, of)))).collect(),
-            communicators: communicators(declared, registry, &main_threads),
+            sites: sites.map(|(&id, of)| (id, registry.site(site(declared, of)))).collect(),
+            communicators: communicators(declared, registry),
             counters: declared.counters.iter().filter_map(counter).collect(),
         }
     }
@@ -110,31 +111,26 @@ fn site(declared: &Declarations, frames: &[DeclaredFrame]) -> Site {
     Site { frames: lines.filter(|line| *line != SourceLine::default()).map(Frame::Line).collect() }
 }
 
-fn communicators(
-    declared: &Declarations,
-    registry: &Registry,
-    main_threads: &[ThreadId],
-) -> FxHashMap<u64, KnownCommunicator> {
-    let mut budget = MOST_MEMBERS;
+fn communicators(declared: &Declarations, registry: &Registry) -> FxHashMap<u64, KnownCommunicator> {
     let mut known = FxHashMap::default();
-    for (&key, communicator) in &declared.communicators {
-        let size = communicator.members.len();
-        let mut members = Vec::new();
-        if size <= budget.min(declared.ranks) {
-            budget -= size;
-            let member = |willy: Willy| {
-                let rank = registry.rank(willy.thread()?.0)?;
-                Some((rank, main_threads[rank.index()]))
-            };
-            members = communicator.members.iter().map(member).collect::<Option<_>>().unwrap_or_default();
-        }
+    // A run of 12 bytes can stand for any number of members.
+    for (&key, communicator) in declared.communicators.iter().take_while(|_| registry.check().is_ok()) {
+        let member = |willy: Willy| registry.rank(willy.thread()?.0);
+        let runs = Some(&communicator.members).filter(|runs| runs.len() <= declared.ranks);
+        let mut members: Vec<_> = runs.iter().flat_map(|runs| runs.iter()).map_while(member).collect();
         let id = registry.communicator(key);
         let definition = Communicator {
             name: communicator.name.clone(),
-            members: members.iter().map(|&(rank, _)| rank).collect(),
+            members: members.clone(),
             first_group: communicator.left_size.filter(|&left| (1..members.len()).contains(&(left as usize))),
         };
         registry.define_communicator(id, definition);
+        // Dropped only now, so that the work of listing them counts against the limit too.
+        if members.len() as u64 != communicator.members.len() {
+            members = Vec::new();
+            let name = communicator.name.clone();
+            registry.define_communicator(id, Communicator { name, ..Communicator::default() });
+        }
         known.insert(key, KnownCommunicator { id, members, collectives: AtomicU64::new(0) });
     }
     known

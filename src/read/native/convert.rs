@@ -2,15 +2,19 @@
 
 use trace_format as format;
 
+use crate::model::limits::shortened;
 use crate::model::{
     Direction, Module, Nanos, Rank, Registry, SourceLine, Statistic, TimeClass, TransferKind,
 };
 
-pub fn module(format::Module { path, build_id, size, modified_ns }: format::Module) -> Module {
-    Module { path, build_id, size, modified_ns }
+pub fn module(format::Module { path, mut build_id, size, modified_ns }: format::Module) -> Module {
+    // Linkers write 8 to 32 bytes, and each frame that is shown carries a copy.
+    build_id.truncate(1024);
+    Module { path: shortened(path).into_owned(), build_id, size, modified_ns }
 }
 
 pub fn source_line(format::SourceLine { function, file, line }: format::SourceLine) -> SourceLine {
+    let [function, file] = [function, file].map(|name| Some(shortened(name?).into_owned()));
     SourceLine { function, file, line }
 }
 

@@ -1,20 +1,19 @@
-//! Finds and maps the files of one run.
+//! Finds the files of one run.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
 use trace_format::{Header, RunId, part_path, split_part_path};
 
+use crate::disk::{self, Mapping};
 use crate::read::ReadError;
-use crate::read::locate::{folder_of, list, open_regular};
+use crate::read::paths::{folder_of, list};
 use crate::read::wording::file_name;
 
-pub fn map(path: &Path) -> io::Result<Mmap> {
-    // SAFETY: a trace's files are only appended to, or replaced by a rename, and neither changes bytes that
-    // are mapped. Should another program overwrite them, the decoder takes no byte on trust.
-    unsafe { Mmap::map(&open_regular(path)?) }
+pub fn map(path: &Path) -> io::Result<Mapping> {
+    Mapping::of(&disk::open_regular(path)?)
 }
 
 /// The header and its length.
@@ -41,30 +40,39 @@ pub fn find_parts(main_file: &Path, run: RunId) -> io::Result<BTreeMap<String, P
 pub fn companions(main_file: &Path, run: RunId, renamed: &Path) -> Vec<[PathBuf; 2]> {
     let parts = find_parts(main_file, run).unwrap_or_default().into_iter();
     // A copy of just the main file opens with the original's parts, which are not its own.
+    let is_other = |path: &Path| path.file_name() != main_file.file_name();
+    let has_twin = LazyCell::new(|| main_files_beside(main_file, run).any(|path| is_other(&path)));
     let is_anothers = |part: &Path| {
-        let named = split_part_path(part).map(|(named, ..)| named).filter(|named| named != main_file);
-        named.is_some_and(|named| read_header(&named).is_ok_and(|(header, _)| header.run == run))
+        let named = split_part_path(part).map(|(named, ..)| named).filter(|named| is_other(named));
+        named.is_some_and(|named| starts_run(&named, run) || *has_twin)
     };
     let own = parts
         .filter(|(_, part)| !is_anothers(part))
         .map(|(node, part)| [part, part_path(renamed, run, &node)]);
 
-    let (protocol, mut start) = ([main_file, renamed].map(|trace| trace.with_extension("prot")), Vec::new());
-    let _ = open_regular(&protocol[0]).and_then(|file| file.take(100).read_to_end(&mut start));
+    let protocol = [main_file, renamed].map(|trace| trace.with_extension("prot"));
+    let start = disk::first_bytes(&protocol[0], 100).unwrap_or_default();
     let is_ours = start.starts_with(format!("# traceanalyzer run {run},").as_bytes());
     own.chain(is_ours.then_some(protocol)).collect()
+}
+
+fn starts_run(path: &Path, run: RunId) -> bool {
+    read_header(path).is_ok_and(|(header, _)| header.run == run)
+}
+
+/// The files named `*.stf` in the folder of `file` that have the header of `run`.
+fn main_files_beside(file: &Path, run: RunId) -> impl Iterator<Item = PathBuf> {
+    let neighbours = list(folder_of(file)).unwrap_or_default().into_iter();
+    neighbours.filter(move |path| path.extension().is_some_and(|end| end == "stf") && starts_run(path, run))
 }
 
 /// The file with the header for `part`; `None` if that is not named like a part.
 pub fn main_file_of(part: &Path) -> Option<Result<PathBuf, ReadError>> {
     let (named, run, _) = split_part_path(part)?;
-    let starts_run = |path: &PathBuf| read_header(path).is_ok_and(|(header, _)| header.run == run);
-    if starts_run(&named) {
+    if starts_run(&named, run) {
         return Some(Ok(named));
     }
-    let mut neighbours = list(folder_of(part)).unwrap_or_default();
-    neighbours.retain(|path| path.extension().is_some_and(|end| end == "stf"));
-    Some(neighbours.into_iter().find(starts_run).ok_or_else(|| match read_header(&named) {
+    Some(main_files_beside(part, run).next().ok_or_else(|| match read_header(&named) {
         Err(error) if named.exists() => error,
         header => {
             let fate = if header.is_ok() { "now belongs to another run" } else { "is missing" };

@@ -4,6 +4,7 @@ mod clocks;
 mod convert;
 mod fates;
 mod files;
+mod kept;
 mod lives;
 mod names;
 mod operations;
@@ -15,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use trace_format::{BlockKind, Blocks, Header, Kept, Piece, SOURCES_PART};
+use trace_format::{Header, SOURCES_PART};
 
 use clocks::Clock;
 use fates::Fates;
@@ -28,10 +29,9 @@ pub use survey::Survey;
 
 use super::wording::file_name;
 use super::{Part, ReadError, Reader, Sink, Stopped};
-use crate::model::limits::MAX_RANKS;
 use crate::model::{
-    Batch, CLOCKS_NOTE, ClockCorrection, Count, KeptSources, MeasuredClock, Problem, ProblemKind, Rank,
-    Registry, Silence, Time, name_ranks,
+    Batch, CLOCKS_NOTE, ClockCorrection, KeptSources, MeasuredClock, Problem, ProblemKind, Rank, Registry,
+    Silence, Time, name_ranks,
 };
 
 pub struct NativeTrace {
@@ -49,10 +49,7 @@ impl NativeTrace {
     /// `path` is the file with the header.
     pub fn open(path: &Path) -> Result<Self, ReadError> {
         let (header, header_bytes) = read_header(path)?;
-        if !(1..=MAX_RANKS).contains(&header.ranks) {
-            let (claimed, most) = (Count(header.ranks.into()), Count(MAX_RANKS.into()));
-            return Err(ReadError::unreadable(path, format!("has {claimed} ranks; a trace has 1 to {most}")));
-        }
+        ReadError::check_ranks(path, header.ranks.into())?;
         // In a folder that cannot be listed, a packed trace still opens, and any other lacks its ranks.
         let mut parts = files::find_parts(path, header.run).unwrap_or_default();
         Ok(Self {
@@ -79,27 +76,16 @@ impl NativeTrace {
         Life::of_all(&self.survey()).values().all(|life| life.ending.is_some())
     }
 
-    /// Source blocks come first in their file, so this never walks the events of a packed trace.
-    fn add_sources(&self, blocks: &[u8], kept: &mut KeptSources) {
-        let mut scratch = Vec::new();
-        for piece in Blocks::new(blocks, self.header.run) {
-            let Piece::Block(block) = piece else { continue };
-            if block.kind != BlockKind::SOURCES {
-                return;
-            }
-            for record in block.records(&mut scratch).into_iter().flatten().flatten() {
-                match record {
-                    Kept::File { path, content } => _ = kept.files.insert(path, content),
-                    Kept::Edited { path } => _ = kept.edited.insert(path),
-                    Kept::Lines { module, addresses } => {
-                        let known = kept.lines.entry(convert::module(module)).or_default();
-                        for (address, lines) in addresses {
-                            known.insert(address, lines.into_iter().map(convert::source_line).collect());
-                        }
-                    }
-                }
+    /// Fails if a file has been cut or overwritten since it was mapped, or if the main file is another by now.
+    pub fn check_unchanged(&self) -> Result<(), ReadError> {
+        for MappedFile { path, bytes, .. } in self.mapped.get().into_iter().flatten() {
+            let Ok(bytes) = bytes else { continue };
+            let is_other_run = || !Header::decode(bytes).is_ok_and(|(header, _)| header == self.header);
+            if bytes.has_changed() || (*path == self.path && is_other_run()) {
+                return Err(ReadError::unreadable(path, "was cut or replaced while it was being read"));
             }
         }
+        Ok(())
     }
 
     fn describe_run(&self, lives: &BTreeMap<Rank, Life>, registry: &Registry) {
@@ -155,7 +141,7 @@ impl Reader for NativeTrace {
         let part = self.sources_part.iter().map(|part| (part, 0));
         for (path, start) in [(&self.path, self.header_bytes)].into_iter().chain(part) {
             if let Ok(file) = files::map(path) {
-                self.add_sources(file.get(start..).unwrap_or_default(), &mut kept);
+                kept::add_sources(file.get(start..).unwrap_or_default(), self.header.run, &mut kept);
             }
         }
         kept
@@ -175,6 +161,8 @@ impl Reader for NativeTrace {
         corrections: &[ClockCorrection],
     ) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
         let survey = self.survey();
+        self.check_unchanged()?;
+        survey.unpacking.check().map_err(|excess| ReadError::beyond_limits(&self.path, excess))?;
         let mut lives = Life::of_all(&survey);
         let mut clocks = clocks::by_rank(&lives, corrections);
         self.describe_run(&lives, registry);
@@ -202,6 +190,10 @@ impl Reader for NativeTrace {
 
     fn finish(&self, registry: &Registry) {
         self.fates.take_problems().for_each(|problem| registry.report(problem));
+        if let Err(error) = self.check_unchanged() {
+            let message = format!("{error}, so events are missing; open the trace again.");
+            registry.report(Problem::new(ProblemKind::CutFile, message));
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use trace_format::{self as format, Definition};
 
 use super::clocks::Clock;
 use super::convert;
+use crate::model::limits::shortened;
 use crate::model::{
     Communicator, CommunicatorId, Counter, CounterId, Direction, Elements, Frame, FunctionId, HalfPattern,
     ModuleId, Poster, Rank, Registry, Site, SiteId, TimeClass, TypeUse,
@@ -101,7 +102,11 @@ impl<'a> Names<'a> {
                 self.counters.insert(id, registry.counter(Counter { name, unit }));
             }
             Definition::Signature { id, elements } => {
-                let convert = |format::Elements { name, size, count }| Elements { name, size, count };
+                let convert = |format::Elements { name, size, count }| Elements {
+                    name: shortened(name).into_owned(),
+                    size,
+                    count,
+                };
                 self.signatures.insert(id, registry.signature(elements.into_iter().map(convert).collect()));
             }
             Definition::TypeUse(used) => _ = self.define_type_use(used, clock),
@@ -145,14 +150,20 @@ impl<'a> Names<'a> {
         let claim = (!defined.name.is_empty(), Reverse(self.rank));
         let mut claims = self.claims.0.lock().unwrap();
         // Ranks may be read from the last to the first, and then each claim beats the one before.
-        if claims.get(&defined.key).is_none_or(|(held, _)| *held <= claim)
-            && claims.insert(defined.key, (claim, defined.clone())).is_none_or(|(_, held)| held != defined)
-        {
-            let format::Communicator { name, members, first_group, .. } = defined;
-            let members = members.expand(self.registry.rank_count()).unwrap_or_default();
-            let first_group = first_group.filter(|&size| size as usize <= members.len());
-            let members = members.into_iter().map(Rank).collect();
-            self.registry.define_communicator(id, Communicator { name, members, first_group });
+        if claims.get(&defined.key).is_some_and(|(held, _)| *held > claim) || self.registry.check().is_err() {
+            return id;
+        }
+        let held = claims.insert(defined.key, (claim, defined.clone())).map(|(_, held)| held);
+        let format::Communicator { name, members, first_group, .. } = defined;
+        match held.filter(|held| held.members == members && held.first_group == first_group) {
+            Some(held) if held.name == name => {}
+            Some(_) => self.registry.name_communicator(id, &name),
+            None => {
+                let members = members.expand(self.registry.rank_count()).unwrap_or_default();
+                let first_group = first_group.filter(|&size| size as usize <= members.len());
+                let members = members.into_iter().map(Rank).collect();
+                self.registry.define_communicator(id, Communicator { name, members, first_group });
+            }
         }
         id
     }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use trace_format::{Outcome, Posting};
 
+use crate::model::limits::MAX_OPEN_REQUESTS;
 use crate::model::{
     Awaited, Batch, CollectiveId, Direction, Doubt, Envelope, FunctionId, Half, HalfContent, HalfPattern,
     Moment, Operation, Participation, Pending, Rank, ReceivePattern, SiteId,
@@ -137,6 +138,21 @@ impl Requests {
             End::Received | End::Finished(Outcome::Cancelled, _) => {}
             End::Finished(Outcome::Completed, moment) => posted.emit(self.rank, moment, batch),
             End::Finished(Outcome::Freed, _) => posted.emit(self.rank, posted.moment, batch),
+        }
+    }
+
+    /// Gives up the older half if there are too many. They have leaked, or their ends were not recorded.
+    pub fn shed(&mut self, batch: &mut Batch) {
+        if self.ended_early.len() > MAX_OPEN_REQUESTS {
+            self.ended_early.clear();
+        }
+        if self.open.len() > MAX_OPEN_REQUESTS {
+            let age = |posting: &Posting| (posting.ticks, posting.thread, posting.index);
+            let mut ages: Vec<_> = self.open.keys().map(age).collect();
+            let middle = *ages.select_nth_unstable(MAX_OPEN_REQUESTS / 2).1;
+            for (_, posted) in self.open.extract_if(|posting, _| age(posting) < middle) {
+                posted.emit(self.rank, posted.moment, batch);
+            }
         }
     }
 

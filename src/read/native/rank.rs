@@ -116,6 +116,7 @@ impl Decoder<'_> {
                 Ok(events) => {
                     let mut strand = self.take_strand(block.thread);
                     let outcome = self.events(&mut strand, events, sink)?;
+                    self.shed(&mut strand);
                     self.strands.insert(block.thread, strand);
                     outcome
                 }
@@ -156,9 +157,17 @@ impl Decoder<'_> {
             room = room.saturating_sub(1);
             if room == 0 {
                 room = EVENTS_IN_A_BATCH;
+                self.shed(strand);
                 sink(&mut self.batch)?;
             }
         }
+    }
+
+    /// Operations take no time of their own, so a few compressed bytes can begin millions.
+    #[inline(never)]
+    fn shed(&mut self, strand: &mut Strand) {
+        strand.shed(&mut self.batch);
+        self.requests.shed(&mut self.batch);
     }
 
     /// Takes up to `most` enters, leaves and blocking messages, each of those with the end of its call, so that

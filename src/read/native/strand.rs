@@ -3,6 +3,7 @@
 use trace_format::{Posting, Ticks};
 
 use super::operations::{Posted, What};
+use crate::model::limits::MAX_CALL_DEPTH;
 use crate::model::{Batch, CallChange, CallEvent, FunctionId, Moment, Pending, Rank, SiteId, ThreadId, Time};
 
 /// An operation that ends with its call. It is held until the next timed event, because what follows the
@@ -210,6 +211,13 @@ impl Strand {
     /// Hands over the blocking operations, whether or not their calls have ended.
     pub fn flush(&mut self, batch: &mut Batch) {
         self.blocking.drain(..).for_each(|operation| operation.emit(self.rank, batch));
+    }
+
+    /// The same, if they are more than any stack of calls has.
+    pub fn shed(&mut self, batch: &mut Batch) {
+        if self.blocking.len() > MAX_CALL_DEPTH {
+            self.flush(batch);
+        }
     }
 
     /// Events are lost from here to the next one. They may have left the open calls, so those end here.

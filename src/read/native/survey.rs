@@ -4,18 +4,37 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use memmap2::Mmap;
 use rayon::prelude::*;
 use trace_format::{Block, BlockKind, Blocks, Header, Piece};
 
+use crate::disk::Mapping;
+use crate::model::limits::{Excess, most_unpacked};
 use crate::model::{Problem, ProblemKind, Rank};
 use crate::read::wording::name_files;
 
 pub struct MappedFile {
     pub path: PathBuf,
-    pub bytes: io::Result<Mmap>,
+    pub bytes: io::Result<Mapping>,
     /// Where its blocks begin.
     pub start: usize,
+}
+
+/// Adds up blocks, to tell whether they unpack to more than they may.
+#[derive(Clone, Copy, Default)]
+pub struct Unpacking {
+    stored: u64,
+    unpacked: u64,
+}
+
+impl Unpacking {
+    pub fn add(&mut self, block: &Block<'_>) {
+        self.stored += block.bytes.len() as u64;
+        self.unpacked += block.unpacked_bytes() as u64;
+    }
+
+    pub fn check(self) -> Result<(), Excess> {
+        if self.unpacked <= most_unpacked(self.stored) { Ok(()) } else { Err(Excess::Compression) }
+    }
 }
 
 /// The blocks of one rank. A long run has millions, so only their places are kept.
@@ -49,6 +68,7 @@ impl<'a> RankBlocks<'a> {
 #[derive(Default)]
 pub struct Survey<'a> {
     pub ranks: BTreeMap<Rank, RankBlocks<'a>>,
+    pub unpacking: Unpacking,
     cut: Vec<&'a Path>,
     torn: Vec<&'a Path>,
     unreadable: Vec<(&'a Path, &'a io::Error)>,
@@ -75,6 +95,7 @@ impl<'a> Survey<'a> {
             match piece {
                 Piece::Block(block) if block.kind == BlockKind::SOURCES => {}
                 Piece::Block(block) if block.rank < header.ranks => {
+                    survey.unpacking.add(&block);
                     let rank = survey.ranks.entry(Rank(block.rank)).or_default();
                     rank.all.push((block.sequence, block.bytes));
                     rank.life
@@ -93,6 +114,8 @@ impl<'a> Survey<'a> {
             joined.all.extend(blocks.all);
             joined.life.extend(blocks.life);
         }
+        self.unpacking.stored += other.unpacking.stored;
+        self.unpacking.unpacked += other.unpacking.unpacked;
         self.cut.extend(other.cut);
         self.torn.extend(other.torn);
         self.unreadable.extend(other.unreadable);

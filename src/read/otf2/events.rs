@@ -61,6 +61,7 @@ pub struct Decoder<'a> {
     /// Regions, then calling contexts.
     callees: [Known<Callee>; 2],
     communicators: Known<Peers>,
+    windows: Known<Option<Peers>>,
     metrics: Known<Vec<(CounterId, f64)>>,
     sources: Known<SiteId>,
 
@@ -88,6 +89,7 @@ impl<'a> Decoder<'a> {
             senseless: 0,
             callees: Default::default(),
             communicators: Known::default(),
+            windows: Known::default(),
             metrics: Known::default(),
             sources: Known::default(),
             open_mpi_calls: Vec::new(),
@@ -437,7 +439,8 @@ impl<'a> Decoder<'a> {
                 (value_type::INT64, signed) => signed as i64 as f64,
                 (_, unsigned) => unsigned as f64,
             };
-            batch.samples.push(Sample { moment, counter, value: value * scale });
+            let value = value * scale;
+            batch.samples.extend(value.is_finite().then_some(Sample { moment, counter, value }));
         }
         Some(())
     }
@@ -453,8 +456,11 @@ impl<'a> Decoder<'a> {
         if kind == event::RMA_ATOMIC {
             f.u8()?;
         }
-        let comm = self.lookup.window_communicator(self.local.global(IdKind::Window, window))?;
-        let target = self.lookup.communicator(comm, self.rank).and_then(|peers| peers.rank(remote));
+        let look_up = || {
+            let comm = self.lookup.window_communicator(self.local.global(IdKind::Window, window))?;
+            Some(self.lookup.communicator(comm, self.rank))
+        };
+        let target = self.windows.get(window, look_up)?.as_ref().and_then(|peers| peers.rank(remote));
         let kind = if kind == event::RMA_GET { TransferKind::Get } else { TransferKind::Put };
         batch.transfers.push(Transfer {
             moment: self.posting(requests).moment,

@@ -8,14 +8,12 @@ use rustc_hash::FxHashMap;
 use super::global::{Global, Group};
 use super::layout::Layout;
 use super::wire::{COLLECTIVES, group_type, paradigm};
+use crate::model::limits::MAX_CONTEXT_FRAMES;
 use crate::model::{
     Communicator, CommunicatorId, Counter, CounterId, Frame, FunctionId, Rank, Registry, Site, SiteId,
     SourceLine, TimeClass,
 };
 use crate::read::mpi_names::c_binding_name;
-
-/// Frames of a calling context beyond this are left out; it also ends a context that is its own ancestor.
-const MOST_FRAMES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Callee {
@@ -24,12 +22,15 @@ pub struct Callee {
     pub is_mpi: bool,
 }
 
+/// `None` stands for a location that the archive does not define.
+type Ranks = Arc<[Option<Rank>]>;
+
 /// A communicator as one rank sees it.
 #[derive(Clone)]
 pub struct Peers {
     pub id: CommunicatorId,
     /// The rank that each number in an event stands for.
-    ranks: Arc<[Option<Rank>]>,
+    ranks: Ranks,
 }
 
 impl Peers {
@@ -42,8 +43,8 @@ impl Peers {
 /// One group of a communicator.
 #[derive(Clone)]
 struct Side {
-    members: Arc<[Option<Rank>]>,
-    numbered: Arc<[Option<Rank>]>,
+    members: Ranks,
+    numbered: Ranks,
 }
 
 pub struct Lookup<'a> {
@@ -52,13 +53,30 @@ pub struct Lookup<'a> {
     layout: &'a Layout,
     /// By id, as far as ids are dense. Every location asks for them anew.
     regions: Vec<OnceLock<Option<Callee>>>,
-    communicators: Mutex<FxHashMap<u32, (CommunicatorId, Vec<Side>)>>,
+    /// By the id of a metric's member.
+    counters: Mutex<FxHashMap<u32, CounterId>>,
+    communicators: Mutex<Communicators>,
+}
+
+/// Any number of communicators may name one large group, so each list of ranks is made once.
+#[derive(Default)]
+struct Communicators {
+    defined: FxHashMap<u32, (CommunicatorId, Vec<Side>)>,
+    groups: FxHashMap<u32, Side>,
+    paradigms: FxHashMap<u8, Ranks>,
 }
 
 impl<'a> Lookup<'a> {
     pub fn new(registry: &'a Registry, global: &'a Global, layout: &'a Layout) -> Self {
         let regions = vec![OnceLock::new(); 2 * global.regions.len()];
-        Self { registry, global, layout, regions, communicators: Mutex::default() }
+        Self {
+            registry,
+            global,
+            layout,
+            regions,
+            counters: Mutex::default(),
+            communicators: Mutex::default(),
+        }
     }
 
     pub fn region(&self, id: u32) -> Option<Callee> {
@@ -92,7 +110,7 @@ impl<'a> Lookup<'a> {
         let own = self.global.contexts.get(&id)?;
         let callers =
             std::iter::successors(Some(own), |context| self.global.contexts.get(&context.parent)).skip(1);
-        let frames = callers.take(MOST_FRAMES).map_while(|caller| {
+        let frames = callers.take(MAX_CONTEXT_FRAMES).map_while(|caller| {
             let &(file, line) = self.global.sources.get(&caller.source)?;
             self.line(Some(caller.region), file, line)
         });
@@ -126,10 +144,14 @@ impl<'a> Lookup<'a> {
     /// The counters of a metric class or instance, each with the factor for its values.
     pub fn metric(&self, id: u32) -> Option<Vec<(CounterId, f64)>> {
         let class = self.global.metric_instances.get(&id).unwrap_or(&id);
-        let counter = |member: &u32| {
-            let member = self.global.metric_members.get(member)?;
-            let [name, unit] = [member.name, member.unit].map(|id| self.global.string(id).to_owned());
-            Some((self.registry.counter(Counter { name, unit }), member.scale))
+        let mut known = self.counters.lock().unwrap();
+        let counter = |id: &u32| {
+            let member = self.global.metric_members.get(id)?;
+            let register = || {
+                let [name, unit] = [member.name, member.unit].map(|id| self.global.string(id).to_owned());
+                self.registry.counter(Counter { name, unit })
+            };
+            Some((*known.entry(*id).or_insert_with(register), member.scale))
         };
         self.global.metric_classes.get(class)?.iter().map(counter).collect()
     }
@@ -140,22 +162,29 @@ impl<'a> Lookup<'a> {
 
     pub fn communicator(&self, id: u32, own: Rank) -> Option<Peers> {
         let comm = self.global.comms.get(&id)?;
-        let name = self.global.string(comm.name).to_owned();
+        let name = || self.global.string(comm.name).to_owned();
         let first = self.global.groups.get(&comm.group)?;
         if first.kind == group_type::COMM_SELF {
             let id = self.registry.communicator(u64::from(own.0 + 1) << 32 | u64::from(id));
-            self.registry
-                .define_communicator(id, Communicator { name, members: vec![own], first_group: None });
+            self.registry.define_communicator(
+                id,
+                Communicator { name: name(), members: vec![own], first_group: None },
+            );
             return Some(Peers { id, ranks: [Some(own)].into() });
         }
-        let mut known = self.communicators.lock().unwrap();
-        let (id, sides) = known.entry(id).or_insert_with(|| {
-            let second = comm.second_group.and_then(|group| self.global.groups.get(&group));
-            let sides: Vec<Side> = [first].into_iter().chain(second).map(|group| self.side(group)).collect();
+        let Communicators { defined, groups, paradigms } = &mut *self.communicators.lock().unwrap();
+        self.registry.check().ok()?;
+        let (id, sides) = defined.entry(id).or_insert_with(|| {
+            let side = |id| {
+                let group = self.global.groups.get(&id)?;
+                Some(groups.entry(id).or_insert_with(|| self.side(group, paradigms)).clone())
+            };
+            let sides: Vec<Side> =
+                [comm.group].into_iter().chain(comm.second_group).filter_map(side).collect();
             let members = sides.iter().flat_map(|side| side.members.iter().flatten().copied()).collect();
-            let first_group = second.map(|_| sides[0].members.iter().flatten().count() as u32);
+            let first_group = sides.get(1).map(|_| sides[0].members.iter().flatten().count() as u32);
             let id = self.registry.communicator(id.into());
-            self.registry.define_communicator(id, Communicator { name, members, first_group });
+            self.registry.define_communicator(id, Communicator { name: name(), members, first_group });
             (id, sides)
         });
         // On an inter-communicator, events number the members of the other group.
@@ -163,15 +192,20 @@ impl<'a> Lookup<'a> {
         Some(Peers { id: *id, ranks: sides[remote].numbered.clone() })
     }
 
-    fn side(&self, group: &Group) -> Side {
+    fn side(&self, group: &Group, paradigms: &mut FxHashMap<u8, Ranks>) -> Side {
         let all = self.global.ranked_locations.get(&group.paradigm).map_or(&[][..], Vec::as_slice);
         let rank = |position: u64| match group.paradigm {
             paradigm::MPI => self.registry.rank(position),
             _ => Some(self.layout.places.get(all.get(usize::try_from(position).ok()?)?)?.rank),
         };
-        let members: Arc<[_]> = group.members.iter().map(|&position| rank(position)).collect();
-        let numbered =
-            if group.global_numbers { (0..all.len() as u64).map(rank).collect() } else { members.clone() };
+        let members: Ranks = group.members.iter().map(|&position| rank(position)).collect();
+        let numbered = match group.global_numbers {
+            true => {
+                paradigms.entry(group.paradigm).or_insert_with(|| (0..all.len() as u64).map(rank).collect())
+            }
+            false => &members,
+        }
+        .clone();
         Side { members, numbered }
     }
 }

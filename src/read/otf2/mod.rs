@@ -15,17 +15,16 @@ mod requests;
 pub(crate) mod wire;
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::locate::{beside, open_regular};
+use super::paths::beside;
 use super::wording::file_name;
 use super::{Part, ReadError, Reader};
-use crate::model::limits::MAX_RANKS;
-use crate::model::{Count, Problem, Rank, Registry};
+use crate::disk::first_bytes;
+use crate::model::{Problem, Rank, Registry};
 use damage::Damage;
 use events::Clock;
 use global::Global;
@@ -47,12 +46,6 @@ pub fn anchors_of(part: &Path) -> Vec<PathBuf> {
         Some("evt") => folder.into_iter().collect(),
         _ => Vec::new(),
     }
-}
-
-fn first_bytes(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    open_regular(path)?.take(most).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 struct Anchor {
@@ -126,9 +119,7 @@ impl Archive {
             return refuse(format!("cannot be read, because {} {state}", file_name(&definitions)));
         }
         let layout = Layout::of(&global);
-        if layout.groups.len() > MAX_RANKS as usize {
-            return refuse(format!("has more than {} ranks", Count(MAX_RANKS.into())));
-        }
+        ReadError::check_ranks(path, layout.groups.len() as u64)?;
         let [major, minor, patch] = anchor.version;
         Ok(Self {
             anchor_path: path.to_owned(),

@@ -6,7 +6,8 @@
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use crate::read::locate::open_regular;
+use crate::disk::open_regular;
+use crate::model::limits::shortened;
 
 pub const MAGIC: &[u8] = b"OTF2\0";
 pub const LITTLE_ENDIAN: u8 = 0x42;
@@ -246,7 +247,7 @@ impl<'a> Fields<'a> {
 
     pub fn string(&mut self) -> Option<String> {
         let length = self.bytes.iter().position(|&byte| byte == 0)?;
-        Some(String::from_utf8_lossy(&self.take(length + 1)?.bytes[..length]).into_owned())
+        Some(shortened(String::from_utf8_lossy(&self.take(length + 1)?.bytes[..length])).into_owned())
     }
 
     /// The fields of a record that has a length. Later versions of the format add fields at the end.

@@ -109,6 +109,9 @@ impl<'a> Collectives<'a> {
     fn group(&self, key @ (communicator, application): (u64, u64)) -> Option<Group> {
         // Extrae numbers the communicators of all applications together, and lists them all under the first.
         let tasks = self.defined.get(&key).or_else(|| self.defined.get(&(communicator, 1)))?;
+        if tasks.len() > self.header.ranks(application)?.len() {
+            return None;
+        }
         let members: Vec<Rank> =
             tasks.iter().map(|&task| self.header.rank(application, task)).collect::<Option<_>>()?;
         let queues: BTreeMap<_, _> = members.iter().map(|&rank| (rank, VecDeque::new())).collect();

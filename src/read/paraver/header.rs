@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::limits::{MAX_RANKS, MAX_TIME};
-use crate::model::{Count, Nanos, Rank, Time};
+use crate::model::limits::MAX_TIME;
+use crate::model::{Nanos, Rank, Time};
 
 pub const MARK: &str = "#Paraver";
 
@@ -36,17 +36,7 @@ pub struct Place {
 }
 
 impl Header {
-    /// The error continues a sentence that begins with the file's name.
-    pub fn parse(line: &str) -> Result<Self, String> {
-        let header =
-            Self::decode(line).ok_or("is a Paraver trace whose first line is cut short or damaged")?;
-        if header.tasks.len() > MAX_RANKS as usize {
-            return Err(format!("has more than {} ranks", Count(MAX_RANKS.into())));
-        }
-        Ok(header)
-    }
-
-    fn decode(line: &str) -> Option<Self> {
+    pub fn parse(line: &str) -> Option<Self> {
         let (date, rest) = line.strip_prefix(MARK)?.split_once("):")?;
         let mut fields = rest.splitn(4, ':');
         let (end, _nodes, applications) = (fields.next()?, fields.next()?, fields.next()?);
@@ -86,9 +76,13 @@ impl Header {
         (time <= MAX_TIME).then_some(time)
     }
 
+    #[inline]
+    pub fn ranks(&self, application: u64) -> Option<Range<u32>> {
+        self.applications.get(usize::try_from(application.checked_sub(1)?).ok()?).cloned()
+    }
+
     pub fn rank(&self, application: u64, task: u64) -> Option<Rank> {
-        let ranks = self.applications.get(usize::try_from(application.checked_sub(1)?).ok()?)?;
-        ranks.clone().nth(usize::try_from(task.checked_sub(1)?).ok()?).map(Rank)
+        self.ranks(application)?.nth(usize::try_from(task.checked_sub(1)?).ok()?).map(Rank)
     }
 
     pub fn place(&self, application: u64, task: u64, thread: u64) -> Option<Place> {

@@ -6,6 +6,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::text::Lines;
+use crate::model::limits::shortened;
 
 type Names = FxHashMap<u64, String>;
 
@@ -30,7 +31,7 @@ enum Section {
 fn each_line(path: &Path, mut take: impl FnMut(&str)) -> io::Result<()> {
     let mut lines = Lines::open(path)?;
     while let Some(line) = lines.next()? {
-        take(&String::from_utf8_lossy(line.text));
+        take(&shortened(String::from_utf8_lossy(line.text)));
     }
     Ok(())
 }

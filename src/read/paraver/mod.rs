@@ -16,7 +16,7 @@ mod timeline;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::locate::beside;
+use super::paths::beside;
 use super::wording::file_name;
 use super::{Part, ReadError, Reader};
 use crate::model::{Problem, ProblemKind, Rank, Registry};
@@ -60,10 +60,10 @@ impl ParaverTrace {
             line => line.map_err(ReadError::io(path))?,
         };
         let header = Header::parse(&String::from_utf8_lossy(first.map_or(&[], |line| line.text)));
-        Ok(Self {
-            path: path.to_owned(),
-            header: header.map_err(|cause| ReadError::unreadable(path, cause))?,
-        })
+        let cause = "is a Paraver trace whose first line is cut short or damaged";
+        let header = header.ok_or_else(|| ReadError::unreadable(path, cause))?;
+        ReadError::check_ranks(path, header.tasks.len() as u64)?;
+        Ok(Self { path: path.to_owned(), header })
     }
 
     fn labels(&self, registry: &Registry) -> Labels {

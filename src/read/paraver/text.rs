@@ -6,11 +6,9 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::model::ByteSize;
-use crate::read::locate::open_regular;
+use crate::disk::open_regular;
+use crate::model::limits::{Excess, MAX_LINE, most_unpacked};
 
-/// Enough for the header of a trace with the most ranks that can be read.
-const LONGEST_LINE: ByteSize = ByteSize(16_000_000);
 const BUFFER_BYTES: usize = 1 << 16;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -31,12 +29,31 @@ pub struct Line<'a> {
     pub is_ended: bool,
 }
 
+/// Fails where a plain [`Read::take`] would pass for the file's end.
+struct Unpacked<R> {
+    text: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.text.read(buffer)?;
+        let left = self.left.checked_sub(length as u64);
+        self.left = left.ok_or_else(|| io::Error::other(format!("it {}", Excess::Compression)))?;
+        Ok(length)
+    }
+}
+
 impl Lines {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = open_regular(path)?;
         let mut stored = BufReader::with_capacity(BUFFER_BYTES, file.try_clone()?);
         let text: Box<dyn BufRead + Send> = if stored.fill_buf()?.starts_with(&[0x1F, 0x8B]) {
-            Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(stored)))
+            let left = most_unpacked(file.metadata()?.len());
+            Box::new(BufReader::with_capacity(
+                BUFFER_BYTES,
+                Unpacked { text: MultiGzDecoder::new(stored), left },
+            ))
         } else {
             Box::new(stored)
         };
@@ -52,10 +69,10 @@ impl Lines {
 
     pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         self.line.clear();
-        let length = self.text.by_ref().take(LONGEST_LINE.0 + 1).read_until(b'\n', &mut self.line)?;
+        let length = self.text.by_ref().take(MAX_LINE.0 + 1).read_until(b'\n', &mut self.line)?;
         self.number += 1;
-        if length as u64 > LONGEST_LINE.0 {
-            return Err(io::Error::other(format!("line {} is longer than {LONGEST_LINE}", self.number)));
+        if length as u64 > MAX_LINE.0 {
+            return Err(io::Error::other(format!("line {} is longer than {MAX_LINE}", self.number)));
         }
         let text = self.line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.line).trim_ascii();
         Ok((length > 0).then(|| Line { text, number: self.number, is_ended: self.line.ends_with(b"\n") }))

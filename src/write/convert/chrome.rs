@@ -9,12 +9,15 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use rustc_hash::FxHashMap;
 
 use super::excerpt::{Change, Excerpt};
 use super::marks::{Event, Mark, Marker, Marks, Place};
 use super::sort::Item;
 use super::{CREATOR, VERSION};
-use crate::model::{Direction, Envelope, Message, MessageEnd, Participation, Rank, Sample, ThreadId, Time};
+use crate::model::{
+    Counter, Direction, Envelope, Message, MessageEnd, Participation, Rank, Sample, ThreadId, Time,
+};
 use crate::source::demangle;
 use crate::write::json::quoted;
 
@@ -42,11 +45,10 @@ pub fn write(excerpt: &Excerpt, path: &Path, gzip: bool) -> io::Result<u64> {
         Item::Collective(_, members) => {
             members.iter().for_each(|member| mark_member(excerpt, member, marker))
         }
-        Item::Sample(number, Sample { moment, counter, value }) if value.is_finite() => {
+        Item::Sample(number, Sample { moment, counter, value }) => {
             let fields = [counter.0.into(), value.to_bits(), 0, 0, 0, 0];
             marker.put(Place::at(moment), Mark { order: [0, 0, number], kind: COUNTER, fields });
         }
-        Item::Sample(..) => {}
     })?;
     let mut draft = excerpt.create(path)?;
     if gzip {
@@ -164,7 +166,10 @@ struct Track<'a, W> {
     out: &'a mut W,
     /// What each of its events begins with.
     head: String,
-    counters: Vec<String>,
+    /// What follows the names of its counters, which in this format belong to the process.
+    owner: String,
+    /// By id, the start of the events of each counter that has had any.
+    counters: FxHashMap<u64, String>,
 }
 
 impl<'a, W: Write> Track<'a, W> {
@@ -177,13 +182,18 @@ impl<'a, W: Write> Track<'a, W> {
         let name =
             if thread.name.is_empty() { format!("Thread {}", thread.number) } else { thread.name.clone() };
         write!(out, r#"{head},"ph":"M","name":"thread_name","args":{{"name":{}}}}}"#, quoted(&name))?;
-        // The format's counters belong to the process.
         let owner = if thread.is_main() { String::new() } else { format!(" of thread {}", thread.number) };
-        let counters = definitions.counters.iter().map(|counter| {
-            let unit = if counter.unit.is_empty() { "value" } else { &counter.unit };
-            format!(r#""name":{},"args":{{{}"#, quoted(&format!("{}{owner}", counter.name)), quoted(unit))
+        Ok(Self { excerpt, names, out, head, owner, counters: FxHashMap::default() })
+    }
+
+    fn sample(&mut self, time: Time, counter: u64, value: f64) -> io::Result<()> {
+        let start = self.counters.entry(counter).or_insert_with(|| {
+            let Counter { name, unit } = &self.excerpt.definitions.counters[counter as usize];
+            let unit = if unit.is_empty() { "value" } else { unit };
+            format!(r#""name":{},"args":{{{}"#, quoted(&format!("{name}{}", self.owner)), quoted(unit))
         });
-        Ok(Self { excerpt, names, out, head, counters: counters.collect() })
+        let rest = format!(",{start}:{value:?}}}");
+        self.event(time, 'C', format_args!("{rest}"))
     }
 
     fn event(&mut self, Time(ns): Time, phase: char, rest: fmt::Arguments) -> io::Result<()> {
@@ -210,8 +220,7 @@ impl<'a, W: Write> Track<'a, W> {
             }
             Event::Change(Change::Leave(_)) => self.end(time),
             Event::Mark(Mark { kind: COUNTER, fields: [counter, bits, ..], .. }) => {
-                let rest = format!(",{}:{:?}}}", self.counters[counter as usize], f64::from_bits(bits));
-                self.event(time, 'C', format_args!("{rest}"))
+                self.sample(time, counter, f64::from_bits(bits))
             }
             Event::Mark(Mark { kind: COLLECTIVE, fields, .. }) => self.collective(time, fields),
             Event::Mark(Mark { kind, fields, .. }) => self.message_end(time, kind == DEPARTURE, fields),

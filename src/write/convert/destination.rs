@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
-use super::{ConvertError, Format, chrome, otf2, tables};
+use super::{ConvertError, Format, chrome, otf2, parquet};
 use crate::read::{Reader, folder_of};
 
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ impl Destination {
     fn is_exported(&self, part: &Path) -> bool {
         match self.format {
             Format::Chrome { gzip } => first_bytes(part, gzip).is_some_and(|bytes| chrome::is_export(&bytes)),
-            Format::Parquet => holds_only(part, Path::new(""), tables::is_part),
+            Format::Parquet => holds_only(part, Path::new(""), parquet::is_part),
             Format::Otf2 if !first_bytes(&self.path, false).is_some_and(|bytes| otf2::is_export(&bytes)) => {
                 false
             }

@@ -6,9 +6,8 @@ mod excerpt;
 mod ideal;
 mod marks;
 mod otf2;
+mod parquet;
 mod sort;
-mod table;
-mod tables;
 mod text;
 
 use std::io;
@@ -94,7 +93,7 @@ impl Converter {
         let written = trace.index.checked(|| match destination.format {
             Format::Otf2 => otf2::write(&excerpt, &path),
             Format::Chrome { gzip } => chrome::write(&excerpt, &path, gzip),
-            Format::Parquet => tables::write(&excerpt, &path),
+            Format::Parquet => parquet::write(&excerpt, &path),
         });
         progress.advance(0)?;
         let bytes = written.map_err(|_| DamagedIndex)?.map_err(|cause| destination.failure(cause))?;

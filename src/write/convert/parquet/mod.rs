@@ -1,15 +1,17 @@
 //! Parquet tables of calls, messages and collectives: `TABLE/rank=N/data.parquet`.
 
+mod table;
+
 use std::path::Path;
 use std::{fs, io, iter};
 
 use parquet::data_type::ByteArray;
 use rayon::prelude::*;
 
+use self::table::Kind::{self, Flag, Integer, Text};
+use self::table::{Table, texts};
 use super::excerpt::{Change, Excerpt};
 use super::sort::{Item, SORTING, Sorted, Source, ranges};
-use super::table::Kind::{self, Flag, Integer, Text};
-use super::table::{Table, texts};
 use crate::index::{PARTICIPATION_COLUMNS, participation};
 use crate::model::{Envelope, Message, MessageEnd, Nanos, Operation, Participation, Rank, ThreadId, Time};
 
