@@ -17,3 +17,4 @@ mod otf2_print;
 mod otf2_read;
 mod paraver_damage;
 mod paraver_read;
+mod paraver_writer;

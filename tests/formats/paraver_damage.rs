@@ -7,7 +7,8 @@ use traceanalyzer::model::*;
 use traceanalyzer::query::*;
 
 use crate::common::Scratch;
-use crate::paraver_read::{PCF, PRV, collectives, gzip, open, problems, profile, write};
+use crate::paraver_read::{collectives, open, problems, profile};
+use crate::paraver_writer::{PCF, PRV, gzip, write};
 
 const CUTTER: &str = "#20260201103000:CUTTER:ORIGINAL:\"whole.prv\":500:500:900\n";
 

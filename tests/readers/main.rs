@@ -4,7 +4,6 @@
 mod common;
 
 mod bad_input;
-mod corruption;
 mod intel;
 mod intel_writer;
 mod native;
@@ -14,4 +13,5 @@ mod native_doubts;
 mod native_growth;
 mod native_writer;
 mod pack;
+mod versions;
 mod whole;

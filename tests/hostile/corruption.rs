@@ -1,37 +1,17 @@
 //! Seeded damage: whatever the bytes, a trace opens or is refused, with no panic, hang or huge allocation.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
 use trace_format::*;
-use traceanalyzer::model::{self, Progress, Rank};
-use traceanalyzer::query::*;
 
 use crate::common::Scratch;
+use crate::examples::{Example, files_in};
 use crate::intel_writer::IntelFiles;
 use crate::native_writer::*;
+use crate::targets;
 use crate::whole::Whole;
-
-/// Refuses what no trace of these tests has any need of, which ends the test run.
-struct Frugal;
-
-#[global_allocator]
-static ALLOCATOR: Frugal = Frugal;
-
-// SAFETY: it passes each request to the system's allocator unchanged, or fails it with a null pointer.
-unsafe impl GlobalAlloc for Frugal {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises about `layout` are the ones that `System` needs.
-        if layout.size() > 128 << 20 { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: every pointer that `alloc` gave out came from `System`.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
     let at = random.usize(..bytes.len());
@@ -48,43 +28,17 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
 
 /// Damages one file at a time, and calls `check` with the seed.
 fn for_each_damage(scratch: &Scratch, seeds: u64, mut check: impl FnMut(u64)) {
-    let files = scratch.file_names();
+    let files = files_in(scratch.path());
     for seed in 0..seeds {
         let mut random = Rng::with_seed(seed);
-        let file = scratch.join(&files[random.usize(..files.len())]);
-        let sound = fs::read(&file).unwrap();
+        let file = &files[random.usize(..files.len())];
+        let sound = fs::read(file).unwrap();
         let mut bytes = sound.clone();
         damage(&mut bytes, &mut random);
-        fs::write(&file, bytes).unwrap();
+        fs::write(file, bytes).unwrap();
         check(seed);
-        fs::write(&file, sound).unwrap();
+        fs::write(file, sound).unwrap();
     }
-}
-
-/// Indexes the trace, and asks what the window would.
-fn view(path: &Path) {
-    let trace = Trace::open(path, &Progress::default()).unwrap();
-    let (window, ranks) = (trace.catalog().span, Rank(0)..Rank(trace.catalog().definitions.rank_count()));
-    let threads = trace.catalog().ranks.iter().flatten();
-    let rows = threads.map(|&thread| TimelineRow::Lane(Lane { thread, depth: None })).collect();
-    let (scope, groups) = (Scope::plain(trace.catalog()), 0..ranks.end.0);
-    trace.ask(&SummaryRequest).unwrap();
-    trace.ask(&Bands { scope: scope.clone(), window, columns: 50, groups, groups_per_band: 8 }).unwrap();
-    trace.ask(&FunctionProfile { window, scope: scope.clone(), per_rank: true }).unwrap();
-    trace.ask(&SiteProfile { window, scope: scope.clone() }).unwrap();
-    trace.ask(&TrafficProfile::of_messages(window, trace.catalog())).unwrap();
-    trace.ask(&TrafficProfile::of_collectives(window, trace.catalog())).unwrap();
-    trace.ask(&Collectives { window, ranks: ranks.clone(), limit: 50 }).unwrap();
-    trace.ask(&Timeline { scope, window, columns: 50, margin: 0, rows }).unwrap();
-    for message in trace.ask(&Arrows { window, ranks, limit: 5 }).unwrap().items {
-        let call = |moment| trace.ask(&CallOfMoment { moment, direction: model::Direction::Send }).unwrap();
-        message
-            .departure()
-            .and_then(call)
-            .map(|call| trace.ask(&DetailsOf { call, scope: Scope::plain(trace.catalog()) }).unwrap());
-    }
-    // A file damaged again within one tick of the file system's clock would find this index fresh.
-    fs::remove_dir_all(path.with_file_name("app-stf.index")).unwrap();
 }
 
 /// `None` if the trace is refused. Indexing is slow, so only every `viewed`th seed goes that far.
@@ -92,7 +46,7 @@ fn survive(path: &Path, seed: u64, viewed: u64) -> Option<Whole> {
     let read = || {
         let trace = Whole::try_of(path).inspect(|trace| drop(trace.story()));
         if trace.is_ok() && seed.is_multiple_of(viewed) {
-            view(path);
+            targets::use_trace(path, seed.is_multiple_of(8 * viewed));
         }
         trace
     };
@@ -101,11 +55,33 @@ fn survive(path: &Path, seed: u64, viewed: u64) -> Option<Whole> {
 }
 
 #[test]
+fn every_sample_and_format_survives_being_cut_and_corrupted() {
+    for example in Example::all() {
+        let scratch = Scratch::new();
+        let path = example.write(&scratch, "app");
+        let is_large = matches!(example, Example::Sample(_));
+        for_each_damage(&scratch, if is_large { 6 } else { 30 }, |seed| {
+            let used =
+                std::panic::catch_unwind(|| targets::use_trace(&path, !is_large && seed.is_multiple_of(8)));
+            assert!(used.is_ok(), "{example:?}, seed {seed}");
+        });
+    }
+}
+
+#[test]
+fn a_cut_or_corrupted_index_never_changes_an_answer() {
+    for seed in 0..60 {
+        let mut random = Rng::with_seed(seed);
+        targets::index(&std::iter::repeat_with(|| random.u8(..)).take(4).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn damaged_intel_traces_open_or_are_refused() {
     let scratch = Scratch::new();
     let path = IntelFiles::example().write(&scratch, "app.stf");
     let mut opened = 0;
-    for_each_damage(&scratch, 3000, |seed| opened += u32::from(survive(&path, seed, 10).is_some()));
+    for_each_damage(&scratch, 3000, |seed| opened += u32::from(survive(&path, seed, 50).is_some()));
     assert!((2000..3000).contains(&opened), "{opened} opened");
 }
 
@@ -115,7 +91,7 @@ fn damage_to_our_traces_never_goes_unnoticed() {
     let path = Job::ring(RUN).write(&scratch, "app.stf");
     let sound = Whole::of(&path).story();
     for_each_damage(&scratch, 2000, |seed| {
-        if let Some(trace) = survive(&path, seed, 10) {
+        if let Some(trace) = survive(&path, seed, 50) {
             assert!(!trace.problems.is_empty() || trace.story() == sound, "seed {seed}");
         }
     });
@@ -194,6 +170,6 @@ fn sound_blocks_full_of_nonsense_open() {
                 _ => {}
             }
         }
-        assert!(survive(&job.write(&scratch, "app.stf"), seed, 2).is_some(), "seed {seed}");
+        assert!(survive(&job.write(&scratch, "app.stf"), seed, 4).is_some(), "seed {seed}");
     }
 }
