@@ -122,7 +122,8 @@ pub(super) fn receive<M: DeserializeOwned>(input: &mut impl Read) -> io::Result<
     let (mut head, mut body) = ([0; 5], Vec::new());
     input.read_exact(&mut head)?;
     let [MARK, length @ ..] = head else { return Err(garbled()) };
-    let length = Some(u32::from_le_bytes(length).into()).filter(|&it| it <= MOST_BYTES).ok_or_else(garbled)?;
+    let length =
+        Some(u32::from_le_bytes(length).into()).filter(|&it| it <= MOST_BYTES).ok_or_else(garbled)?;
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(ErrorKind::UnexpectedEof.into());
     }

@@ -16,7 +16,7 @@ fn with_samples() -> Scratch {
 #[test]
 fn a_filter_never_makes_user_code_of_unrecorded_time() {
     let scratch = Scratch::new();
-    scratch.write("run.pcf", crate::paraver_read::PCF);
+    scratch.write("run.pcf", crate::paraver_writer::PCF);
     let states = "1:1:1:1:1:0:100:1\n1:1:1:1:1:100:400:14\n1:1:1:1:1:400:1000:1\n";
     scratch.write("run.prv", format!("#Paraver (01/01/26 at 12:00):1000_ns:1(1):1:1(1:1)\n{states}"));
     let summary = scratch.json(&["summary", "--filter", "funcfilter(fg(User_Code))", "run.prv"]);
