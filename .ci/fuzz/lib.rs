@@ -16,6 +16,8 @@ pub mod model;
 pub mod query;
 #[path = "../../src/read/mod.rs"]
 pub mod read;
+#[path = "../../src/remote/mod.rs"]
+pub mod remote;
 #[path = "../../src/source/mod.rs"]
 pub mod source;
 #[path = "../../src/write/mod.rs"]

@@ -87,6 +87,16 @@ fn filters() {
     try_all("filters", targets::filters, FILTERS.map(Vec::from));
 }
 
+#[test]
+fn remote() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let seeds = (0..6 * 64_usize).map(|round| {
+        let noise: Vec<_> = (0..round / 5).map(|_| random.u8(0..=[1, 3, 255][round % 3])).collect();
+        [&[round as u8][..], &noise].concat()
+    });
+    try_all("remote", targets::remote, seeds);
+}
+
 /// Its parser is the collector's, and so are its tests.
 #[test]
 fn configuration() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use egui::{Key, Modifiers};
 use traceanalyzer::model::{Progress, TimeSpan};
 use traceanalyzer::query::*;
-use traceanalyzer::remote::{Address, Failure, RemoteTrace, Route, decode_everything, serve};
+use traceanalyzer::remote::{Address, Failure, RemoteTrace, Route, serve};
 
 use crate::common::{Scratch, project_file};
 use crate::driver::{CTRL_ALT, Window};
@@ -177,16 +177,7 @@ fn each_failure_to_connect_names_its_cause() {
 }
 
 #[test]
-fn neither_end_panics_over_noise() {
-    let scratch = Scratch::new();
-    let catalog = Trace::open(&made_up::exchange(&scratch), &Progress::default()).unwrap().catalog().clone();
-    let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..20_000 {
-        let most = [1, 3, 255][round % 3];
-        let noise = (0..random.usize(0..80)).map(|_| random.u8(0..=most));
-        let bytes: Vec<u8> = [round as u8].into_iter().chain(noise).collect();
-        decode_everything(&catalog, &bytes);
-    }
+fn the_server_refuses_an_order_that_it_does_not_know() {
     let refused = serve(&b"\xff\x02\0\0\0\x01\x09"[..], Vec::new()).unwrap_err();
     assert!(refused.to_string().contains("do not understand"));
 }

@@ -57,10 +57,6 @@ fn write_sound_trace(folder: &Path) -> PathBuf {
 }
 
 pub fn filters(input: &[u8]) {
-    thread_local! {
-        // An open trace does without its files.
-        static TRACE: Trace = Trace::open(&write_sound_trace(TempDir::new().unwrap().path()), &Progress::default()).unwrap();
-    }
     let text = String::from_utf8_lossy(input).into_owned();
     let _ = text.parse::<traceanalyzer::model::Nanos>();
     let _ = traceanalyzer::query::Numbers::try_from(text.clone()).map_err(|error| error.to_string());
@@ -74,4 +70,14 @@ pub fn filters(input: &[u8]) {
             }
         }
     });
+}
+
+thread_local! {
+    // An open trace does without its files.
+    static TRACE: Trace = Trace::open(&write_sound_trace(TempDir::new().unwrap().path()), &Progress::default()).unwrap();
+}
+
+/// The first byte chooses what the rest is read as: a frame, the catalog, or a request and its answer.
+pub fn remote(input: &[u8]) {
+    TRACE.with(|trace| traceanalyzer::remote::decode_everything(trace.catalog(), input));
 }
