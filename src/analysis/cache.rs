@@ -22,7 +22,7 @@ use crate::model::{Cancelled, Progress, ThreadId, TimeSpan};
 use crate::query::{Request, Trace};
 
 /// Raise the number with any change to what is kept.
-const NAME: &str = "analysis-1";
+const NAME: &str = "analysis-2";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("cannot write the analysis: {0}")]
@@ -110,8 +110,10 @@ pub(super) fn analysed<T>(
     };
     analysis.shard.expect_unchanged();
     let Stored { threads, reach, whole } = &analysis.stored;
-    answer(&Run::new(trace, &analysis.roles), &Tables { shard: &analysis.shard, threads, reach }, whole)
-        .map(Ok)
+    let outcome =
+        answer(&Run::new(trace, &analysis.roles), &Tables { shard: &analysis.shard, threads, reach }, whole);
+    analysis.shard.expect_unchanged();
+    outcome.map(Ok)
 }
 
 impl Cache {

@@ -25,6 +25,8 @@ pub struct Cause {
     pub indirect: f64,
     /// The part of those that came from waits in this very phase, on other threads.
     pub(super) chained: f64,
+    /// The part of those that other threads than main ones waited. Many only listen, and hold nothing up.
+    aside: f64,
     /// The time that the phase took this thread, and took those that waited, summed over their waits.
     pub(super) times: [f64; 2],
     /// The stretch that held its costliest case, and that cost.
@@ -34,6 +36,23 @@ pub struct Cause {
 impl Cause {
     pub fn cost(&self) -> Nanos {
         Nanos((self.direct + self.indirect).round() as i64)
+    }
+
+    /// As far as main threads waited for it.
+    pub(super) fn for_main_threads(self) -> Self {
+        let share = (1.0 - self.aside / (self.direct + self.indirect).max(1.0)).max(0.0);
+        Self {
+            direct: self.direct * share,
+            indirect: self.indirect * share,
+            chained: self.chained * share,
+            ..self
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        (self.direct, self.indirect) = (self.direct + other.direct, self.indirect + other.indirect);
+        self.chained += other.chained;
+        self.times = [0, 1].map(|side| self.times[side] + other.times[side]);
     }
 }
 
@@ -112,17 +131,25 @@ impl Iterator for Backwards<'_> {
 
 struct Ledger<'a> {
     run: &'a Run<'a>,
-    blame: Vec<Blame>,
+    /// By thread, all of it, and the part that began with other threads than main ones.
+    blame: Vec<[Blame; 2]>,
     causes: FxHashMap<(ThreadId, Phase), Cause>,
 }
 
 impl Ledger<'_> {
     #[inline]
     fn charge(&mut self, Case { thread, wait, .. }: &Case, shares: &Shares, delays: &[Delay]) {
-        let (own, inherited) = (wait.span.length().0 as f64, self.blame[thread.index()].of(wait.span));
+        let own = wait.span.length().0 as f64;
+        let [inherited, inherited_aside] =
+            self.blame[thread.index()].each_mut().map(|blame| blame.of(wait.span));
+        let aside = inherited_aside + if self.run.definitions[*thread].is_main() { 0.0 } else { own };
         let (delayed, waited) = (shares.delayed.0 as f64, shares.waited.0 as f64);
         if waited > 0.0 {
-            self.blame[wait.latecomer.index()].add(shares.since, (own + inherited) / (delayed + waited));
+            let [all, of_others] = &mut self.blame[wait.latecomer.index()];
+            all.add(shares.since, (own + inherited) / (delayed + waited));
+            if aside > 0.0 {
+                of_others.add(shares.since, aside / (delayed + waited));
+            }
         }
         let unexplained = [Delay { phase: Phase::UNKNOWN, own: Nanos(1), others: Nanos::ZERO }];
         let (delays, share) = if delayed + waited > 0.0 {
@@ -141,6 +168,7 @@ impl Ledger<'_> {
                 direct: 0.0,
                 indirect: 0.0,
                 chained: 0.0,
+                aside: 0.0,
                 times: [0.0; 2],
                 worst: (span, 0.0),
             };
@@ -149,6 +177,7 @@ impl Ledger<'_> {
             let cost = (own + inherited) * share;
             cause.direct += own * share;
             cause.indirect += inherited * share;
+            cause.aside += aside * share;
             cause.chained += if phase == waiting_in { cost } else { 0.0 };
             cause.times = [cause.times[0] + delay.own.0 as f64, cause.times[1] + delay.others.0 as f64];
             if cost >= cause.worst.1 {
@@ -168,7 +197,7 @@ pub(super) fn find(
     const JOB: usize = if cfg!(test) { 16 } else { 2048 };
     let mut ledger = Ledger {
         run,
-        blame: run.threads().map(|_| Blame::default()).collect(),
+        blame: run.threads().map(|_| Default::default()).collect(),
         causes: FxHashMap::default(),
     };
     let (mut backwards, mut cases) = (Backwards::new(run, tables, window), Vec::new());

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::buffering::Knot;
 use super::datatypes::Disagreements;
 use super::finder::Run;
-use super::findings::{Finding, Severity, Wording, capital};
+use super::findings::{Finding, Severity};
 use super::links::EDGE_ROWS;
-use super::roles::stem;
+use super::wording::{Wording, capital};
 use crate::model::{
     ByteSize, Count, Definitions, Envelope, FunctionId, Message, Moment, Participation, ProblemKind, Rank,
-    RankEnd, name_ranks,
+    RankEnd, mpi_stem, name_ranks,
 };
 
 const MOST_ENVELOPES: usize = 100_000;
@@ -63,7 +63,7 @@ impl Suspects {
     /// Notes how the members disagree. Returns whether they at least make the same operation.
     pub fn agree(&mut self, definitions: &Definitions, members: &[Participation]) -> bool {
         let Some(first) = members.first() else { return false };
-        let name = |member: &Participation| stem(&definitions[member.function].name);
+        let name = |member: &Participation| mpi_stem(&definitions[member.function].name);
         let differing = |differs: &dyn Fn(&Participation) -> bool| {
             members.iter().find(|it| differs(it)).map(|it| [*first, *it])
         };
@@ -209,6 +209,12 @@ fn left_over(run: &Run, suspects: &Suspects, wording: &Wording) -> Vec<Finding> 
     const MOST_EXAMINED: usize = 2000;
     let (mut sends, mut requests) = (BTreeMap::new(), BTreeMap::new());
     let unmatched = suspects.unreceived.iter().filter(|((_, unmatched), _)| *unmatched);
+    let unfinished = run.definitions.pending.iter().filter(|it| !it.blocks);
+    let [sends_are_cut, requests_are_cut] =
+        [unmatched.clone().count(), unfinished.clone().count()].map(|it| it > MOST_EXAMINED);
+    let how_often = |count, is_cut| {
+        if is_cut { format!(" This happened {} times or more.", Count(count)) } else { times(count) }
+    };
     for (&(envelope, _), cases) in unmatched.take(MOST_EXAMINED) {
         note(
             &mut sends,
@@ -216,20 +222,23 @@ fn left_over(run: &Run, suspects: &Suspects, wording: &Wording) -> Vec<Finding> 
             Cases { first: (cases.first.0, envelope), count: cases.count },
         );
     }
-    for pending in run.definitions.pending.iter().filter(|it| !it.blocks).take(MOST_EXAMINED) {
+    for pending in unfinished.take(MOST_EXAMINED) {
         note(&mut requests, wording.call(pending.posted), Cases { first: (pending.posted, ()), count: 1 });
     }
     let sends = sends.into_iter().map(|(call, Cases { first: (moment, envelope), count })| {
         let Envelope { sender, receiver, tag, .. } = envelope;
         let message = format!(
             "Rank {receiver} never receives what rank {sender} sends with tag {tag} in {call}.{}",
-            times(count)
+            how_often(count, sends_are_cut)
         );
         wording.finding("GLOBAL:MSG:PENDING", Severity::Warning, message, moment)
     });
     let requests = requests.into_iter().map(|(call, Cases { first: (moment, ()), count })| {
         let rank = run.definitions[moment.thread].rank;
-        let message = format!("Rank {rank} never completes or frees the request of {call}.{}", times(count));
+        let message = format!(
+            "Rank {rank} never completes or frees the request of {call}.{}",
+            how_often(count, requests_are_cut)
+        );
         wording.finding("LOCAL:REQUEST:NOT_FREED", Severity::Warning, message, moment)
     });
     sends.chain(requests).collect()

@@ -11,9 +11,10 @@ use trace_format::OPERATORS;
 
 use super::checks::{Cases, note, times};
 use super::finder::{Finder, Prefer, Run};
-use super::findings::{Finding, Severity, Wording};
+use super::findings::{Finding, Severity};
 use super::roles::Role;
 use super::signatures;
+use super::wording::Wording;
 use crate::model::{
     Direction, FunctionId, HalfPattern, Message, Moment, Participation, Poster, SiteId, TypeUse,
 };

@@ -1,18 +1,13 @@
 //! Says in plain sentences what the costliest causes are.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::causes::Cause;
-use super::finder::{Prefer, Run};
 use super::roles::Role;
-use crate::model::{
-    FunctionId, Moment, Nanos, Rank, SiteId, ThreadId, TimeClass, TimeSpan, name_ranks, printable,
-};
-use crate::query::SkippedFrames;
-use crate::source::{Location, demangle};
+use super::wording::{Wording, capital};
+use crate::model::{FunctionId, Nanos, Rank, SiteId, ThreadId, TimeClass, TimeSpan, name_ranks};
 
 /// A cause of less than this share of the total time is no finding.
 const LEAST_SHARE: f64 = 0.05;
@@ -44,64 +39,9 @@ pub struct Finding {
     pub place: Option<Place>,
 }
 
-pub(super) fn capital(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
-
-pub(super) struct Wording<'a> {
-    pub run: &'a Run<'a>,
-    pub skipped: &'a SkippedFrames,
-}
-
-impl Wording<'_> {
-    pub fn location(&self, site: SiteId) -> Option<Location> {
-        let stack = self.run.trace.sources().stack(site);
-        stack.get(self.skipped.caller(&stack))?.location.clone().ok()
-    }
-
-    /// `solver.c:212`.
-    fn line(&self, site: SiteId) -> Option<String> {
-        let Location { file, line } = self.location(site)?;
-        Some(format!("{}:{line}", printable(&Path::new(&file).file_name()?.to_string_lossy())))
-    }
-
-    fn name(&self, function: FunctionId) -> String {
-        printable(&demangle(&self.run.definitions[function].name)).into_owned()
-    }
-
-    /// `MPI_Send at solver.c:212`.
-    pub fn call_at(&self, function: FunctionId, site: SiteId) -> String {
-        self.name(function) + &self.line(site).map(|line| format!(" at {line}")).unwrap_or_default()
-    }
-
-    fn posted_at(&self, moment: Moment) -> Option<(FunctionId, Place)> {
-        let call =
-            self.run.calls(moment.thread)?.at(moment.time, Prefer::Last, |role| !role.ends_requests())?;
-        let path = &self.run.paths[call.path];
-        Some((path.function, Place { thread: moment.thread, span: call.span, site: path.site }))
-    }
-
-    /// The call that posted something at `moment`.
-    pub fn call(&self, moment: Moment) -> String {
-        self.posted_at(moment)
-            .map_or("an unrecorded call".into(), |(function, place)| self.call_at(function, place.site))
-    }
-
-    pub fn finding(&self, check: &str, severity: Severity, message: String, at: Moment) -> Finding {
-        Finding {
-            check: check.into(),
-            severity,
-            message,
-            cost: None,
-            place: self.posted_at(at).map(|(_, place)| place),
-        }
-    }
-}
-
 /// `causes` come costliest first, and so do the findings. `total` is the time of all ranks.
 pub(super) fn of_causes(causes: &[Cause], total: Nanos, wording: &Wording) -> Vec<Finding> {
-    let (mut lines, mut by_line) = (BTreeMap::new(), BTreeMap::<_, Vec<&Cause>>::new());
+    let (mut lines, mut by_line) = (BTreeMap::new(), BTreeMap::<_, BTreeMap<Rank, Cause>>::new());
     // Finding a line takes a while, and the many causes that cost next to nothing make no finding.
     for cause in causes
         .iter()
@@ -110,17 +50,23 @@ pub(super) fn of_causes(causes: &[Cause], total: Nanos, wording: &Wording) -> Ve
         let line = lines
             .entry(cause.phase.site)
             .or_insert_with(|| wording.location(cause.phase.site).map(|it| (it.file, it.line)));
-        by_line
-            .entry((cause.phase.function, cause.phase.before, line.clone().ok_or(cause.phase.site)))
-            .or_default()
-            .push(cause);
+        let ranks =
+            by_line.entry((cause.phase.function, cause.phase.before, line.clone().ok_or(cause.phase.site)));
+        // A line may be reached in several ways, and by several threads.
+        let (rank, cause) = (wording.run.definitions[cause.thread].rank, cause.for_main_threads());
+        ranks.or_default().entry(rank).and_modify(|known| known.absorb(cause)).or_insert(cause);
     }
-    let mut findings: Vec<_> =
-        by_line.into_values().filter_map(|causes| of_line(&causes, total, wording)).collect();
+    let finding = |ranks: &BTreeMap<Rank, Cause>| {
+        let mut causes: Vec<_> = ranks.values().collect();
+        causes.sort_by_key(|cause| std::cmp::Reverse(cause.cost()));
+        of_line(&causes, total, wording)
+    };
+    let mut findings: Vec<_> = by_line.values().filter_map(finding).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost));
     findings
 }
 
+/// `causes` has one for each rank, the costliest first.
 fn of_line(causes: &[&Cause], total: Nanos, wording: &Wording) -> Option<Finding> {
     let (run, phase, all) =
         (wording.run, causes[0].phase, causes.iter().map(|cause| cause.cost()).sum::<Nanos>());

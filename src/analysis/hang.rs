@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::checks::Suspects;
 use super::finder::{MpiCall, Run};
-use super::findings::{Finding, Place, Severity, Wording, capital};
-use super::roles::{Role, stem};
+use super::findings::{Finding, Place, Severity};
+use super::roles::Role;
+use super::wording::{Wording, capital};
 use crate::model::{
     Awaited, CollectiveId, Envelope, FunctionId, Moment, Nanos, Pending, Rank, RankEnd, ThreadId, TimeSpan,
-    name_ranks,
+    mpi_stem, name_ranks,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -163,7 +164,7 @@ impl<'a> Ends<'a> {
     }
 
     fn absent_from(&mut self, id: CollectiveId, function: FunctionId, posted: Moment) -> Arc<[Rank]> {
-        let (run, name) = (self.run, |function: FunctionId| stem(&self.run.definitions[function].name));
+        let (run, name) = (self.run, |function: FunctionId| mpi_stem(&self.run.definitions[function].name));
         let find = || {
             let near = run.trace.index.collectives().near(TimeSpan::new(posted.time, posted.time + Nanos(1)));
             let mut operations =

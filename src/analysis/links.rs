@@ -11,7 +11,10 @@ use super::finder::{Finder, MpiCall, Prefer, Run};
 use super::needs::{Bond, Need, OperationId, Operations, Reach, Source, sort_by_position};
 use super::roles::{Role, WaitKind};
 use crate::index::{Runs, ShardWriter, Sorter};
-use crate::model::{Message, Operation, Participation, Progress, Rank, ThreadId, Time, TimeSpan};
+use crate::model::{
+    FunctionId, Message, Operation, Participation, Progress, Rank, ThreadId, Time, TimeClass, TimeSpan,
+    mpi_stem,
+};
 
 /// From this size on, a replay takes a send to wait for its receive.
 const RENDEZVOUS_BYTES: u64 = 32 << 10;
@@ -31,6 +34,8 @@ struct Linker<'a> {
     run: &'a Run<'a>,
     reach: &'a Reach,
     has_probes: bool,
+    /// The functions that may start a persistent buffered send. The trace does not tell which they did.
+    may_buffer: &'a [FunctionId],
     finder: Finder<'a>,
     /// For the sender's own needs, and for all others. Apart, each tends to come in order and need no sorting.
     sorters: [Sorter<'a, 7, 2>; 2],
@@ -65,11 +70,20 @@ pub(super) fn sort(
     );
 
     let has_probes = run.roles.contains(&Role::Probe);
+    let named = |wanted: &'static [&str]| {
+        let functions = run.definitions.functions.iter().zip((0..).map(FunctionId));
+        functions
+            .filter(|(it, _)| it.class == TimeClass::Mpi && wanted.contains(&&*mpi_stem(&it.name)))
+            .map(|(_, id)| id)
+    };
+    let has_buffered_requests = named(&["bsend_init"]).next().is_some();
+    let may_buffer: Vec<_> = named(&["start", "startall"]).filter(|_| has_buffered_requests).collect();
     let types = TypeUses::of(run);
     let new = || Linker {
         run,
         reach,
         has_probes,
+        may_buffer: &may_buffer,
         finder: Finder::new(run),
         sorters: [(); 2].map(|()| Sorter::new(scratch)),
         suspects: Suspects::default(),
@@ -198,7 +212,9 @@ impl Linker<'_> {
             time if time > call.span.start || message.bytes >= RENDEZVOUS_BYTES => Bond::Blocks,
             _ => Bond::Eager,
         };
-        if call.role == Role::WaitAny && bond != Bond::Blocks {
+        let may_be_exempt =
+            call.role == Role::WaitAny || self.may_buffer.contains(&self.run.paths[begun.path].function);
+        if may_be_exempt && bond != Bond::Blocks {
             return Ok(());
         }
         self.add(

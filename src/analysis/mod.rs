@@ -26,6 +26,7 @@ mod signatures;
 mod tests;
 mod wait_profile;
 mod waits;
+mod wording;
 
 pub use self::activity::Phase;
 pub(crate) use self::cache::Cache;

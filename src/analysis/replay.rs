@@ -115,6 +115,7 @@ pub(crate) fn replay_ideally(
 /// One thread. Replayed times are `f64` nanoseconds, which are exact for a run of 100 days.
 struct Lane<'a> {
     calls: Calls<'a>,
+    /// And of a rank that was recorded: the others' time would never shrink.
     is_main: bool,
     /// It has got as far as this step, and within that to `real`.
     row: u64,
@@ -273,7 +274,8 @@ impl<'a> Replay<'a> {
             let (row, needs) = (calls.seek(real + Nanos(1)) - 1, tables.needs(thread));
             let mut lane = Lane {
                 calls,
-                is_main: run.definitions[thread].is_main(),
+                is_main: run.definitions[thread].is_main()
+                    && !run.trace.catalog().was_left_out(run.definitions[thread].rank),
                 row,
                 real,
                 replayed: real.0 as f64,

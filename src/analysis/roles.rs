@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Function, TimeClass};
+use crate::model::{Function, TimeClass, mpi_stem};
 
 /// A call that waits for several reasons gets the first kind for as long as that lasts, then the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -82,11 +82,6 @@ pub(super) enum Role {
     Other,
 }
 
-/// `allreduce`, for `MPI_Allreduce_c`.
-pub(super) fn stem(name: &str) -> String {
-    name.trim_start_matches("MPI_").trim_end_matches("_c").to_ascii_lowercase()
-}
-
 fn collective_kind(stem: &str) -> Option<WaitKind> {
     Some(match stem {
         "barrier" => WaitKind::Barrier,
@@ -105,7 +100,7 @@ impl Role {
         if function.class != TimeClass::Mpi {
             return Self::NotMpi;
         }
-        match stem(&function.name).as_str() {
+        match mpi_stem(&function.name).as_str() {
             "send" | "ssend" | "rsend" => Self::Send,
             "bsend" | "ibsend" => Self::BufferedSend,
             "recv" | "mrecv" => Self::Receive,

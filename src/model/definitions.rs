@@ -31,6 +31,11 @@ pub struct Function {
     pub class: TimeClass,
 }
 
+/// `allreduce`, for `MPI_Allreduce` and its form for large counts.
+pub fn mpi_stem(name: &str) -> String {
+    name.trim_start_matches("MPI_").trim_end_matches("_c").to_ascii_lowercase()
+}
+
 impl Function {
     /// The name of the time before a rank existed. Nothing was recorded then, but nothing was missed either.
     pub const NOT_CREATED: &str = "Not created";

@@ -90,6 +90,34 @@ fn the_first_finding_names_the_planted_rank_and_line() {
 }
 
 #[test]
+fn a_line_that_is_reached_in_several_ways_is_one_finding() {
+    let scratch = Scratch::new();
+    scratch.run(planted(&scratch, &["three_ways"]).env("VT_PCTRACE", "5")).succeeded();
+    let first = &diagnose(&scratch, "three_ways")["findings"][0];
+    assert!(first["message"].as_str().unwrap().starts_with("Rank 2 computes"), "{first}");
+}
+
+#[test]
+fn a_rank_that_was_left_out_does_not_bound_a_prediction() {
+    let scratch = Scratch::new();
+    scratch.run(planted(&scratch, &["slow_rank"]).env("VT_PROCESS", "0 OFF")).succeeded();
+    // MPI_Init takes no time on an ideal network.
+    let pop = &diagnose(&scratch, "slow_rank")["pop"];
+    assert!(pop["transfer_efficiency"].as_f64().unwrap() < 0.97, "{pop}");
+}
+
+#[test]
+fn a_listening_thread_and_buffered_requests_are_no_finding() {
+    let scratch = Scratch::new();
+    scratch.run(&mut planted(&scratch, &["healthy"])).succeeded();
+    let diagnosis = diagnose(&scratch, "healthy");
+    assert!(diagnosis["waits"]["late_sender_s"].as_f64().unwrap() > 3.0, "{diagnosis}");
+    // On a busy machine ranks are really late now and then, but not for as long as the listeners wait.
+    let is_invented = |it: &Value| it["severity"] != "performance" || it["cost_s"].as_f64() > Some(1.5);
+    assert!(!findings(&diagnosis).iter().any(is_invented), "{}", diagnosis["findings"]);
+}
+
+#[test]
 fn the_samples_serialised_exchange_is_found_and_its_repair_has_none() {
     let scratch = Scratch::new();
     for name in ["poisson_sendrecv.stf", "poisson_nonblocking.stf"] {

@@ -1,6 +1,7 @@
 /* Programs with one known cause of waiting, or one known error: planted CASE [repaired]. Work is sleep, so that it
  * takes as long however many cores there are. */
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -21,6 +22,39 @@ static void slow_rank(void)
 {
     work(rank == 2 && !repaired ? 60 : 20);
     MPI_Allreduce(MPI_IN_PLACE, word, 1, MPI_INT, MPI_SUM, WORLD); /* slow rank */
+}
+
+/* With PCTRACE, one line has three call sites. */
+static void three_ways(void)
+{
+    slow_rank();
+    slow_rank();
+    slow_rank();
+}
+
+static void *await(void *unused)
+{
+    MPI_Recv(word, 1, MPI_INT, (rank + 1) % size, 9, WORLD, IGNORE);
+    return unused;
+}
+
+/* Neither a thread that listens all along nor buffered requests are a fault. */
+static void healthy(void)
+{
+    static char room[1000];
+    pthread_t listener;
+    MPI_Request request;
+    int previous = (rank + size - 1) % size;
+    pthread_create(&listener, NULL, await, NULL);
+    MPI_Buffer_attach(room, sizeof room);
+    MPI_Bsend_init(word + 1, 1, MPI_INT, rank ^ 1, 1, WORLD, &request);
+    MPI_Start(&request);
+    MPI_Wait(&request, IGNORE);
+    work(900);
+    MPI_Recv(word + 2, 1, MPI_INT, rank ^ 1, 1, WORLD, IGNORE);
+    MPI_Request_free(&request);
+    MPI_Send(word + 3, 1, MPI_INT, previous, 9, WORLD); /* for the listener */
+    pthread_join(listener, NULL);
 }
 
 /* Most of the waiting is for ranks that only pass the delay on. */
@@ -102,7 +136,7 @@ int main(int argc, char **argv)
 {
     const char *name = argv[1];
     repaired = argc > 2;
-    MPI_Init(&argc, &argv);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, word);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
     MPI_Barrier(WORLD);
@@ -114,6 +148,10 @@ int main(int argc, char **argv)
         if (strcmp(name, "late_root") == 0)
             late_root();
     }
+    if (strcmp(name, "three_ways") == 0)
+        for (int round = 0; round < 3; round++) three_ways();
+    if (strcmp(name, "healthy") == 0)
+        healthy();
     if (strcmp(name, "receive_receive") == 0)
         receive_receive();
     if (strcmp(name, "skipped_barrier") == 0)

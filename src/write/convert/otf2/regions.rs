@@ -1,6 +1,6 @@
 //! What kind of region a function is. Analysers such as Scalasca go by this, not by the name.
 
-use crate::model::{Function, TimeClass};
+use crate::model::{Function, TimeClass, mpi_stem};
 use crate::read::otf2::wire::{COLLECTIVES, paradigm};
 
 mod role {
@@ -17,11 +17,6 @@ mod role {
     pub const FILE_METADATA: u8 = 38;
 }
 
-/// In lower case, and without `MPI_` or the ending of the form for large counts.
-fn stem(name: &str) -> String {
-    name.trim_start_matches("MPI_").trim_end_matches("_c").to_ascii_lowercase()
-}
-
 #[derive(Clone, Copy)]
 pub struct Collective {
     pub operation: u8,
@@ -33,7 +28,7 @@ impl Collective {
         let number = |name: &str| {
             COLLECTIVES.iter().position(|known| known["MPI_".len()..].eq_ignore_ascii_case(name))
         };
-        let name = stem(name).replace("neighbor_", "");
+        let name = mpi_stem(name).replace("neighbor_", "");
         let (operation, is_blocking) = match number(&name) {
             Some(operation) => (operation, true),
             None => (number(name.strip_prefix('i')?)?, false),
@@ -68,7 +63,7 @@ pub fn role_and_paradigm(function: &Function) -> (u8, u8) {
 
 fn mpi_role(name: &str) -> u8 {
     if let Some(collective) = Collective::moving_data(name) {
-        return match &*stem(COLLECTIVES[usize::from(collective.operation)]) {
+        return match &*mpi_stem(COLLECTIVES[usize::from(collective.operation)]) {
             "barrier" => role::BARRIER,
             "bcast" | "scatter" | "scatterv" => role::ONE_TO_ALL,
             "gather" | "gatherv" | "reduce" => role::ALL_TO_ONE,
@@ -76,7 +71,7 @@ fn mpi_role(name: &str) -> u8 {
             _ => role::ALL_TO_ALL,
         };
     }
-    let stem = stem(name);
+    let stem = mpi_stem(name);
     let has = |words: &[&str]| words.iter().any(|word| stem.contains(word));
     match &*stem {
         _ if stem.starts_with("file_") && has(&["read", "write"]) => role::FILE_IO,
