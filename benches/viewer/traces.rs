@@ -61,8 +61,7 @@ impl Bench {
         let arguments =
             [format!("{shape:?}").to_lowercase(), ranks.to_string(), (events / self.shrink).to_string()];
         timed(Command::new(self.folder().join("shapes")).arg(files.path.parent().unwrap()).args(arguments));
-        // Or the kernel would write it out in the middle of a measurement.
-        timed(Command::new("sync").arg("--file-system").arg(&files.path));
+        files.sync();
         files
     }
 
@@ -120,7 +119,13 @@ impl TraceFiles {
         fs::read_dir(&self.index).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
     }
 
+    /// Or the kernel would write the files out in the middle of a measurement.
+    fn sync(&self) {
+        timed(Command::new("sync").arg("--file-system").arg(&self.path));
+    }
+
     pub fn open(&self) -> Trace {
+        self.sync();
         Trace::open(&self.path, &Progress::default()).unwrap()
     }
 

@@ -113,7 +113,9 @@ pub fn run<T>(command: &mut Command, finish: impl FnOnce() -> T) -> io::Result<(
                 bystander = Bystander::start();
             }
         }
-        let is_shared = shared & bit != 0;
+        // SAFETY: neither call touches memory. Some wrappers, such as `timeout`, make a group of their own.
+        let is_shared =
+            shared & bit != 0 && unsafe { libc::getpgid(child.id() as libc::pid_t) == libc::getpgrp() };
         shared &= !bit;
         if !is_shared {
             // SAFETY: `kill` touches no memory. The child has not been reaped, so the id is still its own.

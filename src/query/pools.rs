@@ -4,6 +4,9 @@ use std::sync::Mutex;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+/// Of a pool other than the common one. A login node has many cores, and a limit on each user's threads.
+const MOST_THREADS: usize = 8;
+
 /// A pool starts a new job only when it has run out of old ones, so in a single pool a pan would wait for a scan.
 /// Between pools, the operating system shares the cores out.
 #[derive(Default)]
@@ -21,7 +24,11 @@ impl Pools {
         }
         let idle = self.idle.lock().unwrap().pop();
         // Where no more threads are to be had, it has to queue.
-        let Some(pool) = idle.or_else(|| ThreadPoolBuilder::new().build().ok()) else { return work() };
+        let Some(pool) = idle.or_else(|| {
+            ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().min(MOST_THREADS)).build().ok()
+        }) else {
+            return work();
+        };
         let outcome = pool.install(work);
         self.idle.lock().unwrap().push(pool);
         outcome

@@ -76,7 +76,8 @@ impl Connection {
             bytes_heard: 0.into(),
         });
         let (orders, to_write) = mpsc::channel();
-        thread::spawn(move || write_orders(input, to_write));
+        let writing = link.clone();
+        thread::spawn(move || writing.write_orders(input, to_write));
         let (listening, command) = (link.clone(), route.command.clone());
         thread::spawn(move || {
             listening.go_down(listening.listen(output, &command));
@@ -129,12 +130,18 @@ impl Drop for Connection {
     }
 }
 
-fn write_orders(mut input: ChildStdin, orders: mpsc::Receiver<(Ticket, Order)>) {
-    // The listener tells why it fails.
-    let _ = orders.into_iter().try_for_each(|(ticket, order)| wire::send(&mut input, ticket, &order));
-}
-
 impl Link {
+    fn write_orders(&self, mut input: ChildStdin, orders: mpsc::Receiver<(Ticket, Order)>) {
+        // The listener tells why it fails.
+        let _ = orders.into_iter().try_for_each(|(ticket, order)| wire::send(&mut input, ticket, &order));
+        drop(input);
+        // The server ends with its input, unless the link has stalled.
+        thread::sleep(LONGEST_SILENCE);
+        if self.why_down.get().is_none() {
+            self.ssh.stop();
+        }
+    }
+
     /// Hands out replies for as long as there are any, and returns why there are no more.
     fn listen(&self, output: ChildStdout, command: &str) -> String {
         let (host, mut output) = (&self.host, BufReader::new(Counted(output, &self.bytes_heard)));

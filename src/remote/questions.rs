@@ -45,10 +45,10 @@ macro_rules! questions {
 }
 
 questions! {
-    Timeline: 90 by |it| [vec![&mut it.columns, &mut it.margin]],
-    Bands: 90 by |it| [[&mut it.columns]],
-    ScopedArrows: 25 by |it| [[&mut it.0.limit]],
-    ScopedCollectives: 15 by |it| [[&mut it.0.limit]],
+    Timeline: 85 by |it| [vec![&mut it.columns, &mut it.margin]],
+    Bands: 85 by |it| [[&mut it.columns]],
+    ScopedArrows: 20 by |it| [[&mut it.0.limit]],
+    ScopedCollectives: 10 by |it| [[&mut it.0.limit]],
     Occupancy: 15 by |it| [[&mut it.columns]],
     Peaks: 20 by |it| [[&mut it.columns]],
     CounterCurves: 20 by |it| [[&mut it.columns]],
@@ -58,25 +58,25 @@ questions! {
     AdjacentCall, AimedCall, Breakdown, CallAt, CallOfMoment, CalledFunctions, CallsOfMember, CostlyCall, CostlyCallOf,
     DetailsOf, DetailsOfCollective, DetailsOfMessage, DetailsOfPixel, Diagnose, FindWrapper, FirstCall, Headcount,
     LongestCall, MpiTimeByLine, NearestEdge, PartnerOf, PathProfile, Prepare, ReceiverOf, RecordedTime, SourceOf,
-    StackOf, SummaryOf, SummaryRequest, WaitProfile, WhatIf, WhyWaiting,
+    StackOf, SummaryRequest, WaitProfile, WhatIf, WhyWaiting,
 }
 
 fn answer_as<Q: Question>(trace: &Trace, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
-    /// No picture is made coarser than this.
-    const LEAST: u32 = 16;
     let mut request: Q = Scope::reading_for(trace.catalog(), || request.open())?;
+    // A single collective of many ranks may be too much. A matrix shrinks on both axes at once.
+    let least = if Q::KIND == ScopedCollectives::KIND { 0 } else { 16 };
+    let axes = if Q::KIND == TrafficProfile::KIND { 2 } else { 1 };
     loop {
         let answer = Parcel::of(&trace.ask_watched(&request, progress).map_err(Failure::of)??)?;
         let mut numbers = request.resolution();
         // Whoever asks for a matrix without a limit wants its figures, and not a picture.
-        numbers.retain(|number| (LEAST + 1..u32::MAX).contains(&**number));
+        numbers.retain(|number| (least + 1..u32::MAX).contains(&**number));
         if answer.size() <= Q::BUDGET || numbers.is_empty() {
             return Ok(answer);
         }
-        // A matrix shrinks on both axes at once, and each try takes as long as the first.
-        let axes = if Q::KIND == TrafficProfile::KIND { 2.0 } else { 1.0 };
-        let share = 0.85 * (Q::BUDGET as f64 / answer.size() as f64).powf(1.0 / axes);
-        numbers.into_iter().for_each(|number| *number = LEAST.max((f64::from(*number) * share) as u32));
+        // By halves, so that the columns seldom change in a pan.
+        let halvings = answer.size().div_ceil(Q::BUDGET).next_power_of_two().ilog2().div_ceil(axes);
+        numbers.into_iter().for_each(|number| *number = least.max(*number >> halvings));
     }
 }
 

@@ -117,7 +117,7 @@ fn a_trace_that_is_replaced_just_after_its_header_was_read_is_not_mixed_up() {
 }
 
 /// Changes the index in the midst of a request.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 struct Meanwhile(Vec<PathBuf>, usize);
 
 impl Lookup for Meanwhile {

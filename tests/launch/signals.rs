@@ -33,13 +33,16 @@ fn signals_reach_the_launcher_once() {
 }
 
 #[test]
-fn a_signal_to_the_whole_job_is_not_passed_on() {
-    let scratch = Scratch::new();
-    let mut record = scratch.start(&mut record_counter(&scratch, &["in a group of its own"]));
-    record.wait_for_output("ready");
-    [SIGUSR1, SIGUSR2].into_iter().for_each(|signal| record.signal_group(signal));
-    record.signal(SIGTERM);
-    assert_eq!(record.finish().exited_with(7).stdout, format!("ready\ngot {SIGTERM}\n"));
+fn a_signal_to_the_whole_job_arrives_once() {
+    for arguments in [&[][..], &["in a group of its own"]] {
+        let scratch = Scratch::new();
+        let mut record = scratch.start(&mut record_counter(&scratch, arguments));
+        record.wait_for_output("ready");
+        record.signal_group(SIGUSR1);
+        record.wait_for_output("got");
+        record.signal(SIGTERM);
+        assert_eq!(record.finish().exited_with(7).stdout, format!("ready\ngot {SIGUSR1}\ngot {SIGTERM}\n"));
+    }
 }
 
 #[test]
@@ -83,10 +86,10 @@ fn after_ctrl_c(arguments: &[&str]) -> String {
 }
 
 #[test]
-fn ctrl_c_comes_from_the_terminal_alone() {
-    assert_eq!(after_ctrl_c(&[]), format!("ready\ngot {SIGINT}\ngot {SIGTERM}\n"));
-    // Two signals in quick succession can merge, so only this shows that `record` adds none.
-    assert_eq!(after_ctrl_c(&["out of the terminal's reach"]), format!("ready\ngot {SIGTERM}\n"));
+fn ctrl_c_arrives_once() {
+    for arguments in [&[][..], &["out of the terminal's reach"]] {
+        assert_eq!(after_ctrl_c(arguments), format!("ready\ngot {SIGINT}\ngot {SIGTERM}\n"));
+    }
 }
 
 #[test]

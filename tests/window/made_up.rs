@@ -206,7 +206,12 @@ pub fn restless(scratch: &Scratch, ranks: u32, calls: u32) -> PathBuf {
             let hops = 1 + round * 677 % (ranks - 1);
             [send(a, b, (rank + hops) % ranks), receive(c, d, (rank + ranks - hops) % ranks)].concat()
         };
-        Some((0..calls).flat_map(round).collect())
+        let mut events: Events = (0..calls - 1).flat_map(round).collect();
+        events.extend(barrier(
+            10 * MS - period + fastrand::Rng::with_seed(rank.into()).u64(1..period / 2),
+            10 * MS - 1,
+        ));
+        Some(events)
     })
 }
 

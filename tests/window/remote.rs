@@ -84,7 +84,10 @@ fn a_move_takes_under_200_kb_with_dense_rows_and_with_thousands_of_ranks() {
         window.harness.set_size([2560.0, 1440.0].into());
         window.click("Continue to the timeline");
         window.press(CTRL_ALT, Key::M);
-        for key in [Key::I, Key::ArrowLeft, Key::O] {
+        for (round, key) in [Key::I, Key::End, Key::O, Key::I, Key::End, Key::O].into_iter().enumerate() {
+            if round == 3 {
+                window.tag("p2pfilter(sender(0::2)) # collfilter(ALL)");
+            }
             cluster.take_bytes();
             window.key(key);
             let bytes = cluster.take_bytes();
@@ -92,6 +95,7 @@ fn a_move_takes_under_200_kb_with_dense_rows_and_with_thousands_of_ranks() {
             assert!((5_000..200_000).contains(&bytes), "{bytes} bytes for {key:?} on {ranks} ranks");
         }
         assert!(!window.shows("Reconnect"), "{:?}", window.texts());
+        assert_eq!(window.shows("1 column for 2 pixels"), ranks == 64, "{:?}", window.texts());
     }
 }
 

@@ -1,4 +1,4 @@
-//! Builds an index in four parallel passes, none of which holds more than a few megabytes a worker:
+//! Builds an index in four parallel passes, none of which holds more than some tens of megabytes a worker:
 //!
 //! 1. read the parts, writing calls to their shards and all else to sorted runs in a scratch file;
 //! 2. match message halves, and gather the members of each collective;

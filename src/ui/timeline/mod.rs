@@ -264,12 +264,15 @@ impl EventTimeline {
         let spot = pointer.zip(picture).and_then(|(pointer, picture)| Spot::under(&canvas, picture, pointer));
         let labels = calls::paint(&canvas, picture, &mut self.rasters);
         self.overlays.shade(&canvas);
-        let links = self.links.paint(&canvas, pointer.map(|pointer| (pointer, spot.is_some())));
+        let mut links = self.links.paint(&canvas, pointer.map(|pointer| (pointer, spot.is_some())));
         self.overlays.draw(&canvas, focus.diagnosing.chain(), |thread| canvas.rows.middle_of(thread));
         canvas.painter.extend(labels);
         if let Some(picture) = picture {
             calls::dim_if_outdated(&canvas, &picture.scope);
         }
+        links
+            .thinned
+            .extend(picture.and_then(|it| it.coarser_by).map(|times| format!("1 column for {times} pixels")));
         calls::outline_selection(&canvas);
 
         let mut target = links.pointed_at.or(spot.map(Target::Calls)).unwrap_or(Target::Nothing);

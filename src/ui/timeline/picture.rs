@@ -39,6 +39,8 @@ struct Question {
 pub struct Picture {
     pub scope: Arc<Scope>,
     pub columns: Columns,
+    /// A remote trace may have given so many times fewer columns than were asked for.
+    pub coarser_by: Option<u32>,
     window_start: Time,
     pub rows: HashMap<TimelineRow, RowPicture>,
 }
@@ -85,7 +87,7 @@ impl Pictures {
             image_height: (canvas.rows.bar_height() * pixels).clamp(1.0, 16.0) as u8,
         };
         let (trace, full) = (canvas.trace, question(columns));
-        let picture = if 2 * rough_columns > columns {
+        let picture = if 2 * rough_columns > columns || trace.is_remote() {
             self.rough = Latest::default();
             trace.derive(&mut self.full, &full, Picture::prepare).last()
         } else {
@@ -108,6 +110,7 @@ impl Picture {
     fn prepare(trace: &Waiting, Question { request, palette, image_height, .. }: &Question) -> Option<Self> {
         let answer = trace.wait_for(request)?;
         let count = answer.columns.count();
+        let asked_pitch = Columns::across(request.window, request.columns, 0).pitch;
         let row = |stripes: Vec<Stripe>| {
             let is_marked = |stripe: &&Stripe| {
                 stripe.columns().len() >= WIDE_COLUMNS.min(count / 64)
@@ -124,6 +127,7 @@ impl Picture {
         let rows: Vec<_> = answer.rows.into_par_iter().map(row).collect();
         Some(Self {
             scope: request.scope.clone(),
+            coarser_by: Some((answer.columns.pitch / asked_pitch).round() as u32).filter(|&times| times > 1),
             columns: answer.columns,
             window_start: request.window.start,
             rows: request.rows.iter().copied().zip(rows).collect(),
