@@ -10,7 +10,7 @@ pub struct Address {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("there is no such file, and {0} is not the name of a host")]
+#[error("the file does not exist, and `{0}` is not the name of a host")]
 pub struct BadHost(String);
 
 impl Address {

@@ -32,6 +32,8 @@ pub struct Settings {
     pub theme: ThemeChoice,
     pub scale_percent: u32,
     pub show_summary: bool,
+    /// A larger trace is analysed only when the user asks, since that takes more than a few seconds and much disk.
+    pub diagnose_up_to_events: u64,
     /// Newest first.
     pub recent: Vec<PathBuf>,
     /// Newest first.
@@ -55,6 +57,7 @@ impl Default for Settings {
             theme: ThemeChoice::System,
             scale_percent: 100,
             show_summary: true,
+            diagnose_up_to_events: 50_000_000,
             recent: Vec::new(),
             source_mappings: Vec::new(),
             function_groups: Vec::new(),

@@ -44,7 +44,7 @@ impl SummaryPage {
                 section(ui, &mut |ui| top_functions(ui, summary, focus));
             }
             if !summary.top_mpi.is_empty() {
-                section(ui, &mut |ui| self.diagnosis.show(ui, focus));
+                section(ui, &mut |ui| self.diagnosis.show(ui, focus, settings.diagnose_up_to_events));
             }
             if !summary.top_counted.is_empty() {
                 section(ui, &mut |ui| statistics(ui, summary, focus));

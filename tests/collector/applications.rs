@@ -92,8 +92,9 @@ fn hpcc() {
 #[ignore = "tests/run --full"]
 fn scalapack() {
     let folder = format!("/usr/lib/{}-linux-gnu/scalapack/openmpi-tests", std::env::consts::ARCH);
-    let prepare =
-        |scratch: &Scratch| _ = scratch.write("LU.dat", fs::read(format!("{folder}/LU.dat")).unwrap());
+    // Without its estimate of the condition number, in which ScaLAPACK is known to deadlock.
+    let input = fs::read_to_string(format!("{folder}/LU.dat")).unwrap().replace("\nT\t", "\nF\t");
+    let prepare = |scratch: &Scratch| _ = scratch.write("LU.dat", &input);
     check(&[&format!("{folder}/xdlu")], prepare, |_, run| {
         assert!(run.stdout.contains(" 0 tests completed and failed"));
         lines_with(&run.stdout, |line| line.contains(" tests "))

@@ -102,8 +102,9 @@ fn a_rank_that_was_left_out_does_not_bound_a_prediction() {
     let scratch = Scratch::new();
     scratch.run(planted(&scratch, &["slow_rank"]).env("VT_PROCESS", "0 OFF")).succeeded();
     // MPI_Init takes no time on an ideal network.
-    let pop = &diagnose(&scratch, "slow_rank")["pop"];
-    assert!(pop["transfer_efficiency"].as_f64().unwrap() < 0.97, "{pop}");
+    let diagnosis = diagnose(&scratch, "slow_rank");
+    assert!(diagnosis["pop"]["transfer_efficiency"].as_f64().unwrap() < 0.97, "{diagnosis}");
+    assert!(diagnosis["limits"].to_string().contains("Some ranks or times were not recorded"), "{diagnosis}");
 }
 
 #[test]

@@ -20,6 +20,18 @@ fn a_finding_on_the_summary_leads_to_its_place() {
 }
 
 #[test]
+fn a_large_trace_is_diagnosed_when_asked() {
+    let scratch = Scratch::new();
+    let config = scratch.user_folder("config");
+    std::fs::create_dir_all(&config).unwrap();
+    std::fs::write(config.join("settings.json"), r#"{"version": 1, "diagnose_up_to_events": 3}"#).unwrap();
+    let mut window = Window::open(&scratch, &[made_up::wide(&scratch, 2, 0)]);
+    assert!(!window.shows("Rank 1 computes"));
+    window.click("Diagnose");
+    window.expect("Rank 1 computes");
+}
+
+#[test]
 fn why_is_this_waiting_ends_at_the_source_of_the_cause() {
     let (_scratch, mut window) = timeline_of(made_up::exchange);
     window.click_at(window.on_row(1, 0.15));
@@ -52,6 +64,9 @@ fn the_assistant_follows_the_window_and_predicts() {
     window.click("What to change");
     window.click("All user code");
     window.expect("this would take 7.50 ms instead of 10.0 ms");
+    window.fill_in("Factor", "5");
+    window.key(Key::Enter);
+    window.expect("this would take 6.00 ms instead of 10.0 ms");
 
     window.key(Key::I);
     window.click("Waits");

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use crate::common::{Running, Scratch, TRACEANALYZER, wait_until};
 use crate::made_up;
+use crate::sshd::Cluster;
 
 struct Display {
     name: String,
@@ -92,6 +93,27 @@ fn the_desktops_dialog_is_used_where_there_is_one() {
     let window = display.wait_for_window(&scratch, &mut viewer, "^missing.stf");
     display.xdotool(&scratch, &["windowfocus", "--sync", &window, "key", "ctrl+o"]);
     display.wait_for_window(&scratch, &mut viewer, "^exchange.stf");
+}
+
+#[test]
+fn the_real_window_reaches_a_cluster_that_asks_for_a_passphrase() {
+    let scratch = Scratch::new();
+    made_up::exchange(&scratch);
+    let (_cluster, display) = (Cluster::start(&scratch), Display::start(&scratch, &[]));
+    let lock_the_key = "ssh-keygen -q -p -P '' -N 'open sesame' -f user_key && sed -i /BatchMode/d ssh_config && \
+        printf '#!/bin/sh\necho open sesame\n' >askpass && chmod +x askpass";
+    scratch.run(Command::new("sh").args(["-c", lock_the_key])).succeeded();
+    let mut viewer = viewer(Some(&display));
+    viewer
+        .env("PATH", scratch.path())
+        .env("SSH_ASKPASS", scratch.join("askpass"))
+        .env("SSH_ASKPASS_REQUIRE", "force");
+    let trace = format!("cluster:{}", scratch.join("exchange.stf").display());
+    let viewer = scratch.start(viewer.args(["--remote-command", "touch ~/loaded && traceanalyzer", &trace]));
+    let settings = scratch.user_folder("config/traceanalyzer/settings.json");
+    let remembers = |text| std::fs::read_to_string(&settings).is_ok_and(|all| all.contains(text));
+    wait_until("the trace has opened", || remembers(&*trace));
+    assert!(remembers("touch ~/loaded") && scratch.join("loaded").exists(), "{}", viewer.stderr());
 }
 
 #[test]

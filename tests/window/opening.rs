@@ -128,6 +128,10 @@ fn a_dropped_file_opens() {
 
     let scratch = Scratch::new();
     let mut window = Window::open(&scratch, &[]);
+    window.harness.input_mut().hovered_files.push(Default::default());
+    window.harness.step();
+    assert!(window.paints("Drop to open"));
+    window.harness.input_mut().hovered_files.clear();
     window.harness.input_mut().dropped_files.push(Arc::new(Dropped(made_up::exchange(&scratch))));
     window.settle();
     window.expect("Top MPI functions");
@@ -181,6 +185,8 @@ fn the_picker_lists_every_format_and_goes_up() {
     assert_eq!(names.map(|name| window.shows(name)), [true, true, true, false, false]);
     window.click("Up");
     assert!(window.shows("runs/") && !window.shows("a.otf2"));
+    window.click("Home");
+    assert!(window.texts().contains(&dirs::home_dir().unwrap().to_string_lossy().into()));
 }
 
 #[test]

@@ -241,6 +241,19 @@ fn a_clicked_cell_stands_out_on_the_timeline() {
 }
 
 #[test]
+fn a_colour_can_be_typed() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(CTRL_ALT, Key::U);
+    window.click("Colour of MPI");
+    for (channel, value) in [("Red part", "10"), ("Green part", "20"), ("Blue part", "30")] {
+        window.fill_in(channel, value);
+        window.key(Key::Enter);
+    }
+    window.click("Apply");
+    assert_eq!(window.colour_at(window.on_row(0, 0.3)), Color32::from_rgb(10, 20, 30));
+}
+
+#[test]
 fn own_colours_reach_the_calls_and_the_legend() {
     let (green, pink) = (Color32::from_rgb(0, 158, 115), Color32::from_rgb(204, 121, 167));
     let (_scratch, mut window) = timeline_of(made_up::exchange);

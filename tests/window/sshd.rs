@@ -50,7 +50,7 @@ impl Cluster {
                  UserKnownHostsFile {here}/known_hosts\nRequestTTY force\nRemoteCommand tmux attach\n"
             ),
         );
-        let ssh = scratch.write("ssh", format!("#!/bin/sh\nexec ssh -F {here}/ssh_config \"$@\"\n"));
+        let ssh = scratch.write("ssh", format!("#!/bin/sh\nexec /usr/bin/ssh -F {here}/ssh_config \"$@\"\n"));
         // A file that this process has had open for writing may still be busy in another test's child.
         scratch.run(Command::new("sh").args(["-c", "cp ssh ssh.copy && mv ssh.copy ssh"])).succeeded();
         fs::set_permissions(&ssh, fs::Permissions::from_mode(0o755)).unwrap();

@@ -12,8 +12,6 @@ use crate::ui::open_trace::Asked;
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 
-/// A larger trace is analysed only when the user asks, since that takes more than a few seconds and much disk.
-const MOST_EVENTS_UNASKED: u64 = 50_000_000;
 const MOST_ON_SUMMARY: usize = 3;
 
 #[derive(Default)]
@@ -23,12 +21,12 @@ pub struct SummaryCard {
 }
 
 impl SummaryCard {
-    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus, most_events_unasked: u64) {
         let link = |ui: &mut Ui| ui.link("Performance assistant").clicked();
         if egui::Sides::new().show(ui, |ui| ui.heading("Diagnosis"), link).1 {
             focus.run(ViewCommand::OpenChart(ChartKind::Assistant));
         }
-        if !self.is_wanted && focus.trace.catalog.events > MOST_EVENTS_UNASKED {
+        if !self.is_wanted && focus.trace.catalog.events > most_events_unasked {
             ui.horizontal(|ui| {
                 self.is_wanted = widgets::secondary_button(ui, "Diagnose").clicked();
                 ui.weak(

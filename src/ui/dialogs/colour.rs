@@ -40,8 +40,9 @@ pub fn coloured_name(ui: &mut Ui, colours: &mut OwnColours, name: &str, usual: C
             });
         }
         ui.horizontal(|ui| {
-            for (channel, letter) in colour.iter_mut().zip(["R ", "G ", "B "]) {
-                ui.add(egui::DragValue::new(channel).prefix(letter));
+            for (channel, name) in colour.iter_mut().zip(["Red part", "Green part", "Blue part"]) {
+                ui.add(egui::DragValue::new(channel).prefix(format!("{} ", &name[..1])))
+                    .accessible_name(name);
             }
         });
     });
