@@ -46,6 +46,16 @@ fn the_tarball_works_wherever_a_user_unpacks_it() {
 
 #[test]
 #[ignore = "tests/run --full"]
+fn the_licences_of_other_crates_come_along() {
+    let scratch = Scratch::new();
+    let notices = unpack(&scratch).join("share/doc/traceanalyzer/third-party");
+    let crates = fs::read_to_string(notices.join("crates.txt")).unwrap();
+    let release = crates.lines().find_map(|line| line.strip_prefix("rayon v")?.split(' ').next()).unwrap();
+    assert!(notices.join(format!("rayon-{release}/LICENSE-MIT")).is_file());
+}
+
+#[test]
+#[ignore = "tests/run --full"]
 fn the_deb_works_when_a_user_only_unpacks_it() {
     let scratch = Scratch::new();
     fs::copy(deb(), scratch.join("it.deb")).unwrap();
