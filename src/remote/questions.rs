@@ -11,6 +11,10 @@ pub trait Question: Request {
     const KIND: &str;
     /// The most bytes that its answer is to take. Those of the charts in a view add up to what a move costs.
     const BUDGET: usize = usize::MAX;
+    /// No number of its resolution falls below this.
+    const LEAST: u32 = 16;
+    /// Along how many of those its answer grows at once.
+    const AXES: u32 = 1;
 
     /// The numbers of columns, lines or items that its picture is to have.
     fn resolution(&mut self) -> Vec<&mut u32> {
@@ -19,10 +23,11 @@ pub trait Question: Request {
 }
 
 macro_rules! questions {
-    ($($kind:ident $(: $kilobytes:literal by |$it:ident| [$($resolution:expr),+])?,)*) => {
+    ($($kind:ident $(: $kilobytes:literal by |$it:ident| [$($resolution:expr),+] $(with $name:ident = $value:literal)?)?,)*) => {
         $(impl Question for $kind {
             const KIND: &str = stringify!($kind);
             $(const BUDGET: usize = $kilobytes * 1000;
+            $(const $name: u32 = $value;)?
 
             fn resolution(&mut self) -> Vec<&mut u32> {
                 let $it = self;
@@ -48,11 +53,12 @@ questions! {
     Timeline: 85 by |it| [vec![&mut it.columns, &mut it.margin]],
     Bands: 85 by |it| [[&mut it.columns]],
     ScopedArrows: 20 by |it| [[&mut it.0.limit]],
-    ScopedCollectives: 10 by |it| [[&mut it.0.limit]],
+    // A single collective of many ranks may be too much.
+    ScopedCollectives: 10 by |it| [[&mut it.0.limit]] with LEAST = 0,
     Occupancy: 15 by |it| [[&mut it.columns]],
     Peaks: 20 by |it| [[&mut it.columns]],
     CounterCurves: 20 by |it| [[&mut it.columns]],
-    TrafficProfile: 40 by |it| [it.axes.each_mut().map(|axis| &mut axis.most)],
+    TrafficProfile: 40 by |it| [it.axes.each_mut().map(|axis| &mut axis.most)] with AXES = 2,
     WaitShading: 30 by |it| [[&mut it.columns]],
     CriticalPath: 10 by |it| [[&mut it.most]],
     AdjacentCall, AimedCall, Breakdown, CallAt, CallOfMoment, CalledFunctions, CallsOfMember, CostlyCall, CostlyCallOf,
@@ -63,20 +69,17 @@ questions! {
 
 fn answer_as<Q: Question>(trace: &Trace, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
     let mut request: Q = Scope::reading_for(trace.catalog(), || request.open())?;
-    // A single collective of many ranks may be too much. A matrix shrinks on both axes at once.
-    let least = if Q::KIND == ScopedCollectives::KIND { 0 } else { 16 };
-    let axes = if Q::KIND == TrafficProfile::KIND { 2 } else { 1 };
     loop {
         let answer = Parcel::of(&trace.ask_watched(&request, progress).map_err(Failure::of)??)?;
         let mut numbers = request.resolution();
         // Whoever asks for a matrix without a limit wants its figures, and not a picture.
-        numbers.retain(|number| (least + 1..u32::MAX).contains(&**number));
+        numbers.retain(|number| (Q::LEAST + 1..u32::MAX).contains(&**number));
         if answer.size() <= Q::BUDGET || numbers.is_empty() {
             return Ok(answer);
         }
         // By halves, so that the columns seldom change in a pan.
-        let halvings = answer.size().div_ceil(Q::BUDGET).next_power_of_two().ilog2().div_ceil(axes);
-        numbers.into_iter().for_each(|number| *number = least.max(*number >> halvings));
+        let halvings = answer.size().div_ceil(Q::BUDGET).next_power_of_two().ilog2().div_ceil(Q::AXES);
+        numbers.into_iter().for_each(|number| *number = Q::LEAST.max(*number >> halvings));
     }
 }
 

@@ -9,12 +9,14 @@
 
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own share")]
 
+mod interrupted;
 mod mpi;
 mod process;
 mod scratch;
 
 use std::path::{Path, PathBuf};
 
+pub use interrupted::Interrupted;
 pub use mpi::Mpi;
 pub use process::{Finished, Running, wait_until};
 pub use scratch::Scratch;

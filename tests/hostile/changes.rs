@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use traceanalyzer::analysis::Prepare;
-use traceanalyzer::model::{Progress, Registry};
+use traceanalyzer::model::Progress;
 use traceanalyzer::query::{Alone, Lookup, OpenError, Request, SummaryRequest, Trace};
-use traceanalyzer::read::{self, Part, ReadError, Reader};
+use traceanalyzer::read::{self, Reader};
 use traceanalyzer::write::{PackOptions, Packer};
 
-use crate::common::{Scratch, project_file};
+use crate::common::{Interrupted, Scratch, project_file};
 use crate::examples::{Example, files_in, open};
 
 /// None of them renames, so each reaches whoever has the file open or mapped.
@@ -42,31 +42,6 @@ fn an_open_trace_does_without_its_files() {
         fs::remove_dir_all(scratch.path()).unwrap();
         assert_eq!(trace.ask(&SummaryRequest).unwrap(), summary);
         trace.ask(&Prepare).unwrap().unwrap();
-    }
-}
-
-/// Calls its function once the reader has laid out its parts, and before it decodes them.
-struct Interrupted<'a>(Box<dyn Reader>, &'a (dyn Fn() + Sync));
-
-impl Reader for Interrupted<'_> {
-    fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    fn files(&self) -> Vec<PathBuf> {
-        self.0.files()
-    }
-
-    fn rank_count(&self) -> u32 {
-        self.0.rank_count()
-    }
-
-    fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
-        self.0.parts(registry).inspect(|_| (self.1)())
-    }
-
-    fn finish(&self, registry: &Registry) {
-        self.0.finish(registry);
     }
 }
 

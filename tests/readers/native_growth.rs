@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use traceanalyzer::model::{Progress, Registry};
+use traceanalyzer::model::Progress;
 use traceanalyzer::query::{Alone, Trace};
-use traceanalyzer::read::{self, Part, ReadError, Reader};
+use traceanalyzer::read;
 
-use crate::common::Scratch;
+use crate::common::{Interrupted, Scratch};
 use crate::native_writer::*;
 
 fn open(path: &Path) -> Trace {
@@ -48,29 +48,13 @@ fn each_open_has_what_was_written_until_then() {
 
 #[test]
 fn what_comes_during_a_build_is_there_at_the_next_open() {
-    struct Growing<'a>(Box<dyn Reader>, &'a (dyn Fn() + Sync));
-    impl Reader for Growing<'_> {
-        fn path(&self) -> &Path {
-            self.0.path()
-        }
-        fn files(&self) -> Vec<PathBuf> {
-            self.0.files()
-        }
-        fn rank_count(&self) -> u32 {
-            self.0.rank_count()
-        }
-        fn parts<'a>(&'a self, registry: &'a Registry) -> Result<Vec<Box<dyn Part + 'a>>, ReadError> {
-            self.0.parts(registry).inspect(|_| (self.1)())
-        }
-    }
-
     let (job, scratch) = (Job::ring(RUN), Scratch::new());
     let (path, part) = (job.write(&scratch, "app.stf"), job.part(&scratch, "app.stf", "beta"));
     let bytes = fs::read(&part).unwrap();
     let (early, late) = bytes.split_at(bytes.len() / 2);
     fs::write(&part, early).unwrap();
     let grow = || fs::File::options().append(true).open(&part).unwrap().write_all(late).unwrap();
-    let reader = Growing(read::open(&path).unwrap(), &grow);
+    let reader = Interrupted(read::open(&path).unwrap(), &grow);
     let first = Trace::open_together(&reader, None, &Alone, &Progress::default()).unwrap().unwrap();
     assert_ne!(first.catalog().problems, []);
     assert_eq!(answers(&open(&path)), answers(&job.open(&Scratch::new())));
