@@ -1,76 +1,128 @@
 //! Times the requests of the other charts, and of the event timeline under groups and filters.
 
+use std::time::Instant;
+
 use traceanalyzer::model::{CounterId, TimeSpan};
-use traceanalyzer::query::{
-    Breakdown, By, CalledFunctions, Choices, CounterCurves, Lane, Occupancy, PeakEvents, Peaks,
-    ProcessGroupId, ProcessLevel, Scope, Timeline, TimelineRow, TrafficProfile,
-};
+use traceanalyzer::query::TrafficGrouping::*;
+use traceanalyzer::query::*;
 
-use crate::figures::{Times, note};
+use crate::figures::{Times, judge, note};
 use crate::traces::TraceFiles;
-use crate::viewing::{for_any_window, warm};
+use crate::viewing::{some_windows, warm};
 
-pub fn of_calls_and_messages(trace: &TraceFiles) {
-    let catalog = trace.open().catalog().clone();
-    let (mut grouped, mut by_node) = (Choices::default(), Choices::default());
+/// What a move may take with 64 ranks, in ms.
+const MOVE: f64 = 16.0;
+/// The same for a profile, and for any picture of 16,384 ranks.
+const WAIT: f64 = 100.0;
+
+pub fn of_calls_and_messages(files: &TraceFiles) {
+    let catalog = files.open().catalog().clone();
+    let mut grouped = Choices::default();
     grouped.functions.collapse_all(&catalog.definitions);
-    by_node.processes.level = ProcessLevel::Nodes;
     let filtered = Choices { filter: "funcfilter(!fg(MPI_Send))".into(), ..Choices::default() };
     let lanes = catalog.main_threads().into_iter().map(|thread| Lane { thread, depth: None });
     let ranks: Vec<_> = lanes.map(TimelineRow::Lane).collect();
-    for (name, choices, rows) in [
-        ("major function groups", grouped, ranks.clone()),
-        ("all ranks as one node", by_node, vec![TimelineRow::Group(ProcessGroupId(0))]),
-        ("a filter on functions", filtered, ranks),
-    ] {
+    for (name, choices) in [("major function groups", grouped), ("a filter on functions", filtered)] {
         let scope = Scope::new(&catalog, choices).unwrap();
         let timeline =
-            |window| Timeline { scope: scope.clone(), window, columns: 1920, margin: 0, rows: rows.clone() };
-        note(&format!("Event timeline, {name}"), &for_any_window(trace, timeline));
+            |window| Timeline { scope: scope.clone(), window, columns: 1920, margin: 0, rows: ranks.clone() };
+        time(&format!("Event timeline, {name}"), files, MOVE, timeline);
         let tree =
             |window| Breakdown { window, scope: scope.clone(), by: By::CallTree, counts_processes: true };
-        note(&format!("Call tree, {name}"), &for_any_window(trace, tree));
+        time(&format!("Call tree, {name}"), files, WAIT, tree);
     }
-    note("Quantitative timeline", &quantitative(trace, 960));
-    note("Qualitative timeline of calls", &qualitative(trace, PeakEvents::Calls));
-    note("Qualitative timeline of messages", &qualitative(trace, PeakEvents::Messages));
+    grouped_rows(files, 1, MOVE);
+    strips(files, 960, MOVE);
 }
 
-pub fn of_collectives_and_counters(trace: &TraceFiles) {
-    let catalog = trace.open().catalog().clone();
-    let whole = TrafficProfile::of_collectives(TimeSpan::ALL, &catalog);
-    note(
-        "Collective operations profile",
-        &for_any_window(trace, |window| TrafficProfile { window, ..whole.clone() }),
-    );
-    note("Qualitative timeline of collectives", &qualitative(trace, PeakEvents::Collectives));
-    let curves = |window| CounterCurves {
-        scope: whole.scope.clone(),
+pub fn of_many_ranks(files: &TraceFiles) {
+    strips(files, 256, WAIT);
+    grouped_rows(files, 1, WAIT);
+    grouped_rows(files, 64, WAIT);
+    matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Sums);
+}
+
+pub fn of_all_to_all(files: &TraceFiles) {
+    matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Sums);
+    matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Extremes);
+    for by in [[SizeClass, All], [Sender, Volume], [Tag, Communicator], [Sender, SendingFunction]] {
+        matrix(files, Traffic::Messages, by, TrafficDetail::Extremes);
+    }
+}
+
+pub fn of_collectives_and_counters(files: &TraceFiles) {
+    let scope = Scope::plain(files.open().catalog());
+    matrix(files, Traffic::Collectives, [Operation, Process], TrafficDetail::Extremes);
+    matrix(files, Traffic::Collectives, [Root, Process], TrafficDetail::Extremes);
+    qualitative(files, PeakEvents::Collectives, MOVE);
+    time("Counter timeline", files, MOVE, |window| CounterCurves {
+        scope: scope.clone(),
         window,
         columns: 960,
         counters: vec![CounterId(0)],
         ranks: None,
         rate: false,
         most_curves: 8,
-    };
-    note("Counter timeline", &for_any_window(trace, curves));
+    });
 }
 
-pub fn quantitative(trace: &TraceFiles, columns: u32) -> Times {
-    let scope = Scope::plain(trace.open().catalog());
-    for_any_window(trace, |window| Occupancy {
+/// The whole run first, as a user meets it, and then windows that were never asked for before.
+fn time<R: Request>(name: &str, files: &TraceFiles, most_ms: f64, request: impl Fn(TimeSpan) -> R) {
+    let trace = files.open();
+    let took = |window| {
+        let (request, began) = (request(window), Instant::now());
+        trace.ask(&request).unwrap();
+        began.elapsed()
+    };
+    let (first, mut times) = (took(trace.catalog().span), Times::default());
+    // Only to bring the index into memory.
+    some_windows(&trace, 2).into_iter().for_each(|window| _ = took(window));
+    some_windows(&trace, 1).into_iter().for_each(|window| times.push(took(window)));
+    note(&format!("{name}; first view {first:.2?}"), &times);
+    judge("  its 99th percentile, ms", times.percentile(99) * 1e3, most_ms);
+}
+
+fn grouped_rows(files: &TraceFiles, count: u32, most_ms: f64) {
+    let (catalog, mut choices) = (files.open().catalog().clone(), Choices::default());
+    let size = catalog.definitions.rank_count() / count;
+    let group = |it: u32| OwnProcessGroup {
+        name: it.to_string(),
+        ranks: Numbers::of((it * size..(it + 1) * size).map(u64::from)),
+    };
+    (choices.processes.level, choices.processes.own) = (ProcessLevel::Own, (0..count).map(group).collect());
+    let scope = Scope::new(&catalog, choices).unwrap();
+    let rows: Vec<_> = (0..count).map(ProcessGroupId).map(TimelineRow::Group).collect();
+    let timeline =
+        |window| Timeline { scope: scope.clone(), window, columns: 1920, margin: 0, rows: rows.clone() };
+    time(&format!("Event timeline, all ranks in {count} rows"), files, most_ms, timeline);
+}
+
+fn strips(files: &TraceFiles, columns: u32, most_ms: f64) {
+    let scope = Scope::plain(files.open().catalog());
+    time("Quantitative timeline", files, most_ms, |window| Occupancy {
         scope: scope.clone(),
         window,
         columns,
         named: 10,
         apart: Vec::new(),
         exact: false,
-    })
+    });
+    qualitative(files, PeakEvents::Calls, most_ms);
+    qualitative(files, PeakEvents::Messages, most_ms);
 }
 
-pub fn qualitative(trace: &TraceFiles, events: PeakEvents) -> Times {
-    let (scope, attribute) = (Scope::plain(trace.open().catalog()), Default::default());
-    for_any_window(trace, |window| Peaks { scope: scope.clone(), window, columns: 1920, events, attribute })
+fn qualitative(files: &TraceFiles, events: PeakEvents, most_ms: f64) {
+    let (scope, attribute) = (Scope::plain(files.open().catalog()), Default::default());
+    let peaks = |window| Peaks { scope: scope.clone(), window, columns: 1920, events, attribute };
+    time(&format!("Qualitative timeline of {events:?}"), files, most_ms, peaks);
+}
+
+fn matrix(files: &TraceFiles, traffic: Traffic, by: [TrafficGrouping; 2], detail: TrafficDetail) {
+    let catalog = files.open().catalog().clone();
+    let mut whole = TrafficProfile::new(traffic, by, TimeSpan::ALL, &catalog, Scope::plain(&catalog));
+    whole.axes.iter_mut().for_each(|axis| axis.most = 256);
+    let profile = |window| TrafficProfile { window, detail, ..whole.clone() };
+    time(&format!("{traffic:?} by {by:?}, {detail:?}"), files, WAIT, profile);
 }
 
 pub fn called_functions(trace: &TraceFiles) -> Times {

@@ -20,7 +20,6 @@ use figures::{Times, judge, note};
 use process::{TRACEANALYZER, timed};
 use traceanalyzer::analysis::{Change, Target, WhatIf};
 use traceanalyzer::model::{FunctionId, TimeSpan};
-use traceanalyzer::query::PeakEvents;
 use traces::{Bench, Shape, TraceFiles};
 
 const MILLION: u64 = 1_000_000;
@@ -153,9 +152,8 @@ fn many_ranks(bench: &Bench) {
     let whole = viewing::all_ranks(&trace);
     note("Pan or zoom over all 16,384 ranks", &viewing::moves(bench, &trace));
     note("The whole run", &whole);
-    note("Quantitative timeline", &charts::quantitative(&trace, 256));
-    note("Qualitative timeline of calls", &charts::qualitative(&trace, PeakEvents::Calls));
     judge("All 16,384 ranks on one screen, ms", whole.median() * 1e3, 100.0);
+    charts::of_many_ranks(&trace);
 }
 
 fn billion(bench: &Bench) {
@@ -208,9 +206,7 @@ fn matrix(bench: &Bench) {
     let indexed = trace.index();
     println!("  A billion events of all-to-all indexed in {:.1?}", indexed.wall);
     judge("Heap while indexing, MB", indexed.peak_heap as f64 / 1e6, 1000.0);
-    let matrices = viewing::matrices(&trace);
-    note("256 × 256 matrix of any window", &matrices);
-    judge("Message matrix, the slowest, ms", matrices.percentile(100) * 1e3, 100.0);
+    charts::of_all_to_all(&trace);
 }
 
 fn diagnosis(bench: &Bench) {

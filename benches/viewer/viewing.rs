@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use egui::{Event, Key, Modifiers, RawInput, Rect, pos2};
 use fastrand::Rng;
 use traceanalyzer::model::{Nanos, TimeSpan};
-use traceanalyzer::query::{Bands, Breakdown, By, Request, Scope, TrafficProfile};
+use traceanalyzer::query::{Bands, Breakdown, By, Scope, Trace};
 use traceanalyzer::ui::{App, Desktop, install_theme};
 
 use crate::figures::Times;
@@ -22,31 +22,24 @@ pub fn warm<T>(steps: &[T], mut take: impl FnMut(&T)) -> Times {
     times
 }
 
-/// Asks about windows of every length, from the whole run to a millionth of it.
-pub fn for_any_window<R: Request>(trace: &TraceFiles, request: impl Fn(TimeSpan) -> R) -> Times {
-    let (trace, mut random) = (trace.open(), Rng::with_seed(1));
-    let run = trace.catalog().span;
+/// Windows of every length, from the whole run to a millionth of it.
+pub fn some_windows(trace: &Trace, seed: u64) -> Vec<TimeSpan> {
+    let (run, mut random) = (trace.catalog().span, Rng::with_seed(seed));
     let window = |_| {
         let length = (run.length().0 as f64 * 1e-6f64.powf(random.f64().powi(2))) as i64;
         let start = run.start + Nanos(random.i64(0..=run.length().0 - length));
-        request(TimeSpan::new(start, start + Nanos(length)))
+        TimeSpan::new(start, start + Nanos(length))
     };
-    warm(&(0..100).map(window).collect::<Vec<_>>(), |request| drop(trace.ask(request).unwrap()))
+    (0..100).map(window).collect()
 }
 
 pub fn profiles(trace: &TraceFiles) -> Times {
-    let scope = Scope::plain(trace.open().catalog());
-    for_any_window(trace, |window| Breakdown {
-        window,
-        scope: scope.clone(),
-        by: By::Function,
-        counts_processes: false,
+    let trace = trace.open();
+    let scope = Scope::plain(trace.catalog());
+    warm(&some_windows(&trace, 1), |&window| {
+        let request = Breakdown { window, scope: scope.clone(), by: By::Function, counts_processes: false };
+        trace.ask(&request).unwrap();
     })
-}
-
-pub fn matrices(trace: &TraceFiles) -> Times {
-    let whole = TrafficProfile::of_messages(TimeSpan::ALL, trace.open().catalog());
-    for_any_window(trace, |window| TrafficProfile { window, ..whole.clone() })
 }
 
 /// The picture of the whole run with all ranks, as a window 1920 points wide asks for it.

@@ -73,7 +73,7 @@ impl Wait {
 pub(super) struct ThreadTables {
     pub needs: TableRef<NEED_COLUMNS>,
     waits: TableRef<WAIT_COLUMNS>,
-    sums: SumTreeRef,
+    sums: SumTreeRef<4>,
 }
 
 impl ThreadTables {
@@ -154,15 +154,15 @@ fn key(path: PathId, kind: WaitKind) -> u64 {
     u64::from(path.0) << 3 | kind as u64
 }
 
-impl Summable for ByPathAndKind<'_> {
+impl Summable<2> for ByPathAndKind<'_> {
     fn rows(&self) -> u64 {
         self.0.rows()
     }
 
-    fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally<2>) {
         let mut cursor = self.0.cursor();
         for row in rows {
-            tally.add(cursor.get(row, 3) << 3 | cursor.get(row, 2), [cursor.get(row, 1), 1, 0, 0]);
+            tally.add(cursor.get(row, 3) << 3 | cursor.get(row, 2), [cursor.get(row, 1), 1]);
         }
     }
 }
@@ -171,7 +171,7 @@ pub(super) struct Waits<'a> {
     shard: &'a Shard,
     table: Table<'a, WAIT_COLUMNS>,
     cursor: Cursor<'a, WAIT_COLUMNS>,
-    sums: SumTreeRef,
+    sums: SumTreeRef<4>,
 }
 
 impl Waits<'_> {
@@ -216,9 +216,9 @@ impl Waits<'_> {
         for number in [edges.next(), edges.next_back()].into_iter().flatten() {
             let wait = self.get(number);
             let cut_off = wait.span.clip(window).length() - wait.span.length();
-            tally.add(key(wait.path, wait.kind), [cut_off.0 as u64, 0, 0, 0]);
+            tally.add(key(wait.path, wait.kind), [cut_off.0 as u64, 0]);
         }
-        let total = |(key, [time, count, ..]): (u64, [u64; 4])| {
+        let total = |(key, [time, count]): (u64, [u64; 2])| {
             (PathId((key >> 3) as u32), WaitKind::ALL[key as usize & 7], Nanos(time as i64), count)
         };
         tally.iter().map(total).collect()

@@ -47,7 +47,7 @@ pub struct ThreadRef {
     pub(super) steps: TableRef<2>,
     /// Leave row, enter row.
     pub(super) long_calls: TableRef<2>,
-    pub(super) sums: SumTreeRef,
+    pub(super) sums: SumTreeRef<4>,
     pub(super) picture: PictureRef,
 }
 
@@ -70,21 +70,29 @@ impl<'a> Steps<'a> {
     pub fn seek(self, time: Time) -> u64 {
         self.cursor().seek(0..self.count(), time)
     }
+
+    /// Quicker than a cursor.
+    #[inline]
+    pub fn for_each(self, rows: Range<u64>, mut take: impl FnMut(Step)) {
+        let steps =
+            |batch: &[[u64; 2]]| batch.iter().for_each(|&row| take(Step::from_row(row, self.path_ids)));
+        self.table.for_each_batch(rows, steps);
+    }
 }
 
-impl Summable for Steps<'_> {
+impl Summable<2> for Steps<'_> {
     fn rows(&self) -> u64 {
         self.count()
     }
 
-    fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally<2>) {
         // A row's time ends with the next. The very last row has none, and enters nothing.
         let rows = rows.start..self.count().min(rows.end + 1);
         let mut all = Vec::with_capacity(rows.clone().count());
         self.cursor().take_all(rows, &mut all);
         for &[row, [next_time, _]] in all.array_windows() {
             let step = Step::from_row(row, self.path_ids);
-            tally.add(step.path.0.into(), [next_time - row[0], step.enters.into(), 0, 0]);
+            tally.add(step.path.0.into(), [next_time - row[0], step.enters.into()]);
         }
     }
 }
@@ -129,11 +137,11 @@ impl StepCursor<'_> {
 
 /// Self time and calls by path.
 #[derive(Clone, Default)]
-pub struct PathTotals(Tally);
+pub struct PathTotals(Tally<2>);
 
 impl PathTotals {
     pub fn iter(&self) -> impl Iterator<Item = (PathId, Nanos, u64)> {
-        self.0.iter().map(|(path, [time, calls, ..])| (PathId(path as u32), Nanos(time as i64), calls))
+        self.0.iter().map(|(path, [time, calls])| (PathId(path as u32), Nanos(time as i64), calls))
     }
 }
 
@@ -168,7 +176,7 @@ impl<'a> ThreadCalls<'a> {
         for (row, edge, sign) in [(first, window.start, 1), (end, window.end, -1)] {
             if (1..steps.count()).contains(&row) {
                 let beyond_edge = cursor.step(row).time - edge;
-                totals.0.add(cursor.step(row - 1).path.0.into(), [(sign * beyond_edge.0) as u64, 0, 0, 0]);
+                totals.0.add(cursor.step(row - 1).path.0.into(), [(sign * beyond_edge.0) as u64, 0]);
             }
         }
     }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::{PARTICIPATION_COLUMNS, participation};
 use super::store::{Shard, SpanClass, SpanSetRef, Summable, Table, TableRef, Tally};
-use crate::model::{FunctionId, Nanos, Participation, Rank, Time, TimeSpan};
+use super::traffic::{TRAFFIC_ENTRY, TrafficTotals};
+use crate::model::{FunctionId, Participation, Rank, Time, TimeSpan};
 
 /// First entry, length up to the last exit, first member's row, number of members.
 pub(super) const OPERATION_COLUMNS: usize = 4;
@@ -18,17 +19,7 @@ const MANY_MEMBERS: u64 = if cfg!(test) { 8 } else { 512 };
 pub struct CollectivesRef {
     pub count: u64,
     pub(super) members: TableRef<PARTICIPATION_COLUMNS>,
-    pub(super) operations: SpanSetRef<OPERATION_COLUMNS>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CollectiveTotals {
-    pub rank: Rank,
-    pub function: FunctionId,
-    pub count: u64,
-    pub total_time: Nanos,
-    pub bytes_sent: u64,
-    pub bytes_received: u64,
+    pub(super) operations: SpanSetRef<OPERATION_COLUMNS, TRAFFIC_ENTRY>,
 }
 
 /// Operations of similar length, in time order.
@@ -47,6 +38,11 @@ impl<'a> OperationList<'a> {
         let [start, length, first, count] = self.operations.cursor().row(number);
         let span = TimeSpan::new(Time(start as i64), Time((start + length) as i64));
         CollectiveOperation { span, table: self.members, rows: first..first + count }
+    }
+
+    /// The first of `numbers` that begins at or after `time`.
+    pub fn first_from(self, numbers: Range<u64>, time: Time) -> u64 {
+        self.operations.cursor().seek(numbers, time.0 as u64)
     }
 
     /// Unless `whole`, only a member's rank, function, duration and bytes have a meaning.
@@ -86,16 +82,16 @@ impl<'a> From<OperationList<'a>> for Weighted<'a> {
     }
 }
 
-impl Summable for Weighted<'_> {
+impl<const N: usize> Summable<N> for Weighted<'_> {
     fn rows(&self) -> u64 {
         self.0.operations.rows() * self.1
     }
 
-    fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally<N>) {
         self.0.scan_members(rows.start.div_ceil(self.1)..rows.end.div_ceil(self.1), false, |member| {
             let time = member.operation.completed.time - member.operation.posted.time;
             let key = u64::from(member.rank.0) << 32 | u64::from(member.function.0);
-            tally.add(key, [1, time.0 as u64, member.bytes_sent, member.bytes_received]);
+            tally.add(key, TrafficTotals::of_event(Some(time), [member.bytes_sent, member.bytes_received]).0);
         });
     }
 }
@@ -110,6 +106,10 @@ pub struct CollectiveOperation<'a> {
 impl CollectiveOperation<'_> {
     pub fn all_members(&self) -> impl Iterator<Item = Participation> {
         self.table.scan(self.rows.clone()).map(participation::from_row)
+    }
+
+    pub fn member(&self, position: u32) -> Participation {
+        participation::from_row(self.table.cursor().row(self.rows.start + u64::from(position)))
     }
 
     pub fn members(&self, ranks: &Range<Rank>) -> impl Iterator<Item = Participation> {
@@ -143,29 +143,32 @@ impl<'a> AllCollectives<'a> {
             .map(move |class| (self.list(class.table), class.near(window)))
     }
 
+    /// Each is in the order in which its operations begin.
+    pub fn lists(self) -> impl Iterator<Item = OperationList<'a>> {
+        self.stored.operations.classes(self.shard).map(move |class| self.list(class.table))
+    }
+
     /// The operations that begin in `window`.
     pub fn within(self, window: TimeSpan) -> impl Iterator<Item = (OperationList<'a>, Range<u64>)> {
         let classes = self.stored.operations.classes(self.shard);
         classes.map(move |class| (self.list(class.table), class.within(window)))
     }
 
+    /// How many members an operation has on average, and one at least.
+    pub fn usual_members(self) -> u64 {
+        (self.stored.members.rows() / self.count().max(1)).max(1)
+    }
+
     /// Totals of the operations that begin in `window`, in no order. A rank and function may come up several times.
-    pub fn totals(self, window: TimeSpan) -> Vec<CollectiveTotals> {
+    pub fn totals<const N: usize>(self, window: TimeSpan) -> Vec<(Rank, FunctionId, TrafficTotals<N>)> {
         let classes: Vec<_> = self.stored.operations.classes(self.shard).collect();
-        let sum = |class: SpanClass<'a, OPERATION_COLUMNS>| {
+        let sum = |class: SpanClass<'a, OPERATION_COLUMNS, TRAFFIC_ENTRY>| {
             let (source, rows) = (Weighted::from(self.list(class.table)), class.within(window));
             let mut tally = Tally::default();
             class.sums.sum(self.shard, &source, rows.start * source.1..rows.end * source.1, &mut tally);
-            let totals =
-                tally.iter().map(|(key, [count, time, bytes_sent, bytes_received])| CollectiveTotals {
-                    rank: Rank((key >> 32) as u32),
-                    function: FunctionId(key as u32),
-                    count,
-                    total_time: Nanos(time as i64),
-                    bytes_sent,
-                    bytes_received,
-                });
-            totals.collect::<Vec<_>>()
+            let keyed =
+                |(key, totals)| (Rank((key >> 32) as u32), FunctionId(key as u32), TrafficTotals(totals));
+            tally.iter().map(keyed).collect::<Vec<_>>()
         };
         classes.into_par_iter().flat_map_iter(sum).collect()
     }

@@ -55,6 +55,11 @@ impl Columns {
         Self { level: grid.level, edges, pitch: grid.width().0 as f64, lead: 0.0 }
     }
 
+    /// Its bins are 2ⁿ ns wide.
+    pub(crate) fn level(&self) -> u32 {
+        self.level
+    }
+
     pub fn count(&self) -> usize {
         self.edges.len().saturating_sub(1)
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::manifest::ShardId;
 use super::rows::{MESSAGE_COLUMNS, message};
 use super::store::{Cursor, Shard, SpanSetRef, Summable, Table, Tally};
+use super::traffic::{TRAFFIC_ENTRY, TrafficTotals};
 use crate::model::{Message, Nanos, Rank, Time, TimeSpan};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub struct SenderRef {
     pub(super) shard: ShardId,
     /// Holds every receiver, so that most senders can be passed over when looking for a rank's arrivals.
     pub(super) receivers: Range<Rank>,
-    pub(super) messages: SpanSetRef<MESSAGE_COLUMNS>,
+    pub(super) messages: SpanSetRef<MESSAGE_COLUMNS, TRAFFIC_ENTRY>,
 }
 
 /// Counts for the whole run.
@@ -37,31 +38,24 @@ impl MessageCounts {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct MessageTotals {
-    pub sender: Rank,
-    pub receiver: Rank,
-    pub count: u64,
-    pub bytes: u64,
-    pub total_time: Nanos,
-    /// How many of `count` have only one recorded end, and so add no time.
-    pub one_ended: u64,
+#[inline(always)]
+fn duration(flags: u64, flight: u64) -> Option<Nanos> {
+    (flags & message::BOTH_ENDS == message::BOTH_ENDS).then(|| Nanos(message::flight_ns(flight)))
 }
 
 pub(super) struct ByReceiver<'a>(pub Table<'a, MESSAGE_COLUMNS>);
 
-impl Summable for ByReceiver<'_> {
+impl<const N: usize> Summable<N> for ByReceiver<'_> {
     fn rows(&self) -> u64 {
         self.0.rows()
     }
 
-    fn scan(&self, rows: Range<u64>, tally: &mut Tally) {
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally<N>) {
         let columns = [message::RECEIVER, message::BYTES, message::FLAGS, message::FLIGHT];
         self.0.for_each_batch_of(columns, rows, |batch| {
             for &[receiver, bytes, flags, flight] in batch {
                 if flags & message::UNMATCHED == 0 {
-                    let flight = message::flight_ns(flight) as u64;
-                    tally.add(receiver, [1, bytes, flight, (flags != message::BOTH_ENDS).into()]);
+                    tally.add(receiver, TrafficTotals::of_event(duration(flags, flight), [bytes, 0]).0);
                 }
             }
         });
@@ -71,7 +65,6 @@ impl Summable for ByReceiver<'_> {
 #[derive(Clone, Copy)]
 pub struct SentMessages<'a> {
     pub(super) shard: &'a Shard,
-    pub(super) rank: Rank,
     pub(super) sender: &'a SenderRef,
 }
 
@@ -80,35 +73,24 @@ impl<'a> SentMessages<'a> {
         self.sender.receivers.start < ranks.end && ranks.start < self.sender.receivers.end
     }
 
-    /// Totals of the messages sent in `window`, by ascending receiver. Unmatched ones do not count.
-    pub fn totals(self, window: TimeSpan) -> Vec<MessageTotals> {
+    /// Totals of the messages sent in `window`, by receiver, in no order. Unmatched ones do not count.
+    pub fn totals<const N: usize>(self, window: TimeSpan) -> Vec<(Rank, TrafficTotals<N>)> {
         let mut tally = Tally::default();
         for class in self.sender.messages.classes(self.shard) {
             class.sums.sum(self.shard, &ByReceiver(class.table), class.within(window), &mut tally);
         }
-        let totals = tally.iter().map(|(receiver, [count, bytes, time, one_ended])| MessageTotals {
-            sender: self.rank,
-            receiver: Rank(receiver as u32),
-            count,
-            bytes,
-            total_time: Nanos(time as i64),
-            one_ended,
-        });
-        let mut totals: Vec<_> = totals.collect();
-        totals.sort_unstable_by_key(|pair| pair.receiver);
-        totals
+        tally.iter().map(|(receiver, totals)| (Rank(receiver as u32), TrafficTotals(totals))).collect()
+    }
+
+    /// Each is in the order of the times that [`Self::totals`] goes by, and includes unmatched messages.
+    pub fn lists(self) -> impl Iterator<Item = MessageList<'a>> {
+        self.sender.messages.classes(self.shard).map(|class| MessageList(class.table))
     }
 
     /// The messages that [`Self::totals`] counts, and the unmatched ones among them.
     pub fn within(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>)> {
         let classes = self.sender.messages.classes(self.shard);
         classes.map(move |class| (MessageList(class.table), class.within(window)))
-    }
-
-    /// Like [`Self::within`], quick ones first, each list with a duration that none of its messages exceeds.
-    pub fn by_length(self, window: TimeSpan) -> impl Iterator<Item = (MessageList<'a>, Range<u64>, Nanos)> {
-        let classes = self.sender.messages.classes(self.shard);
-        classes.map(move |class| (MessageList(class.table), class.within(window), class.longest()))
     }
 
     /// Lists that hold every message with a posting or completion on either side of, or within, `window`.
@@ -140,6 +122,23 @@ impl<'a> MessageList<'a> {
 
     pub fn cursor(self) -> MessageCursor<'a> {
         MessageCursor(self.0.cursor())
+    }
+
+    /// The first of `numbers` at or after `time`.
+    pub fn first_from(self, numbers: Range<u64>, time: Time) -> u64 {
+        self.0.cursor().seek(numbers, time.0 as u64)
+    }
+
+    /// Hands over each one's number, the time that the list is sorted by, its duration and its bytes.
+    #[inline]
+    pub fn outlines(self, numbers: Range<u64>, mut take: impl FnMut(u64, Time, Option<Nanos>, u64)) {
+        let mut next = numbers.start;
+        self.0.for_each_batch_of([0, message::BYTES, message::FLAGS, message::FLIGHT], numbers, |batch| {
+            for &[time, bytes, flags, flight] in batch {
+                take(next, Time(time as i64), duration(flags, flight), bytes);
+                next += 1;
+            }
+        });
     }
 
     /// The fields that are not asked for have no meaning.
@@ -175,20 +174,6 @@ impl MessageCursor<'_> {
     /// Quicker than reading the whole message.
     pub fn receiver(&mut self, number: u64) -> Rank {
         Rank(self.0.get(number, message::RECEIVER) as u32)
-    }
-
-    /// The time that the list is sorted by, the duration if both ends are there, and the bytes.
-    #[inline]
-    pub fn outline(&mut self, number: u64) -> (Time, Option<Nanos>, u64) {
-        let mut get = |column| self.0.get(number, column);
-        let has_both_ends = get(message::FLAGS) & message::BOTH_ENDS == message::BOTH_ENDS;
-        let duration = has_both_ends.then(|| Nanos(message::flight_ns(get(message::FLIGHT))));
-        (Time(get(0) as i64), duration, get(message::BYTES))
-    }
-
-    /// The first of `numbers` at or after `time`.
-    pub fn first_from(&mut self, numbers: Range<u64>, time: Time) -> u64 {
-        self.0.seek(numbers, time.0 as u64)
     }
 
     pub fn message(&mut self, number: u64) -> Message {

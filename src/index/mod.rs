@@ -15,15 +15,15 @@ mod rows;
 mod samples;
 mod store;
 mod team;
+mod traffic;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use bands::{BAND_COLUMNS, BLOCK_RANKS, MpiShares, MpiTimes, PathClasses};
-pub use calls::{LONG_CALL_ROWS, PathTotals, Step, StepCursor, ThreadCalls};
-pub use collectives::CollectiveOperation;
-pub use collectives::{AllCollectives, CollectiveTotals, OperationList};
+pub use calls::{LONG_CALL_ROWS, PathTotals, Step, StepCursor, Steps, ThreadCalls};
+pub use collectives::{AllCollectives, CollectiveOperation, OperationList};
 pub use columns::{ColumnSink, Columns, Fidelity};
 pub use manifest::Contents;
 pub use messages::{MessageFields, MessageList, SentMessages};
@@ -34,6 +34,7 @@ pub use samples::SampleList;
 pub use store::{Cursor, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
+pub use traffic::{Extremes, SUMS, TrafficTotals, WITH_EXTREMES};
 
 use crate::model::limits::Excess;
 use crate::model::{Cancelled, Progress, Rank, Sample, ThreadId, Time, TimeSpan, Transfer};
@@ -170,7 +171,7 @@ impl Index {
 
     pub fn sent_by(&self, rank: Rank) -> SentMessages<'_> {
         let sender = &self.contents.senders[rank.index()];
-        SentMessages { shard: self.shard(sender.shard), rank, sender }
+        SentMessages { shard: self.shard(sender.shard), sender }
     }
 
     pub fn collectives(&self) -> AllCollectives<'_> {

@@ -6,7 +6,7 @@ use super::Index;
 use super::manifest::ShardId;
 use super::rows::sample;
 use super::store::Table;
-use crate::model::{CounterId, Sample, ThreadId, TimeSpan};
+use crate::model::{CounterId, Sample, ThreadId, Time};
 
 #[derive(Clone)]
 pub struct SampleList<'a> {
@@ -25,10 +25,9 @@ impl Index {
 }
 
 impl SampleList<'_> {
-    pub fn rows_in(&self, window: TimeSpan) -> Range<u64> {
-        let mut cursor = self.table.cursor();
-        let first = cursor.search(self.rows.clone(), 2, window.start.0.max(0) as u64);
-        first..cursor.search(first..self.rows.end, 2, window.end.0.max(0) as u64)
+    /// The first of `rows` at or after `time`.
+    pub fn first_from(&self, rows: Range<u64>, time: Time) -> u64 {
+        self.table.cursor().search(rows, 2, time.0.max(0) as u64)
     }
 
     pub fn for_each(&self, rows: Range<u64>, mut take: impl FnMut(Sample)) {

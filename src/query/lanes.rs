@@ -81,8 +81,7 @@ impl<'a> LaneCutter<'a> {
         threads: impl Iterator<Item = ThreadId>,
         progress: &'a Progress,
     ) -> Self {
-        let walks =
-            [Some(&scope.filter), scope.tag.as_ref()].into_iter().flatten().any(Sieve::looks_at_call_times);
+        let walks = scope.sieves().any(Sieve::looks_at_call_times);
         let splits_classes = grouped && splits_classes(trace, scope);
         let units =
             threads.map(|thread| if walks { steps_in(trace, thread, columns.whole()) } else { 1 }).sum();
@@ -114,7 +113,7 @@ impl<'a> LaneCutter<'a> {
 
         if !self.walks {
             let by_function = |sieve: &Sieve| sieve.call_verdict(None, Some(view.rank), None).is_none();
-            let exact = self.splits_classes || by_function(&scope.filter) || tag.is_some_and(by_function);
+            let exact = self.splits_classes || scope.sieves().any(by_function);
             if let Some(calls) = trace.index.calls(lane.thread) {
                 calls.paint_columns(
                     columns,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::kept::{Spent, by_shown_function, kept_totals, shown_threads};
+use super::kept::{Spent, by_shown_function, kept_totals};
 use super::{Request, Scope, ShownFunction, Trace};
 use crate::model::{Cancelled, Nanos, Progress, SiteId, TimeClass, TimeSpan};
 
@@ -32,7 +32,13 @@ impl Request for MpiTimeByLine {
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<LineTimes, Cancelled> {
         let (scope, paths) = (&*self.scope, &trace.index.contents.paths);
-        let mut totals = kept_totals(trace, &shown_threads(scope), self.window, &scope.filter, progress)?;
+        let mut totals = kept_totals(
+            trace,
+            &Vec::from_iter(scope.processes.threads()),
+            self.window,
+            &scope.filter,
+            progress,
+        )?;
         totals.retain(|&path, _| trace.catalog.definitions[paths[path].function].class == TimeClass::Mpi);
 
         let mut lines_of = FxHashMap::<SiteId, BTreeSet<u32>>::default();

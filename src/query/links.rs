@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::thinning::{Candidates, Thinned, thin};
 use super::{ProcessGroupId, Request, Scope, Sieve, Trace};
 use crate::index::{MessageList, OperationList};
-use crate::model::{Cancelled, Message, Moment, Participation, Progress, Rank, TimeSpan};
+use crate::model::{Cancelled, Message, Participation, Progress, Rank, TimeSpan};
 
 /// Where links are wanted, and how many. Only those that the filter keeps are given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,11 +92,7 @@ impl LinksIn {
 
     fn crosses(&self, message: &Message) -> bool {
         let processes = &self.scope.processes;
-        let group = |end: Option<Moment>, rank| {
-            end.map_or_else(|| processes.of_rank(rank), |moment| processes.of_thread(moment.thread))
-        };
-        let from = group(message.departure(), message.envelope.sender);
-        from.zip(group(message.arrival(), message.envelope.receiver)).is_some_and(|(from, to)| {
+        processes.of_message(message).is_some_and(|[from, to]| {
             (self.groups.contains(&from.0) || self.groups.contains(&to.0))
                 && (from != to || processes[from].ranks.len() == 1)
         })

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::functions::{Gathering, Shape};
 use super::{FunctionTotals, Lookup, ProfileRow, Request, Scope, Statistics, Trace};
+use crate::index::{SUMS, TrafficTotals};
 use crate::model::{Cancelled, Definitions, Nanos, Progress, Rank, TimeClass, TimeSpan};
 
 /// Of the whole run.
@@ -167,29 +168,26 @@ impl SummaryOf {
         let sent_by = |sender| {
             progress.advance(1)?;
             let (sent, mut sum) = (trace.index.sent_by(sender), Messages::default());
-            let summed = sent.totals(self.window).into_iter().try_fold(Messages::default(), |sum, pair| {
-                // The sums do not tell the bytes of one-ended messages from the others'.
-                let passes = filter
-                    .message_verdict(Some(sender), Some(pair.receiver))
-                    .filter(|_| pair.one_ended == 0)?;
+            let add = |sum: Messages, (receiver, pair): (Rank, TrafficTotals<SUMS>)| {
+                let (one_ended, bytes) =
+                    (pair.one_ended(), pair.bytes_sent().wrapping_sub(pair.one_ended_bytes()));
+                let passes = filter.matched_message_verdict(sender, Some(receiver))?;
                 Some(if passes {
-                    sum.join(Messages { matched: pair.count, bytes: pair.bytes, one_ended: 0 })
+                    sum.join(Messages { matched: pair.count() - one_ended, bytes, one_ended })
                 } else {
                     sum
                 })
-            });
+            };
+            let summed = sent.totals(self.window).into_iter().try_fold(Messages::default(), add);
             if let Some(sum) = summed {
                 return Ok(sum);
             }
-            for (list, numbers) in sent.near(self.window) {
+            for (list, numbers) in sent.within(self.window) {
                 let mut cursor = list.cursor();
                 for message in
                     numbers.map(|number| cursor.message(number)).filter(|message| !message.unmatched)
                 {
-                    let start = message.departure().or(message.arrival());
-                    if start.is_some_and(|it| self.window.contains(it.time))
-                        && filter.keeps_message(trace, &message)
-                    {
+                    if filter.keeps_message(trace, &message) {
                         sum = sum.join(match message.duration() {
                             Some(_) => Messages { matched: 1, bytes: message.bytes, one_ended: 0 },
                             None => Messages { one_ended: 1, ..Messages::default() },

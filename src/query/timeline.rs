@@ -4,8 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::census::Census;
+use super::crowd::{self, OwnersTimes};
 use super::lanes::LaneCutter;
 use super::mixer::{Mix, Paint};
 use super::{Catalog, Lane, ProcessGroup, ProcessGroupId, Request, Scope, Stripe, Trace};
@@ -66,28 +69,53 @@ impl Request for Timeline {
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<TimelinePicture, Cancelled> {
         let columns = Columns::across(self.window, self.columns, self.margin);
         let lanes_of = |row: &TimelineRow| row.lanes(&self.scope, &trace.catalog);
-        let threads = self.rows.iter().flat_map(lanes_of).map(|lane| lane.thread);
-        let cutter = LaneCutter::new((trace, &self.scope), &columns, true, threads, progress);
-        let stripes_of = |row: &TimelineRow| {
+        let mut of_crowds = self.crowds(Census::new(trace, &self.scope, progress), &columns)?;
+        let rows: Vec<_> = self.rows.iter().map(|row| (row, of_crowds.remove(row))).collect();
+        let others = rows.iter().filter(|(_, crowd)| crowd.is_none()).flat_map(|(row, _)| lanes_of(row));
+        let cutter =
+            LaneCutter::new((trace, &self.scope), &columns, true, others.map(|it| it.thread), progress);
+        let stripes_of = |(row, crowd): (&TimelineRow, Option<OwnersTimes>)| {
             let mut stripes = Vec::with_capacity(columns.count());
-            match *row {
-                TimelineRow::Lane(lane) => {
-                    cutter.cut(lane, |columns, mix| stripes.extend(Stripe::of(columns, mix)))?
-                }
-                TimelineRow::Group(_) => {
-                    let lanes = lanes_of(row);
-                    for (column, sum) in summed(&cutter, &columns, &lanes)?.iter().enumerate() {
-                        let room = columns.length(column).0.saturating_mul(lanes.len() as i64);
-                        let mix = Mix { times: &sum.times, room, tagged: sum.tagged };
-                        stripes.extend(Stripe::of(column..column + 1, mix));
-                    }
+            if let TimelineRow::Lane(lane) = *row {
+                cutter.cut(lane, |columns, mix| stripes.extend(Stripe::of(columns, mix)))?;
+            } else {
+                let lanes = lanes_of(row);
+                let mut take = |column: usize, sum: &Sum| {
+                    let room = columns.length(column).0.saturating_mul(lanes.len() as i64);
+                    stripes.extend(Stripe::of(
+                        column..column + 1,
+                        Mix { times: &sum.times, room, tagged: sum.tagged },
+                    ));
+                };
+                match crowd {
+                    Some(owners) => each_sum(&owners, trace, &self.scope, take),
+                    None => (0..)
+                        .zip(&summed(&cutter, &columns, &lanes)?)
+                        .for_each(|(column, sum)| take(column, sum)),
                 }
             }
             Stripe::join(&mut stripes);
             Ok(stripes)
         };
-        let rows = self.rows.par_iter().with_max_len(1).map(stripes_of).collect::<Result<_, _>>()?;
+        let rows = rows.into_par_iter().with_max_len(1).map(stripes_of).collect::<Result<_, _>>()?;
         Ok(TimelinePicture { columns, rows })
+    }
+}
+
+impl Timeline {
+    fn crowds(
+        &self,
+        census: Census,
+        columns: &Columns,
+    ) -> Result<FxHashMap<TimelineRow, OwnersTimes>, Cancelled> {
+        let crowd = |row: &TimelineRow| {
+            let TimelineRow::Group(group) = *row else { return None };
+            let threads = self.scope.processes[group].leading_threads(&census.trace.catalog).collect();
+            Some((*row, (Some(group), threads)))
+        };
+        let (rows, crowds): (Vec<_>, Vec<_>) = self.rows.iter().filter_map(crowd).unzip();
+        let times = crowd::times_of(census, &crowds, columns)?;
+        Ok(rows.into_iter().zip(times).filter_map(|(row, times)| Some((row, times?))).collect())
     }
 }
 
@@ -107,6 +135,21 @@ impl Sum {
                 Err(position) => self.times.insert(position, (paint, time)),
             }
         }
+    }
+}
+
+fn each_sum(owners: &OwnersTimes, trace: &Trace, scope: &Scope, mut take: impl FnMut(usize, &Sum)) {
+    let paint = |shown| Paint { class: scope.functions.class(shown, &trace.catalog.definitions), shown };
+    let painted: Vec<_> =
+        owners.iter().map(|((shown, tagged), times)| (paint(*shown), *tagged, times)).collect();
+    let mut sum = Sum::default();
+    for column in 0..owners.first().map_or(0, |(_, times)| times.len()) {
+        sum.times.iter_mut().for_each(|(_, time)| *time = 0);
+        sum.tagged = false;
+        for &(paint, tagged, times) in painted.iter().filter(|(.., times)| times[column].0 > 0) {
+            sum.add([(paint, times[column].0)].into_iter(), tagged);
+        }
+        take(column, &sum);
     }
 }
 

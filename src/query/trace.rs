@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Catalog;
-use super::strips::KeptDigests;
+use super::digests::KeptDigests;
 use crate::index::Index;
 pub use crate::index::{Alone, OpenError, Team};
 use crate::model::{Cancelled, Progress};

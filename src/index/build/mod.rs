@@ -34,7 +34,7 @@ use super::collectives::{CollectivesRef, OperationList, Weighted};
 use super::manifest::{Contents, RankRanges, ShardId};
 use super::messages::{MessageCounts, SenderRef};
 use super::store::{Runs, Shard, ShardWriter, TableRef, TableWriter};
-use super::{BuildError, PathId, Team};
+use super::{BuildError, PathId, Team, WITH_EXTREMES};
 use crate::model::{ClockCorrection, Moment, Progress, Rank, Registered, Registry, ThreadId, TimeSpan};
 use crate::read::Reader;
 use faults::{Fault, Faults};
@@ -174,7 +174,7 @@ pub fn build(
     let collectives = CollectivesRef {
         count: operations.rows(),
         members,
-        operations: operations.sum(&written, common, list)?,
+        operations: operations.sum::<WITH_EXTREMES, _, _>(&written, common, list)?,
     };
 
     read.faults.absorb(sent.faults);

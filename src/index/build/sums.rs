@@ -10,7 +10,7 @@ use crate::index::calls::{ThreadCalls, ThreadRef};
 use crate::index::messages::{ByReceiver, SenderRef};
 use crate::index::rows::MESSAGE_COLUMNS;
 use crate::index::store::{Shard, SumTreeRef, Unsummed};
-use crate::index::{BuildError, PathId, Paths};
+use crate::index::{BuildError, PathId, Paths, WITH_EXTREMES};
 use crate::model::{Definitions, Progress, Rank, ThreadId, TimeSpan};
 
 pub struct Summing<'a> {
@@ -51,7 +51,11 @@ impl Summing<'_> {
         let sum = |(number, (receivers, unsummed)): (usize, &(Range<Rank>, Unsummed<MESSAGE_COLUMNS>))| {
             let rank = Rank(first + number as u32);
             let (id, shard) = self.shards.of(rank);
-            let messages = unsummed.sum(&written[self.shards.ranks.holding(rank)], shard, ByReceiver)?;
+            let messages = unsummed.sum::<WITH_EXTREMES, _, _>(
+                &written[self.shards.ranks.holding(rank)],
+                shard,
+                ByReceiver,
+            )?;
             self.progress.advance(unsummed.rows())?;
             Ok(SenderRef { shard: id, receivers: receivers.clone(), messages })
         };

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Shard, ShardWriter, SumTreeRef, Summable, Table, TableRef, TableWriter};
-use crate::model::{Nanos, TimeSpan};
+use crate::model::TimeSpan;
 
 pub struct SpanSetWriter<'a, const K: usize> {
     shard: &'a ShardWriter,
@@ -57,28 +57,28 @@ impl<const K: usize> Unsummed<K> {
         self.0.iter().map(|(_, rows)| rows.rows()).sum()
     }
 
-    pub fn sum<'a, S: Summable>(
+    pub fn sum<'a, const N: usize, const ENTRY: usize, S: Summable<N>>(
         &self,
         written: &'a Shard,
         shard: &ShardWriter,
         summable: impl Fn(Table<'a, K>) -> S,
-    ) -> io::Result<SpanSetRef<K>> {
+    ) -> io::Result<SpanSetRef<K, ENTRY>> {
         let mut classes = Vec::new();
         for &(reach, rows) in &self.0 {
             let [a, b] = rows.to_columns();
-            let [c, d] = SumTreeRef::build(&summable(rows.open(written)), shard)?.0.to_columns();
+            let [c, d] = SumTreeRef::<ENTRY>::build(&summable(rows.open(written)), shard)?.0.to_columns();
             classes.push([reach.before, reach.after, a, b, c, d]);
         }
         Ok(SpanSetRef(TableWriter::write_all(shard, &classes)?))
     }
 }
 
-/// A table with a row for each class: its reach, its rows and its sums.
+/// A table with a row for each class: its reach, its rows of `K` columns, and its sums, with entries of `ENTRY`.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct SpanSetRef<const K: usize>(TableRef<6>);
+pub struct SpanSetRef<const K: usize, const ENTRY: usize>(TableRef<6>);
 
-impl<const K: usize> SpanSetRef<K> {
-    pub fn classes(self, shard: &Shard) -> impl Iterator<Item = SpanClass<'_, K>> {
+impl<const K: usize, const ENTRY: usize> SpanSetRef<K, ENTRY> {
+    pub fn classes(self, shard: &Shard) -> impl Iterator<Item = SpanClass<'_, K, ENTRY>> {
         self.0.open(shard).all().map(move |[before, after, a, b, c, d]| SpanClass {
             reach: Reach { before, after },
             table: TableRef::from_columns([a, b]).open(shard),
@@ -88,18 +88,13 @@ impl<const K: usize> SpanSetRef<K> {
 }
 
 #[derive(Clone, Copy)]
-pub struct SpanClass<'a, const K: usize> {
+pub struct SpanClass<'a, const K: usize, const ENTRY: usize> {
     reach: Reach,
     pub table: Table<'a, K>,
-    pub sums: SumTreeRef,
+    pub sums: SumTreeRef<ENTRY>,
 }
 
-impl<const K: usize> SpanClass<'_, K> {
-    /// No row reaches further beyond its own time.
-    pub fn longest(&self) -> Nanos {
-        Nanos(self.reach.after as i64)
-    }
-
+impl<const K: usize, const ENTRY: usize> SpanClass<'_, K, ENTRY> {
     /// The rows whose own time lies in `window`.
     pub fn within(&self, window: TimeSpan) -> Range<u64> {
         self.widened(window, Reach::default())

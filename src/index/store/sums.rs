@@ -1,9 +1,10 @@
-//! Exact sums by key over any range of a table's rows, in logarithmic time.
+//! Exact [tallies](Tally) over any range of a table's rows, in logarithmic time.
 //!
 //! A node of level 0 sums 512 rows, and one of each further level eight nodes of the level below. A node that
 //! would be nearly as long as the rows it stands for is left out, and a query descends past it. The root is
 //! always there, so totals for the whole run cost one read.
 
+use std::array::from_fn;
 use std::io;
 use std::ops::Range;
 
@@ -18,28 +19,27 @@ const FAN_OUT: u64 = 8;
 const LEAST_SAVING: u64 = 8;
 
 /// Rows that add to a tally.
-pub trait Summable {
+pub trait Summable<const N: usize> {
     fn rows(&self) -> u64;
     /// `rows` lie within one leaf.
-    fn scan(&self, rows: Range<u64>, tally: &mut Tally);
+    fn scan(&self, rows: Range<u64>, tally: &mut Tally<N>);
 }
 
-/// Node, key, sums.
-const ENTRY_COLUMNS: usize = 6;
-
-/// A table with a row for each level, which points at that level's entries.
+/// A table with a row for each level, which points at that level's entries. Their `K` columns are the node, the key
+/// and the values.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct SumTreeRef(pub(super) TableRef<2>);
+pub struct SumTreeRef<const K: usize>(pub(super) TableRef<2>);
 
 fn node_rows(level: usize) -> u64 {
     LEAF_ROWS * FAN_OUT.pow(level as u32)
 }
 
-impl SumTreeRef {
-    pub fn build(source: &impl Summable, shard: &ShardWriter) -> io::Result<Self> {
+impl<const K: usize> SumTreeRef<K> {
+    pub fn build<const N: usize>(source: &impl Summable<N>, shard: &ShardWriter) -> io::Result<Self> {
+        const { assert!(N + 2 == K) };
         let rows = source.rows();
         let root = (0..).find(|&level| node_rows(level) >= rows).expect("some level spans all rows");
-        let mut levels: Vec<(Tally, TableWriter<ENTRY_COLUMNS>)> =
+        let mut levels: Vec<(Tally<N>, TableWriter<K>)> =
             (0..=root).map(|_| (Tally::default(), TableWriter::new(shard))).collect();
         for start in (0..rows).step_by(LEAF_ROWS as usize) {
             let end = rows.min(start + LEAF_ROWS);
@@ -48,7 +48,9 @@ impl SumTreeRef {
                 let ((tally, entries), above) = levels[level..].split_first_mut().expect("the level exists");
                 if level == root || tally.keys() * LEAST_SAVING <= tally.additions() {
                     let node = start / node_rows(level);
-                    tally.iter().try_for_each(|(key, [a, b, c, d])| entries.push([node, key, a, b, c, d]))?;
+                    for (key, values) in tally.iter() {
+                        entries.push(from_fn(|at| if at < 2 { [node, key][at] } else { values[at - 2] }))?;
+                    }
                 }
                 if let Some((parent, _)) = above.first_mut() {
                     parent.absorb(tally);
@@ -60,24 +62,30 @@ impl SumTreeRef {
         Ok(Self(TableWriter::write_all(shard, &levels.collect::<io::Result<Vec<_>>>()?)?))
     }
 
-    /// Adds to `tally` what scanning `rows` of `source` would.
-    pub fn sum(self, shard: &Shard, source: &impl Summable, rows: Range<u64>, tally: &mut Tally) {
+    /// Adds to `tally` what scanning `rows` of `source` would. It may leave out the last values.
+    pub fn sum<const N: usize>(
+        self,
+        shard: &Shard,
+        source: &impl Summable<N>,
+        rows: Range<u64>,
+        tally: &mut Tally<N>,
+    ) {
         if rows.is_empty() {
             return;
         }
-        let tables = self.0.open(shard).all().map(|level| TableRef::from_columns(level).open(shard));
+        let tables = self.0.open(shard).all().map(|level| TableRef::<K>::from_columns(level).open(shard));
         let mut levels: Vec<_> = tables.map(|table| (table.cursor(), table.rows())).collect();
         sum_node(&mut levels, 0, source, &rows, tally);
     }
 }
 
 /// Adds the part of `wanted` that lies in `node` of the last of `levels`.
-fn sum_node(
-    levels: &mut [(Cursor<ENTRY_COLUMNS>, u64)],
+fn sum_node<const K: usize, const N: usize>(
+    levels: &mut [(Cursor<K>, u64)],
     node: u64,
-    source: &impl Summable,
+    source: &impl Summable<N>,
     wanted: &Range<u64>,
-    tally: &mut Tally,
+    tally: &mut Tally<N>,
 ) {
     let width = node_rows(levels.len() - 1);
     let ((entries, entry_count), below) = levels.split_last_mut().expect("a tree has a root");
@@ -88,10 +96,16 @@ fn sum_node(
     }
     if shared == own {
         let first = entries.seek(0..*entry_count, node);
-        let stored =
-            (first..*entry_count).map(|entry| entries.row(entry)).take_while(|entry| entry[0] == node);
-        if stored.map(|[_, key, a, b, c, d]| tally.add(key, [a, b, c, d])).count() > 0 {
-            return;
+        let stored = first..entries.seek(first..*entry_count, node + 1);
+        if !stored.is_empty() {
+            let mut keys = entries.clone();
+            let mut numbers = stored.clone();
+            return entries.for_each_batch_of(from_fn(|value| 2 + value), stored, |batch| {
+                batch
+                    .iter()
+                    .zip(&mut numbers)
+                    .for_each(|(&values, entry)| tally.add(keys.get(entry, 1), values));
+            });
         }
     }
     if below.is_empty() {

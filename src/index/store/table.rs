@@ -156,16 +156,10 @@ impl<'a, const K: usize> Table<'a, K> {
     pub fn for_each_batch_of<const N: usize>(
         self,
         columns: [usize; N],
-        mut rows: Range<u64>,
-        mut take: impl FnMut(&[[u64; N]]),
+        rows: Range<u64>,
+        take: impl FnMut(&[[u64; N]]),
     ) {
-        let (mut cursor, mut batch) = (self.cursor(), Vec::new());
-        while !rows.is_empty() {
-            batch.clear();
-            cursor.move_to(rows.start);
-            append_rows(&columns.map(|column| cursor.columns[column]), cursor.data, &mut rows, &mut batch);
-            take(&batch);
-        }
+        self.cursor().for_each_batch_of(columns, rows, take);
     }
 
     pub fn all(self) -> impl DoubleEndedIterator<Item = [u64; K]> + 'a {
@@ -222,6 +216,23 @@ impl<const K: usize> Cursor<'_, K> {
     pub fn append_batch(&mut self, rows: &mut Range<u64>, batch: &mut Vec<[u64; K]>) {
         self.move_to(rows.start);
         append_rows(&self.columns, self.data, rows, batch);
+    }
+
+    /// See [`Table::for_each_batch_of`].
+    #[inline]
+    pub fn for_each_batch_of<const N: usize>(
+        &mut self,
+        columns: [usize; N],
+        mut rows: Range<u64>,
+        mut take: impl FnMut(&[[u64; N]]),
+    ) {
+        let mut batch = Vec::new();
+        while !rows.is_empty() {
+            batch.clear();
+            self.move_to(rows.start);
+            append_rows(&columns.map(|column| self.columns[column]), self.data, &mut rows, &mut batch);
+            take(&batch);
+        }
     }
 
     /// Among `rows`, in a table sorted by column 0, the first where that is at least `key`.

@@ -1,9 +1,9 @@
-//! Sums by key.
+//! Sums and maxima by key.
 
 use rustc_hash::FxHashMap;
 
-/// Sums wrap, so signed values add up too.
-pub type Sums = [u64; 4];
+/// So many of a key's values are sums, which wrap, so that signed values add up too. Any others are maxima.
+pub const SUMMED: usize = 6;
 
 /// Keys are found without hashing if they are below this, or below so many times the number of entries ever made,
 /// up to a limit.
@@ -12,10 +12,10 @@ const SLOTS_A_KEY: u64 = if cfg!(test) { 2 } else { 64 };
 const MOST_SLOTS: u64 = 1 << 22;
 const NO_ENTRY: u32 = u32::MAX;
 
-/// A key whose sums are all zero is not listed.
+/// A key whose values are all zero is not listed.
 #[derive(Clone, Default)]
-pub struct Tally {
-    entries: Vec<(u64, Sums)>,
+pub struct Tally<const N: usize> {
+    entries: Vec<(u64, [u64; N])>,
     /// Where each key's entry is. `large` has those beyond the end of `small`.
     small: Vec<u32>,
     large: FxHashMap<u64, u32>,
@@ -23,9 +23,9 @@ pub struct Tally {
     cleared: u64,
 }
 
-impl Tally {
+impl<const N: usize> Tally<N> {
     #[inline(always)]
-    pub fn add(&mut self, key: u64, values: Sums) {
+    pub fn add(&mut self, key: u64, values: [u64; N]) {
         self.additions += 1;
         let mut entry =
             usize::try_from(key).ok().and_then(|key| self.small.get(key)).map_or(NO_ENTRY, |&entry| entry)
@@ -33,8 +33,9 @@ impl Tally {
         if entry >= self.entries.len() {
             entry = self.find_or_make(key);
         }
-        for (sum, value) in self.entries[entry].1.iter_mut().zip(values) {
-            *sum = sum.wrapping_add(value);
+        for (column, total) in self.entries[entry].1.iter_mut().enumerate() {
+            *total =
+                if column < SUMMED { total.wrapping_add(values[column]) } else { values[column].max(*total) };
         }
     }
 
@@ -52,7 +53,7 @@ impl Tally {
         };
         if *entry == NO_ENTRY {
             *entry = self.entries.len() as u32;
-            self.entries.push((key, Sums::default()));
+            self.entries.push((key, [0; N]));
         }
         *entry as usize
     }
@@ -73,8 +74,8 @@ impl Tally {
     }
 
     /// In the order in which the keys came.
-    pub fn iter(&self) -> impl Iterator<Item = (u64, Sums)> {
-        self.entries.iter().copied().filter(|(_, sums)| *sums != Sums::default())
+    pub fn iter(&self) -> impl Iterator<Item = (u64, [u64; N])> {
+        self.entries.iter().copied().filter(|(_, sums)| *sums != [0; N])
     }
 
     pub(super) fn keys(&self) -> u64 {
@@ -107,11 +108,12 @@ mod tests {
     fn sums_equal_those_of_a_map_however_the_keys_are_spread() {
         let (mut random, mut tally) = (fastrand::Rng::with_seed(1), Tally::default());
         for bits in (0..12).chain([40, 64]) {
-            let mut expected = BTreeMap::<u64, Sums>::new();
+            let mut expected = BTreeMap::<u64, [u64; 7]>::new();
             for _ in 0..3000 {
                 let (key, value) = (random.u64(..).unbounded_shr(64 - bits), random.u64(1..99));
-                tally.add(key, [value, 0, 0, 0]);
-                expected.entry(key).or_default()[0] += value;
+                tally.add(key, [value, 0, 0, 0, 0, 0, value]);
+                let [sum, .., most] = expected.entry(key).or_default();
+                (*sum, *most) = (*sum + value, value.max(*most));
             }
             let mut found: Vec<_> = tally.iter().collect();
             found.sort();

@@ -13,7 +13,7 @@ pub use self::message::*;
 pub use self::pixel::*;
 use super::links::flight;
 use super::{Call, Scope, Trace};
-use crate::model::{Cancelled, Message, Moment, Participation, Progress, Rank, TimeSpan};
+use crate::model::{Cancelled, Message, Participation, Progress, Rank, TimeSpan};
 
 /// Of more messages or collectives than this, only the first are listed. All are counted.
 const MOST_LISTED: usize = if cfg!(test) { 20 } else { 1000 };
@@ -27,13 +27,7 @@ fn is_call_shown(trace: &Trace, scope: &Scope, call: Call) -> bool {
 }
 
 fn is_message_shown(trace: &Trace, scope: &Scope, message: &Message) -> bool {
-    let has_group = |end: Option<Moment>, rank| {
-        end.map_or_else(|| scope.processes.of_rank(rank), |end| scope.processes.of_thread(end.thread))
-            .is_some()
-    };
-    has_group(message.departure(), message.envelope.sender)
-        && has_group(message.arrival(), message.envelope.receiver)
-        && scope.filter.keeps_message(trace, message)
+    scope.processes.of_message(message).is_some() && scope.filter.keeps_message(trace, message)
 }
 
 fn is_member_shown(scope: &Scope, member: &Participation) -> bool {

@@ -41,16 +41,12 @@ impl<'a> Gathering<'a> {
         Self { trace, progress, window, scope, shape, groups_functions: false, counts_processes: false }
     }
 
-    fn any_sieve(&self, test: fn(&Sieve) -> bool) -> bool {
-        test(&self.scope.filter) || self.scope.tag.as_ref().is_some_and(test)
-    }
-
     fn scans(&self) -> bool {
-        self.any_sieve(Sieve::looks_at_call_times)
+        self.scope.sieves().any(Sieve::looks_at_call_times)
     }
 
     fn takes_processes_apart(&self) -> bool {
-        self.counts_processes || self.scans() || self.any_sieve(Sieve::looks_at_call_ranks)
+        self.counts_processes || self.scans() || self.scope.sieves().any(Sieve::looks_at_call_ranks)
     }
 
     fn processes<'t>(&self, threads: &'t [ThreadId]) -> impl Iterator<Item = &'t [ThreadId]> {
@@ -62,8 +58,7 @@ impl<'a> Gathering<'a> {
 
     /// The sum over all process groups.
     pub fn all(&self) -> Result<Gathered, Cancelled> {
-        let groups = self.scope.processes.groups.iter();
-        self.sum(&groups.flat_map(|group| &group.threads).copied().collect::<Vec<_>>())
+        self.sum(&Vec::from_iter(self.scope.processes.threads()))
     }
 
     pub fn sum(&self, threads: &[ThreadId]) -> Result<Gathered, Cancelled> {

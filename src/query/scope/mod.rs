@@ -93,6 +93,11 @@ impl Scope {
         Ok([a?, b?])
     }
 
+    /// The filter, and the tag if there is one.
+    pub(super) fn sieves(&self) -> impl Iterator<Item = &Sieve> {
+        [&self.filter].into_iter().chain(&self.tag)
+    }
+
     fn apply(catalog: &Catalog, choices: Choices, strict_from: usize) -> Result<Arc<Self>, ScopeError> {
         let functions = ShownFunctions::new(&catalog.definitions, &choices.functions);
         let names = Names { catalog, functions: &functions, processes: &choices.processes, strict_from };

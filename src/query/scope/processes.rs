@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Numbers;
-use crate::model::{CommunicatorId, Definitions, Rank, ThreadId, printable};
+use crate::model::{CommunicatorId, Definitions, Message, Moment, Rank, ThreadId, printable};
 use crate::query::Catalog;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +121,23 @@ impl ProcessGroups {
     #[inline]
     pub fn of_rank(&self, rank: Rank) -> Option<ProcessGroupId> {
         self.of_rank[rank.index()]
+    }
+
+    /// The group at a message's departure or arrival; where that was not recorded, the group of its rank.
+    #[inline]
+    pub fn of_end(&self, end: Option<Moment>, rank: Rank) -> Option<ProcessGroupId> {
+        end.map_or_else(|| self.of_rank(rank), |end| self.of_thread(end.thread))
+    }
+
+    /// The sender's group and the receiver's, if both have one.
+    pub fn of_message(&self, message: &Message) -> Option<[ProcessGroupId; 2]> {
+        let from = self.of_end(message.departure(), message.envelope.sender)?;
+        Some([from, self.of_end(message.arrival(), message.envelope.receiver)?])
+    }
+
+    /// Group by group.
+    pub fn threads(&self) -> impl Iterator<Item = ThreadId> {
+        self.groups.iter().flat_map(|group| &group.threads).copied()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ProcessGroupId, &ProcessGroup)> {

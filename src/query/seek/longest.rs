@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use super::{SCANNED_ROWS, Wanted, halves};
 use crate::index::PathId;
 use crate::model::{Cancelled, Nanos, Progress, Time, TimeSpan};
-use crate::query::kept::shown_threads;
 use crate::query::{Call, Request, Scope, ShownFunction, Trace};
 
 /// Of the calls that begin in the window or reach into it, the one with the greatest whole duration; of equal
@@ -109,7 +108,8 @@ impl Request for LongestCall {
             let rows = first..steps.seek(self.window.end).min(wanted.end());
             (!rows.is_empty()).then_some((wanted, rows))
         };
-        let threads: Vec<_> = shown_threads(&self.scope).into_par_iter().filter_map(with_rows).collect();
+        let threads: Vec<_> =
+            Vec::from_iter(self.scope.processes.threads()).into_par_iter().filter_map(with_rows).collect();
         let rows = threads.iter().map(|(_, rows)| rows.end - rows.start).sum();
         progress.begin("Looking for the longest call", 0.0..1.0, rows);
 

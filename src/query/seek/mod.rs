@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::longest::LongestCall;
 pub use self::nearest::{AdjacentCall, FirstCall, Towards};
 use super::calls::call_at_row;
-use super::kept::{Spent, by_shown_function, kept_totals, shown_threads};
+use super::kept::{Spent, by_shown_function, kept_totals};
 use super::{Call, Request, Scope, ShownFunction, Trace};
 use crate::index::{PathId, PathTotals, ThreadCalls};
 use crate::model::{Cancelled, Progress, Rank, ThreadId, TimeClass, TimeSpan};
@@ -28,7 +28,13 @@ impl Request for CalledFunctions {
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
         let Self(scope) = self;
-        let totals = kept_totals(trace, &shown_threads(scope), TimeSpan::ALL, &scope.filter, progress)?;
+        let totals = kept_totals(
+            trace,
+            &Vec::from_iter(scope.processes.threads()),
+            TimeSpan::ALL,
+            &scope.filter,
+            progress,
+        )?;
         Ok(by_shown_function(trace, scope, totals))
     }
 }

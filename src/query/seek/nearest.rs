@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::{SCANNED_ROWS, Wanted, halves};
 use crate::index::PathId;
 use crate::model::{Cancelled, Progress, Time, TimeSpan};
-use crate::query::kept::shown_threads;
 use crate::query::{Call, Request, Scope, ShownFunction, Trace};
 
 const STAGE: &str = "Looking for the call";
@@ -89,7 +88,7 @@ impl Request for FirstCall {
     type Answer = Option<Call>;
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Option<Call>, Cancelled> {
-        let threads: Vec<_> = (shown_threads(&self.scope).into_iter())
+        let threads: Vec<_> = (self.scope.processes.threads())
             .filter_map(|thread| Wanted::new(trace, &self.scope, Some(self.function), thread))
             .collect();
         progress.begin(STAGE, 0.0..1.0, threads.iter().map(Wanted::end).sum());

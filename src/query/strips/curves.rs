@@ -6,11 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Slots;
-use super::digests::{Cut, Digests, length};
 use crate::index::SampleList;
 use crate::model::{Cancelled, CounterId, Progress, Sample, ThreadId, Time, TimeSpan};
-use crate::query::{Numbers, ProcessGroupId, Request, Scope, Trace};
+use crate::query::digests::{Digest, Piece, Plan, Recent, Slots};
+use crate::query::{Numbers, ProcessGroupId, ProcessGrouping, Request, Scope, Trace};
 
 /// A curve for each counter and each process group that ever samples it. The filter does not apply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,170 +69,166 @@ impl CurvePoint {
     }
 }
 
-/// The digest of a leaf: its samples as one point, and how many are in none.
-pub(super) struct Merged(Option<CurvePoint>, u64);
+/// Some samples as one point, and how many are in none.
+#[derive(Clone, Default)]
+pub(in crate::query) struct Merged(Option<CurvePoint>, u64);
 
-/// A thread's samples, with the rows that lie in the window.
-type Source<'a> = (ThreadId, SampleList<'a>, Range<u64>);
+/// By process grouping, ranks, and whether they are of rates.
+pub(in crate::query) type KeptCurves = Recent<(ProcessGrouping, Option<Numbers>, bool), Vec<Merged>>;
 
 /// What a curve is made from.
-struct Plan<'a> {
+struct Source<'a> {
     counter: CounterId,
+    rate: bool,
     counts_anew: bool,
     groups: Vec<ProcessGroupId>,
-    sources: Vec<Source<'a>>,
-}
-
-impl Plan<'_> {
-    fn samples(&self) -> u64 {
-        self.sources.iter().map(|(.., rows)| length(rows)).sum()
-    }
+    /// One for each thread.
+    lists: Vec<SampleList<'a>>,
 }
 
 impl Request for CounterCurves {
     type Answer = Vec<Curve>;
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Vec<Curve>, Cancelled> {
-        let mut plans: Vec<_> =
-            self.counters.iter().flat_map(|&counter| self.plans(trace, counter)).collect();
-        if plans.len() > self.most_curves as usize {
-            plans.dedup_by(|next, kept| {
+        let mut sources: Vec<_> =
+            self.counters.iter().flat_map(|&counter| self.sources(trace, counter)).collect();
+        if sources.len() > self.most_curves as usize {
+            sources.dedup_by(|next, kept| {
                 if next.counter == kept.counter {
                     kept.groups.append(&mut next.groups);
-                    kept.sources.append(&mut next.sources);
+                    kept.lists.append(&mut next.lists);
                 }
                 next.counter == kept.counter
             });
         }
-        progress.begin("Reading counters", 0.0..1.0, plans.iter().map(Plan::samples).sum());
-        let digests = trace.digests.curves.for_question(self.rate);
-        plans.into_par_iter().map(|plan| self.curve(plan, &digests, progress)).collect()
+        let slots = Slots::covering(self.window, self.columns);
+        let plans = sources.par_iter().map(|source| {
+            let question = (self.scope.choices.processes.clone(), self.ranks.clone(), self.rate);
+            let id = [source.counter.0, source.groups[0].0, source.groups.len() as u32];
+            Plan::new(
+                source,
+                &source.lists,
+                trace.digests.curves.tiles(question, id),
+                slots,
+                trace.catalog.span.end,
+            )
+        });
+        let plans: Vec<_> = plans.collect();
+        progress.begin("Reading counters", 0.0..1.0, plans.iter().map(|plan| plan.rows).sum());
+        let curve =
+            |(source, plan): (&Source, Plan<Source>)| Ok(source.curve(plan.run(progress)?, self.window));
+        sources.par_iter().zip(plans).map(curve).collect()
     }
 }
 
 impl CounterCurves {
-    fn plans<'a>(&self, trace: &'a Trace, counter: CounterId) -> Vec<Plan<'a>> {
+    fn sources<'a>(&self, trace: &'a Trace, counter: CounterId) -> Vec<Source<'a>> {
         let is_chosen = |&&thread: &&ThreadId| {
             self.ranks
                 .as_ref()
                 .is_none_or(|ranks| ranks.hold(trace.catalog.definitions[thread].rank.0.into()))
         };
-        let source = |&thread: &ThreadId| {
-            let list = trace.index.samples_of(thread, counter);
-            let rows = list.rows_in(self.window);
-            (!list.rows.is_empty()).then_some((thread, list, rows))
+        let list = |&thread: &ThreadId| {
+            Some(trace.index.samples_of(thread, counter)).filter(|it| !it.rows.is_empty())
         };
-        let plans = self.scope.processes.groups.par_iter().enumerate().map(|(position, group)| Plan {
+        let sources = self.scope.processes.groups.par_iter().enumerate().map(|(position, group)| Source {
             counter,
+            rate: self.rate,
             counts_anew: trace.catalog.definitions[counter].counts_anew(),
             groups: vec![ProcessGroupId(position as u32)],
-            sources: group.threads.iter().filter(is_chosen).filter_map(source).collect(),
+            lists: group.threads.iter().filter(is_chosen).filter_map(list).collect(),
         });
-        plans.filter(|plan| !plan.sources.is_empty()).collect()
+        sources.filter(|source| !source.lists.is_empty()).collect()
+    }
+}
+
+impl<'a> Digest for Source<'a> {
+    type List = SampleList<'a>;
+    type Bins = Vec<Merged>;
+
+    fn rows(list: &SampleList) -> Range<u64> {
+        list.rows.clone()
     }
 
-    fn curve(&self, plan: Plan, digests: &Digests<Merged>, progress: &Progress) -> Result<Curve, Cancelled> {
-        /// A fixed number, so that the means are rounded alike on any machine.
-        const PARTS: usize = 32;
-        let slots = Slots::covering(self.window, self.columns);
-        let tasks = plan.sources.iter().flat_map(|(thread, list, rows)| {
-            let pieces = Cut::new(4).pieces([thread.0, plan.counter.0], list.rows.clone(), rows.clone());
-            pieces.map(move |piece| (list, piece))
-        });
-        let tasks: Vec<_> = tasks.collect();
-        let parts = tasks.par_chunks(tasks.len().div_ceil(PARTS).max(1)).map(|tasks| {
-            let (mut points, mut left_out) = (vec![None; slots.count], 0);
-            let mut place = |point: CurvePoint| point.join(&mut points[slots.of(point.first)]);
-            for (list, piece) in tasks {
-                let Some(merged) = digests.of(piece, |rows| self.merge(&plan, list, rows)) else {
-                    left_out += self.read(&plan, list, piece.wanted.clone(), &mut place);
-                    progress.advance(length(&piece.wanted))?;
-                    continue;
-                };
-                for (&Merged(point, in_none), rows, is_whole) in piece.leaves(&merged) {
-                    left_out += if is_whole && point.is_none_or(|it| slots.of(it.first) == slots.of(it.last))
-                    {
-                        point.into_iter().for_each(&mut place);
-                        in_none
-                    } else {
-                        self.read(&plan, list, rows, &mut place)
-                    };
-                }
-                progress.advance(length(&piece.wanted))?;
-            }
-            Ok((points, left_out))
-        });
-        let (mut points, mut left_out) = (vec![None; slots.count], 0);
-        for (more, more_left_out) in parts.collect::<Result<Vec<_>, Cancelled>>()? {
-            left_out += more_left_out;
-            for (point, into) in more.into_iter().zip(&mut points) {
-                if let Some(point) = point {
-                    point.join(into);
-                }
-            }
-        }
+    fn first_from(list: &SampleList, rows: Range<u64>, time: Time) -> u64 {
+        list.first_from(rows, time)
+    }
 
-        let (mut before, mut after) = (None, None);
-        for (_, list, rows) in &plan.sources {
-            if rows.start > list.rows.start {
-                self.read(&plan, list, rows.start - 1..rows.start, |point| point.join(&mut before));
-            }
-            if rows.end < list.rows.end {
-                self.read(&plan, list, rows.end..rows.end + 1, |point| point.join(&mut after));
+    fn tile_rows(&self) -> u64 {
+        1 << 16
+    }
+
+    fn scan(&self, lists: &[Self::List], pieces: impl Iterator<Item = Piece>, slots: Slots) -> Vec<Merged> {
+        let mut bins = vec![Merged::default(); slots.count];
+        for (position, rows) in pieces {
+            self.read(&lists[position as usize], rows, |time, point| {
+                match (&mut bins[slots.of(time)], point) {
+                    (Merged(into, _), Some(point)) => point.join(into),
+                    (Merged(_, left_out), None) => *left_out += 1,
+                }
+            });
+        }
+        bins
+    }
+
+    fn absorb(&self, into: &mut Vec<Merged>, from: &Vec<Merged>, moves: &[[usize; 2]]) {
+        for &[bin, place] in moves {
+            let (Merged(point, left_out), into) = (&from[bin], &mut into[place]);
+            point.iter().for_each(|point| point.join(&mut into.0));
+            into.1 += left_out;
+        }
+    }
+}
+
+impl Source<'_> {
+    fn curve(&self, bins: Vec<Merged>, window: TimeSpan) -> Curve {
+        let (mut before, mut after, mut threads) = (None, None, 0);
+        for list in &self.lists {
+            let first = list.first_from(list.rows.clone(), window.start);
+            let end = list.first_from(first..list.rows.end, window.end);
+            threads += u64::from(first < end);
+            for (row, into) in [(first.wrapping_sub(1), &mut before), (end, &mut after)] {
+                if list.rows.contains(&row) {
+                    self.read(list, row..row + 1, |_, point| point.into_iter().for_each(|it| it.join(into)));
+                }
             }
         }
         // A line from one thread's sample to another's would only zigzag, so a point has as many as there are threads.
-        let threads = plan.sources.iter().filter(|(.., rows)| !rows.is_empty()).count() as u64;
         let (mut rounds, mut round) = (Vec::new(), None);
-        for point in points.into_iter().flatten() {
+        for point in bins.iter().filter_map(|bin| bin.0) {
             point.join(&mut round);
             rounds.extend(round.take_if(|round| round.samples >= threads));
         }
-        let points = rounds.into_iter().chain(round).collect();
-        Ok(Curve { counter: plan.counter, groups: plan.groups, points, before, after, left_out })
+        let (points, left_out) =
+            (rounds.into_iter().chain(round).collect(), bins.iter().map(|bin| bin.1).sum());
+        Curve { counter: self.counter, groups: self.groups.clone(), points, before, after, left_out }
     }
 
-    fn merge(&self, plan: &Plan, list: &SampleList, rows: Range<u64>) -> Merged {
-        let mut all = None;
-        let left_out = self.read(plan, list, rows, |point| point.join(&mut all));
-        Merged(all, left_out)
-    }
-
-    /// Hands `take` a point for each of `rows`. Returns how many it left out. A thread's first sample has no rate.
-    fn read(
-        &self,
-        plan: &Plan,
-        list: &SampleList,
-        rows: Range<u64>,
-        mut take: impl FnMut(CurvePoint),
-    ) -> u64 {
+    /// Hands `take` the time of each of `rows`, and its point unless it is left out. A thread's first sample has no rate.
+    fn read(&self, list: &SampleList, rows: Range<u64>, mut take: impl FnMut(Time, Option<CurvePoint>)) {
         let first = if self.rate { rows.start.saturating_sub(1).max(list.rows.start) } else { rows.start };
-        let (mut previous, mut left_out) = (None::<Sample>, 0);
+        let mut previous = None::<Sample>;
         list.for_each(first..rows.end, |sample| {
             let time = sample.moment.time;
             let (value, weight) = match previous.replace(sample) {
                 _ if !self.rate => (sample.value, 1.0),
                 Some(previous) => {
                     let seconds = (time - previous.moment.time).seconds();
-                    let change = if plan.counts_anew { sample.value } else { sample.value - previous.value };
+                    let change = if self.counts_anew { sample.value } else { sample.value - previous.value };
                     (change / seconds, seconds)
                 }
                 None => return,
             };
-            if value.is_finite() {
-                take(CurvePoint {
-                    first: time,
-                    last: time,
-                    samples: 1,
-                    least: value,
-                    most: value,
-                    mean: value,
-                    weight,
-                });
-            } else {
-                left_out += 1;
-            }
+            let point = CurvePoint {
+                first: time,
+                last: time,
+                samples: 1,
+                least: value,
+                most: value,
+                mean: value,
+                weight,
+            };
+            take(time, value.is_finite().then_some(point));
         });
-        left_out
     }
 }

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::headcount::{Census, Owner, Presence};
+use super::headcount::{Presence, count, counted_threads};
 use crate::index::{ColumnSink, Columns, Fidelity, PathId};
-use crate::model::{Cancelled, Nanos, Progress, Rank, ThreadId, TimeClass, TimeSpan};
+use crate::model::{Cancelled, Nanos, Progress, ThreadId, TimeClass, TimeSpan};
+use crate::query::census::{ByPath, Census, Owner};
+use crate::query::crowd::{self, OwnersTimes};
 use crate::query::lanes::splits_classes;
-use crate::query::{Request, Scope, ShownFunction, Sieve, Trace};
+use crate::query::walk::{steps_in, walk};
+use crate::query::{Request, Scope, ShownFunction, Trace};
 
-/// Counts the same threads as [`Headcount`](super::Headcount). It costs threads times columns.
+/// Counts the same threads as [`Headcount`](super::Headcount).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Occupancy {
     pub scope: Arc<Scope>,
@@ -71,22 +74,37 @@ impl Occupancy {
         layers.sort_unstable();
         layers
     }
-}
 
-impl Request for Occupancy {
-    type Answer = OccupancyPicture;
+    fn of_crowd(&self, census: Census, columns: &Columns, owners: OwnersTimes) -> Stacked {
+        let totals = owners.iter().map(|(owner, times)| (*owner, times.iter().copied().sum()));
+        let layers = self.layers(&Presence::of(totals), census.trace);
+        let (slots, mut times) =
+            (slot_count(&layers), vec![Nanos::ZERO; columns.count() * slot_count(&layers)]);
+        for (owner, own) in owners {
+            let places = times.iter_mut().skip(slot_of(census, &layers, Some(owner))).step_by(slots);
+            places.zip(own).for_each(|(sum, time)| *sum += time);
+        }
+        Stacked { layers, times, folded: false }
+    }
 
-    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<OccupancyPicture, Cancelled> {
-        let (columns, scope) = (Columns::across(self.window, self.columns, 0), &*self.scope);
-        let census = Census::new(trace, scope, progress);
-        let halfway = if census.walks { 0.5 } else { 0.1 };
-        let layers = self.layers(&census.totals(columns.whole(), 0.0..halfway)?, trace);
-
-        census.begin(columns.whole(), halfway..1.0);
-        let exact = self.exact || splits_classes(trace, scope);
-        let stacks = (census.threads.par_iter())
+    fn thread_by_thread(
+        &self,
+        census: Census,
+        columns: &Columns,
+        threads: &[ThreadId],
+    ) -> Result<Stacked, Cancelled> {
+        let Census { trace, progress, walks, .. } = census;
+        let layers = self.layers(&count(census, threads, columns.whole(), 0.0..0.5)?, trace);
+        let units = |&thread: &ThreadId| if walks { steps_in(trace, thread, columns.whole()) } else { 1 };
+        progress.begin(
+            "Counting processes",
+            if walks { 0.5 } else { 0.0 }..1.0,
+            threads.iter().map(units).sum(),
+        );
+        let exact = self.exact || splits_classes(trace, &self.scope);
+        let stacks = (threads.par_iter())
             .try_fold(
-                || Stack::new(&census, &columns, &layers),
+                || Stack::new(census, columns, &layers),
                 |mut stack, &thread| stack.add_thread(thread, exact).map(|()| stack),
             )
             .map(|stack| stack.map(Stack::finish));
@@ -94,10 +112,32 @@ impl Request for Occupancy {
             times.iter_mut().zip(more).for_each(|(time, more)| *time += more);
             Ok((times, folded || also_folded))
         };
-        let slots = slot_count(&layers);
-        let (times, folded) =
-            stacks.try_reduce(|| (vec![Nanos::ZERO; columns.count() * slots], false), join)?;
+        let none = || (vec![Nanos::ZERO; columns.count() * slot_count(&layers)], false);
+        let (times, folded) = stacks.try_reduce(none, join)?;
+        Ok(Stacked { layers, times, folded })
+    }
+}
 
+struct Stacked {
+    layers: Vec<(TimeClass, LayerOf)>,
+    /// By column, then slot.
+    times: Vec<Nanos>,
+    folded: bool,
+}
+
+impl Request for Occupancy {
+    type Answer = OccupancyPicture;
+
+    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<OccupancyPicture, Cancelled> {
+        let (columns, census) =
+            (Columns::across(self.window, self.columns, 0), Census::new(trace, &self.scope, progress));
+        let everyone = [(None, counted_threads(census))];
+        let Stacked { layers, times, folded } = match crowd::times_of(census, &everyone, &columns)?.remove(0)
+        {
+            Some(owners) => self.of_crowd(census, &columns, owners),
+            None => self.thread_by_thread(census, &columns, &everyone[0].1)?,
+        };
+        let slots = slot_count(&layers);
         let in_run = columns.touching(trace.catalog.span);
         let layer = |(number, &(class, of)): (usize, &(TimeClass, LayerOf))| {
             let (times, in_run) = (&times, &in_run);
@@ -127,9 +167,21 @@ fn slot_count(layers: &[(TimeClass, LayerOf)]) -> usize {
     slot(layers.len(), false)
 }
 
+fn slot_of(
+    Census { trace, scope, .. }: Census,
+    layers: &[(TimeClass, LayerOf)],
+    owner: Option<Owner>,
+) -> usize {
+    let Some((function, is_tagged)) = owner else { return NOBODY };
+    let class = scope.functions.class(function, &trace.catalog.definitions);
+    let find = |of| layers.iter().position(|layer| layer.1 == of);
+    let layer = find(LayerOf::Function(function)).or_else(|| find(LayerOf::Others(class)));
+    layer.map_or(NOBODY, |layer| slot(layer, is_tagged))
+}
+
 /// The sums of some threads.
 struct Stack<'a> {
-    census: &'a Census<'a>,
+    census: Census<'a>,
     columns: &'a Columns,
     layers: &'a [(TimeClass, LayerOf)],
     slots: usize,
@@ -137,17 +189,14 @@ struct Stack<'a> {
     times: Vec<Nanos>,
     /// Likewise, how many more threads than in the column before spend the whole column in that slot.
     changes: Vec<i32>,
-    /// By path, its slot and the `round` in which that was found.
-    known: Vec<(u32, u32)>,
-    round: u32,
-    rank: Rank,
+    by_path: ByPath<'a>,
     /// The column under way.
     column: usize,
     folded: bool,
 }
 
 impl<'a> Stack<'a> {
-    fn new(census: &'a Census<'a>, columns: &'a Columns, layers: &'a [(TimeClass, LayerOf)]) -> Self {
+    fn new(census: Census<'a>, columns: &'a Columns, layers: &'a [(TimeClass, LayerOf)]) -> Self {
         let slots = slot_count(layers);
         Self {
             census,
@@ -156,54 +205,43 @@ impl<'a> Stack<'a> {
             slots,
             times: vec![Nanos::ZERO; columns.count() * slots],
             changes: vec![0; (columns.count() + 1) * slots],
-            known: vec![(0, 0); census.trace.index.contents.paths.ids().len()],
-            round: 1,
-            rank: Rank(0),
+            by_path: census.by_path(),
             column: 0,
             folded: false,
         }
     }
 
     fn add_thread(&mut self, thread: ThreadId, exact: bool) -> Result<(), Cancelled> {
-        let (census, columns) = (self.census, self.columns);
-        if census.walks {
-            return census.walk(thread, columns.whole(), |owner, span| {
-                let slot = self.slot_of(owner);
-                for column in columns.touching(span) {
+        let (census @ Census { trace, scope, progress, walks }, columns) = (self.census, self.columns);
+        let rank = trace.catalog.definitions[thread].rank;
+        if walks {
+            return walk(trace, thread, columns.whole(), &scope.filter, progress, |stretch| {
+                let Some(call) = stretch.kept.last().filter(|_| !stretch.span.is_empty()) else { return };
+                let owner = census.owner_of_call(call.function, rank, Some(call.start));
+                let slot = slot_of(census, self.layers, Some(owner));
+                for column in columns.touching(stretch.span) {
                     self.times[column * self.slots + slot] +=
-                        span.clip(columns.span(column..column + 1)).length();
+                        stretch.span.clip(columns.span(column..column + 1)).length();
                 }
             });
         }
-        if let Some(calls) = census.trace.index.calls(thread) {
-            let rank = census.trace.catalog.definitions[thread].rank;
-            let sieves = || census.scope.tag.iter().chain([&census.scope.filter]);
-            let by_function = sieves().any(|sieve| sieve.call_verdict(None, Some(rank), None).is_none());
-            self.round += u32::from(sieves().any(Sieve::looks_at_call_ranks));
-            (self.rank, self.column) = (rank, columns.touching(calls.thread.span).start);
+        if let Some(calls) = trace.index.calls(thread) {
+            let by_function =
+                scope.sieves().any(|sieve| sieve.call_verdict(None, Some(rank), None).is_none());
+            self.by_path.turn_to(rank);
+            self.column = columns.touching(calls.thread.span).start;
             calls.paint_columns(
                 columns,
                 if exact || by_function { Fidelity::Paths } else { Fidelity::Classes },
                 self,
             );
         }
-        census.progress.advance(1)
-    }
-
-    fn slot_of(&self, (function, is_tagged): Owner) -> usize {
-        let class = self.census.scope.functions.class(function, &self.census.trace.catalog.definitions);
-        let find = |of| self.layers.iter().position(|layer| layer.1 == of);
-        let layer = find(LayerOf::Function(function)).or_else(|| find(LayerOf::Others(class)));
-        layer.map_or(NOBODY, |layer| slot(layer, is_tagged))
+        progress.advance(1)
     }
 
     #[inline]
     fn slot_of_path(&mut self, path: PathId) -> usize {
-        if self.known[path.0 as usize].1 != self.round {
-            let slot = self.census.owner_of_path(path, self.rank).map_or(NOBODY, |owner| self.slot_of(owner));
-            self.known[path.0 as usize] = (slot as u32, self.round);
-        }
-        self.known[path.0 as usize].0 as usize
+        self.by_path.get(path, |owner| slot_of(self.census, self.layers, owner))
     }
 
     /// Returns `times` and `folded`.

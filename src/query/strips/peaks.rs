@@ -1,12 +1,16 @@
 //! The qualitative timeline: in each column, the event that is greatest by some attribute.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Slots;
-use super::peak_scans::Scan;
+use super::contest::{Contest, Spot};
+use super::peak_scans::{Calls, Entrants, Messages, Scan};
+use crate::index::OperationList;
 use crate::model::{Cancelled, Message, Nanos, Participation, Progress, Time, TimeSpan};
+use crate::query::digests::{Plan, Recent, Slots};
 use crate::query::{Call, Request, Scope, Trace};
 
 /// An event counts where it begins. Only columns with events are given, of at most `columns`.
@@ -79,14 +83,36 @@ impl Request for Peaks {
     type Answer = Vec<Peak>;
 
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Vec<Peak>, Cancelled> {
-        let slots = Slots::covering(self.window, self.columns);
-        let digests = &*trace.digests.peaks.for_question((self.scope.clone(), self.events, self.attribute));
-        let scan = Scan { trace, scope: &self.scope, slots, attribute: self.attribute, digests, progress };
         match self.events {
-            _ if slots.count == 0 => Ok(Vec::new()),
-            PeakEvents::Calls => scan.calls(),
-            PeakEvents::Messages => scan.messages(),
-            PeakEvents::Collectives => scan.collectives(),
+            PeakEvents::Calls => self.among::<Calls>(trace, progress),
+            PeakEvents::Messages => self.among::<Messages>(trace, progress),
+            PeakEvents::Collectives => self.among::<OperationList>(trace, progress),
         }
+    }
+}
+
+pub(in crate::query) type KeptPeaks = Recent<(Arc<Scope>, PeakEvents, PeakAttribute), Vec<Contest>>;
+
+impl Peaks {
+    fn among<'a, List: Entrants<'a>>(
+        &'a self,
+        trace: &'a Trace,
+        progress: &Progress,
+    ) -> Result<Vec<Peak>, Cancelled> {
+        let (slots, lists) = (Slots::covering(self.window, self.columns), List::all(trace, &self.scope));
+        let tiles = trace.digests.peaks.tiles((self.scope.clone(), self.events, self.attribute), [0; 3]);
+        let scan = Scan { trace, request: self, of: PhantomData };
+        let plan = Plan::new(&scan, &lists, tiles, slots, trace.catalog.span.end);
+        progress.begin(List::STAGE, 0.0..1.0, plan.rows);
+        let described = |Top { value, time, event }: Top<Spot>| Top {
+            value,
+            time,
+            event: lists[event.list as usize].event(trace, event),
+        };
+        let peak = |(slot, contest): (usize, Contest)| {
+            let (top, tagged) = (described(contest.top?), contest.tagged.map(described));
+            Some(Peak { span: slots.span(slot..slot + 1), is_multiple: contest.events > 1, top, tagged })
+        };
+        Ok(plan.run(progress)?.into_par_iter().enumerate().with_min_len(256).filter_map(peak).collect())
     }
 }

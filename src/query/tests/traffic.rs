@@ -121,7 +121,7 @@ fn some_request(trace: &Trace, truth: &Truth, traffic: Traffic, random: &mut Rng
     let (window, scope) = (truth.some_window(random), truth.some_scope(trace, random));
     let window = if random.u8(0..4) == 0 { TimeSpan::ALL } else { window };
     let mut request = TrafficProfile::new(traffic, by, window, trace.catalog(), scope);
-    let details = [TrafficDetail::Sums, TrafficDetail::AverageRates, TrafficDetail::Extremes];
+    let details = [TrafficDetail::Sums, TrafficDetail::Extremes];
     request.detail = random.choice(details).unwrap();
     for axis in &mut request.axes {
         axis.most = random.choice([1, 3, 8, u32::MAX, u32::MAX]).unwrap();
@@ -196,8 +196,13 @@ fn check(trace: &Trace, truth: &Truth, request: &TrafficProfile, random: &mut Rn
 #[test]
 fn traffic_profiles_equal_a_scan_and_a_cells_expression_matches_its_events() {
     for_random_traces(|trace, truth, random| {
-        for traffic in [Traffic::Messages, Traffic::Collectives].repeat(6) {
-            check(trace, truth, &some_request(trace, truth, traffic, random), random);
+        for traffic in [Traffic::Messages, Traffic::Collectives].repeat(4) {
+            let mut request = some_request(trace, truth, traffic, random);
+            // The second finds what the first has kept.
+            for _ in 0..2 {
+                check(trace, truth, &request, random);
+                request.window = truth.some_window(random);
+            }
         }
     });
 }
@@ -213,16 +218,23 @@ fn traffic_by_ranks_is_summed_and_a_scan_can_be_cancelled() {
         };
         let scope = Scope::new(catalog, choices).unwrap();
         for plain in [TrafficProfile::of_messages, TrafficProfile::of_collectives] {
-            let request =
-                TrafficProfile { scope: scope.clone(), ..plain(truth.some_window(random), catalog) };
             let progress = Progress::default();
-            trace.ask_watched(&request, &progress).unwrap().unwrap();
-            assert_eq!(progress.state().0, "");
-            check(trace, truth, &request, random);
+            for detail in [TrafficDetail::Sums, TrafficDetail::Extremes] {
+                let request = TrafficProfile {
+                    scope: scope.clone(),
+                    detail,
+                    ..plain(truth.some_window(random), catalog)
+                };
+                trace.ask_watched(&request, &progress).unwrap().unwrap();
+                assert_eq!(progress.state().0, "");
+                check(trace, truth, &request, random);
+            }
 
-            let scan = TrafficProfile { detail: TrafficDetail::Extremes, ..plain(TimeSpan::ALL, catalog) };
+            let mut scan = plain(TimeSpan::ALL, catalog);
+            scan.axes[0] =
+                MatrixAxis::whole(Headings::new(TrafficGrouping::Communicator, &[(catalog, &scope)]));
             progress.cancel();
-            assert_eq!(trace.ask_watched(&scan, &progress).unwrap().is_err(), !truth.messages.is_empty());
+            assert_eq!(trace.ask_watched(&scan, &progress).unwrap(), Err(Cancelled));
         }
     });
 }

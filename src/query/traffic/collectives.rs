@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::headings::Keys;
 use super::matrix::Gatherer;
-use super::{JOB_EVENTS, TrafficDetail, TrafficFigures, TrafficGrouping, TrafficProfile, pieces};
-use crate::index::{CollectiveTotals, OperationList};
-use crate::model::{Cancelled, FunctionId, Participation, Progress};
+use super::scan::{self, Events};
+use super::{TrafficDetail, TrafficGrouping, TrafficProfile};
+use crate::index::{AllCollectives, OperationList, SUMS, WITH_EXTREMES};
+use crate::model::{Cancelled, FunctionId, Participation, Progress, Time};
 use crate::query::{ProcessGroupId, Sieve, Trace};
 
 struct Gathering<'a> {
     request: &'a TrafficProfile,
+    collectives: AllCollectives<'a>,
     keys: [Keys<'a>; 2],
     splits_ranks: bool,
     /// Whether a member's rank, function, duration and bytes are not enough to place it.
@@ -28,69 +28,67 @@ pub(super) fn gather(
     let splits_ranks = request.splits_ranks(&trace.catalog);
     let needs_more = splits_ranks
         || request.groups_by(|by| matches!(by, TrafficGrouping::Communicator | TrafficGrouping::Root));
-    let gathering = Gathering { request, keys, splits_ranks, needs_more };
     let collectives = trace.index.collectives();
-    if !needs_more
-        && request.detail < TrafficDetail::Extremes
-        && let Some(summed) = gathering.sum(&collectives.totals(request.window))
-    {
-        return Ok(summed);
-    }
-
-    let length = (JOB_EVENTS / u64::from(trace.catalog.definitions.rank_count().max(1))).max(1);
-    let lists = collectives.within(request.window);
-    let jobs: Vec<_> =
-        lists.flat_map(|(list, rows)| pieces(rows, length).map(move |rows| (list, rows))).collect();
-    progress.begin("Scanning collective operations", 0.0..1.0, jobs.len() as u64);
-    let scan = |mut gatherer, (list, rows)| {
-        gathering.scan(list, rows, &mut gatherer);
-        progress.advance(1).map(|()| gatherer)
+    let gathering = Gathering { request, collectives, keys, splits_ranks, needs_more };
+    let summed = match request.detail {
+        _ if needs_more => None,
+        TrafficDetail::Sums => gathering.sum::<SUMS>(),
+        TrafficDetail::Extremes => gathering.sum::<WITH_EXTREMES>(),
     };
-    let empty = || Gatherer::new(&request.axes);
-    jobs.into_par_iter().try_fold(empty, scan).try_reduce(empty, |a, b| Ok(a.join(b)))
+    summed.map_or_else(
+        || scan::gather(&gathering, &Vec::from_iter(collectives.lists()), (request, trace), progress),
+        Ok,
+    )
 }
 
-impl Gathering<'_> {
-    /// `None` if the filter or the tag asks for more than rank and function.
-    fn sum(&self, totals: &[CollectiveTotals]) -> Option<Gatherer> {
-        let (scope, mut gatherer) = (&self.request.scope, Gatherer::new(&self.request.axes));
-        for it in totals {
-            let verdict = |sieve: &Sieve| sieve.collective_verdict(Some(it.function), Some(it.rank));
-            if let Some(group) = scope.processes.of_rank(it.rank)
-                && let Some(keys) = self.keys_of(group, it.function, None)
-                && verdict(&scope.filter)?
-            {
-                gatherer.cell(keys).absorb(&TrafficFigures {
-                    count: it.count,
-                    tagged: if scope.tag.as_ref().map_or(Some(false), verdict)? { it.count } else { 0 },
-                    total_time: it.total_time,
-                    bytes_sent: it.bytes_sent,
-                    bytes_received: it.bytes_received,
-                    ..TrafficFigures::default()
-                });
-            }
-        }
-        Some(gatherer)
+impl<'a> Events for Gathering<'a> {
+    type List = OperationList<'a>;
+    const STAGE: &'static str = "Scanning collective operations";
+
+    fn count(list: &OperationList) -> u64 {
+        list.count()
     }
 
-    fn scan(&self, list: OperationList, operations: Range<u64>, gatherer: &mut Gatherer) {
+    fn first_from(list: &OperationList, rows: Range<u64>, time: Time) -> u64 {
+        list.first_from(rows, time)
+    }
+
+    fn in_a_row(&self) -> u64 {
+        self.collectives.usual_members()
+    }
+
+    fn scan(&self, list: &OperationList, operations: Range<u64>, gatherer: &mut Gatherer) {
         let TrafficProfile { scope, detail, .. } = self.request;
-        let mut sieves = [&scope.filter].into_iter().chain(&scope.tag);
-        let whole = self.needs_more || sieves.any(|sieve| sieve.collective_verdict(None, None).is_none());
+        let whole =
+            self.needs_more || scope.sieves().any(|sieve| sieve.collective_verdict(None, None).is_none());
         list.scan_members(operations, whole, |member| {
             let (posted, completed) = (member.operation.posted, member.operation.completed);
-            let group = match self.splits_ranks {
-                true => scope.processes.of_thread(posted.thread),
-                false => scope.processes.of_rank(member.rank),
-            };
+            let group = scope.processes.of_end(Some(posted).filter(|_| self.splits_ranks), member.rank);
             if let Some(keys) = group.and_then(|group| self.keys_of(group, member.function, Some(member)))
                 && scope.filter.keeps_participation(member)
             {
                 let tagged = scope.tag.as_ref().is_some_and(|tag| tag.keeps_participation(member));
                 let bytes = [member.bytes_sent, member.bytes_received];
-                gatherer.cell(keys).add(Some(completed.time - posted.time), bytes, tagged, *detail);
+                gatherer.cell(keys).add_event(Some(completed.time - posted.time), bytes, tagged, *detail);
             }
         });
+    }
+}
+
+impl Gathering<'_> {
+    /// `None` if the filter or the tag asks for more than rank and function.
+    fn sum<const N: usize>(&self) -> Option<Gatherer> {
+        let (scope, mut gatherer) = (&self.request.scope, Gatherer::new(&self.request.axes));
+        for (rank, function, totals) in self.collectives.totals::<N>(self.request.window) {
+            let verdict = |sieve: &Sieve| sieve.collective_verdict(Some(function), Some(rank));
+            if let Some(group) = scope.processes.of_rank(rank)
+                && let Some(keys) = self.keys_of(group, function, None)
+                && verdict(&scope.filter)?
+            {
+                gatherer.cell(keys).add(totals, scope.tag.as_ref().map_or(Some(false), verdict)?);
+            }
+        }
+        Some(gatherer)
     }
 
     /// `None` outside the rows and columns that are asked for.

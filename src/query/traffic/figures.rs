@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::index::{Extremes, SUMS, TrafficTotals, WITH_EXTREMES};
 use crate::model::Nanos;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,14 +35,11 @@ pub enum AttributeUnit {
     Events,
 }
 
-/// How much a request finds out. Each step includes the one before.
+/// How much a request finds out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TrafficDetail {
-    /// With the average rate of the cells that have no one-ended message.
     Sums,
-    /// Scans the senders of one-ended messages.
-    AverageRates,
-    /// Scans everything.
+    /// Minima and maxima besides.
     Extremes,
 }
 
@@ -82,11 +80,7 @@ impl Attribute {
     }
 
     pub fn needs(self) -> TrafficDetail {
-        match self {
-            _ if self.is_sum() => TrafficDetail::Sums,
-            Self::AverageRate => TrafficDetail::AverageRates,
-            _ => TrafficDetail::Extremes,
-        }
+        if self.is_sum() || self == Self::AverageRate { TrafficDetail::Sums } else { TrafficDetail::Extremes }
     }
 }
 
@@ -102,19 +96,9 @@ pub struct TrafficFigures {
     pub bytes_sent: u64,
     /// Zero for messages.
     pub bytes_received: u64,
-    /// The part of `bytes_sent` in one-ended messages, from [`TrafficDetail::AverageRates`] on.
-    pub one_ended_bytes: Option<u64>,
+    /// The part of `bytes_sent` in one-ended messages.
+    pub one_ended_bytes: u64,
     pub extremes: Option<Box<Extremes>>,
-}
-
-/// The least and the greatest of each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Extremes {
-    pub time: Option<[Nanos; 2]>,
-    /// In bytes per second, of the events that took some time.
-    pub rate: Option<[f64; 2]>,
-    pub bytes_sent: Option<[u64; 2]>,
-    pub bytes_received: Option<[u64; 2]>,
 }
 
 impl Extremes {
@@ -132,34 +116,38 @@ impl Extremes {
     }
 }
 
-fn rate(bytes: u64, time: Nanos) -> Option<f64> {
-    (time > Nanos::ZERO).then(|| bytes as f64 / time.seconds())
-}
-
 impl TrafficFigures {
     /// Counts one event. `time` is `None` for a one-ended message.
     #[inline]
-    pub(super) fn add(&mut self, time: Option<Nanos>, bytes: [u64; 2], tagged: bool, detail: TrafficDetail) {
-        let [sent, received] = bytes;
-        self.count += 1;
-        self.tagged += u64::from(tagged);
-        self.bytes_sent = self.bytes_sent.saturating_add(sent);
-        self.bytes_received = self.bytes_received.saturating_add(received);
-        match time {
-            Some(time) => self.total_time += time,
-            None => {
-                self.one_ended += 1;
-                self.one_ended_bytes = (detail > TrafficDetail::Sums)
-                    .then(|| self.one_ended_bytes.unwrap_or(0).saturating_add(sent));
+    pub(super) fn add_event(
+        &mut self,
+        time: Option<Nanos>,
+        bytes: [u64; 2],
+        tagged: bool,
+        detail: TrafficDetail,
+    ) {
+        match detail {
+            TrafficDetail::Sums => self.add(TrafficTotals::<SUMS>::of_event(time, bytes), tagged),
+            TrafficDetail::Extremes => {
+                self.add(TrafficTotals::<WITH_EXTREMES>::of_event(time, bytes), tagged)
             }
         }
-        if detail == TrafficDetail::Extremes {
-            self.extremes.get_or_insert_default().absorb(&Extremes {
-                time: time.map(|time| [time; 2]),
-                rate: time.and_then(|time| rate(sent.saturating_add(received), time)).map(|rate| [rate; 2]),
-                bytes_sent: Some([sent; 2]),
-                bytes_received: Some([received; 2]),
-            });
+    }
+
+    #[inline]
+    pub(super) fn add<const N: usize>(&mut self, totals: TrafficTotals<N>, tagged: bool) {
+        self.absorb(&Self {
+            count: totals.count(),
+            one_ended: totals.one_ended(),
+            tagged: if tagged { totals.count() } else { 0 },
+            total_time: totals.time(),
+            bytes_sent: totals.bytes_sent(),
+            bytes_received: totals.bytes_received(),
+            one_ended_bytes: totals.one_ended_bytes(),
+            extremes: None,
+        });
+        if let Some(extremes) = totals.extremes() {
+            self.extremes.get_or_insert_default().absorb(&extremes);
         }
     }
 
@@ -171,9 +159,7 @@ impl TrafficFigures {
         self.total_time += other.total_time;
         self.bytes_sent = self.bytes_sent.saturating_add(other.bytes_sent);
         self.bytes_received = self.bytes_received.saturating_add(other.bytes_received);
-        if let Some(bytes) = other.one_ended_bytes {
-            self.one_ended_bytes = Some(self.one_ended_bytes.unwrap_or(0).saturating_add(bytes));
-        }
+        self.one_ended_bytes = self.one_ended_bytes.saturating_add(other.one_ended_bytes);
         if let Some(extremes) = &other.extremes {
             self.extremes.get_or_insert_default().absorb(extremes);
         }
@@ -190,10 +176,10 @@ impl TrafficFigures {
             TotalTime => self.total_time.seconds(),
             TotalVolume | TotalSent => self.bytes_sent as f64,
             TotalReceived => self.bytes_received as f64,
+            AverageRate if self.total_time <= Nanos::ZERO => return None,
             AverageRate => {
-                let untimed = if self.one_ended == 0 { 0 } else { self.one_ended_bytes? };
                 let bytes = self.bytes_sent.saturating_add(self.bytes_received);
-                rate(bytes.saturating_sub(untimed), self.total_time)?
+                bytes.saturating_sub(self.one_ended_bytes) as f64 / self.total_time.seconds()
             }
             MinTime | MaxTime => extremes?.time?[end].seconds(),
             MinRate | MaxRate => extremes?.rate?[end],

@@ -104,7 +104,7 @@ type Row = FxHashMap<u64, TrafficFigures>;
 
 /// Its outcome does not depend on the order in which events are added and gatherers joined.
 #[derive(Clone)]
-pub(super) struct Gatherer {
+pub(in crate::query) struct Gatherer {
     axes: [Bins; 2],
     /// The keys last added, which need not be added again.
     latest: [Option<u64>; 2],
@@ -179,6 +179,14 @@ impl Gatherer {
         self.absorb_rows(rows, own);
         self.absorb_rows(other.rows, others);
         self
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        *self = std::mem::replace(self, Self::with_most([0; 2])).join(other.clone());
+    }
+
+    pub fn cells(&self) -> usize {
+        self.rows.values().map(Row::len).sum()
     }
 
     pub fn finish(mut self) -> Matrix {

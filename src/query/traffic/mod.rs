@@ -6,16 +6,19 @@ mod figures;
 mod headings;
 mod matrix;
 mod messages;
+mod scan;
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::figures::{Attribute, AttributeUnit, Extremes, LineSpread, TrafficDetail, TrafficFigures};
+pub use self::figures::{Attribute, AttributeUnit, LineSpread, TrafficDetail, TrafficFigures};
 pub use self::headings::{Headings, TrafficGrouping, size_class_bytes};
 pub use self::matrix::{Matrix, MatrixCell, MatrixLine, MatrixLines};
+pub(super) use self::scan::KeptTraffic;
 use super::{Catalog, ProcessLevel, Request, Scope, Trace};
+pub use crate::index::Extremes;
 use crate::model::{Cancelled, Progress, TimeSpan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,11 +142,4 @@ impl Request for TrafficProfile {
         }
         Ok(gathered.finish())
     }
-}
-
-/// About how many events one job of a scan reads.
-const JOB_EVENTS: u64 = if cfg!(test) { 100 } else { 1 << 16 };
-
-fn pieces(rows: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>> {
-    rows.clone().step_by(length as usize).map(move |start| start..rows.end.min(start + length))
 }
