@@ -1,10 +1,10 @@
 //! The calls about the process and its threads.
 
+use std::env;
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
-use std::{env, mem};
 
 use trace_format::Definition;
 
@@ -31,9 +31,9 @@ pub fn note_start(thread: &mut Thread) {
 
 /// Asks `MPI_Initialized` or `MPI_Finalized`. `None` in a program without MPI.
 fn ask(question: &CStr) -> Option<bool> {
-    let (address, mut answer) = (mpi::library()?.symbol(question)?, 0);
+    let mut answer = 0;
     // SAFETY: the standard gives both this signature, and allows them at any time.
-    unsafe { mem::transmute::<usize, extern "C" fn(&mut c_int) -> c_int>(address)(&mut answer) };
+    unsafe { mpi::function::<extern "C" fn(&mut c_int) -> c_int>(question)?(&mut answer) };
     Some(answer != 0)
 }
 

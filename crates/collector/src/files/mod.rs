@@ -1,27 +1,30 @@
 //! The files of a trace, from one rank's side, and what the user is told about them.
 
+mod descriptor;
 mod launch;
 mod listener;
 mod meeting;
 mod naming;
 mod nodes;
+mod notices;
 mod protocol;
 mod roll_call;
 
 use std::ffi::{CStr, CString};
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use descriptor::Descriptor;
 use launch::Launch;
 pub use launch::launcher_rank;
 pub use listener::Listener;
 use meeting::{Agreement, Meeting, Role};
 pub use naming::Lock;
+use notices::tell_record;
+pub use notices::{REPORT_FILE, explain_absence, explain_to_record, leave_report_to_record};
 use roll_call::RollCall;
 use trace_format::{Header, Notice, RunId, SOURCES_PART, part_path};
 
@@ -30,9 +33,6 @@ use crate::settings::Settings;
 
 /// By then every rank has long been through `MPI_Init`.
 const MEETING_LIFE: Duration = Duration::from_secs(60);
-
-/// Names the file in which `traceanalyzer record` wants to be told of traces.
-pub const REPORT_FILE: &str = "VT_REPORT_FILE";
 
 pub struct TraceFiles {
     path: PathBuf,
@@ -52,30 +52,6 @@ struct Creator {
     meeting: Option<Meeting>,
     wants_single_file: bool,
     is_verbose: bool,
-}
-
-/// A program that closes all descriptors may have a file of its own under our number by now. So this is
-/// checked before each use, and only closed by the end of the process.
-struct Descriptor {
-    file: &'static File,
-    identity: (u64, u64),
-}
-
-impl Descriptor {
-    fn new(file: File) -> io::Result<Self> {
-        Ok(Self { identity: Self::identify(&file)?, file: Box::leak(Box::new(file)) })
-    }
-
-    fn identify(file: &File) -> io::Result<(u64, u64)> {
-        file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
-    }
-
-    fn get(&self) -> io::Result<&File> {
-        match Self::identify(self.file) {
-            Ok(identity) if identity == self.identity => Ok(self.file),
-            _ => Err(io::Error::other("the program has closed the file")),
-        }
-    }
 }
 
 impl TraceFiles {
@@ -317,28 +293,6 @@ impl TraceFiles {
 /// A spawned world inherits its parent's settings, and must not take the name of its parent's trace.
 pub fn path_for_world(wanted: PathBuf, is_spawned: bool) -> PathBuf {
     if is_spawned { wanted.with_extension("spawned.stf") } else { wanted }
-}
-
-/// Tells the user why there will be no trace, and what to do about it.
-pub fn explain_absence(reason: impl Display) {
-    guest::say(&reason);
-    explain_to_record(reason);
-}
-
-/// `record` gives this reason if there is no trace in the end.
-pub fn explain_to_record(reason: impl Display) {
-    tell_record(Notice::Absence(reason.to_string().as_bytes()));
-}
-
-/// Whether `record` will print the findings.
-pub fn leave_report_to_record(trace: &Path) -> bool {
-    tell_record(Notice::Checked(trace.as_os_str().as_bytes()))
-}
-
-fn tell_record(notice: Notice<'_>) -> bool {
-    let Some(report) = std::env::var_os(REPORT_FILE) else { return false };
-    // `record` may be on another node, where the file cannot be reached.
-    guest::without_write_signals(|| open_to_append(report.as_ref())?.write_all(&notice.line())).is_ok()
 }
 
 /// The first rank to ask keeps a lock on the header file for as long as it lives.

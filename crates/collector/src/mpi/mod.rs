@@ -8,7 +8,7 @@ mod signature;
 mod topology;
 
 use std::ffi::{CStr, c_int};
-use std::mem::transmute;
+use std::mem::transmute_copy;
 use std::sync::OnceLock;
 
 pub use abi::Abi;
@@ -32,6 +32,15 @@ pub fn library() -> Option<&'static Object> {
     })
 }
 
+/// One of the library's functions.
+///
+/// # Safety
+/// `F` must be a pointer to its signature in the standard, with handles widened to a register.
+pub unsafe fn function<F>(name: &CStr) -> Option<F> {
+    // SAFETY: the caller's promise; the library is pinned.
+    library()?.symbol(name).map(|address| unsafe { transmute_copy(&address) })
+}
+
 /// What a function returns that we export and the library lacks.
 #[cold]
 pub fn unsupported() -> c_int {
@@ -47,12 +56,11 @@ macro_rules! queries {
         }
 
         impl Queries {
-            fn find(library: &Object) -> Option<Self> {
+            fn find() -> Option<Self> {
                 Some(Self {$($name: {
                     let name = concat!("PMPI_", stringify!($name), "\0");
-                    let address = library.symbol(CStr::from_bytes_with_nul(name.as_bytes()).ok()?)?;
                     // SAFETY: this is its signature in the standard, with handles widened to a register.
-                    unsafe { transmute::<usize, unsafe extern "C" fn($($argument),*) -> c_int>(address) }
+                    unsafe { function(CStr::from_bytes_with_nul(name.as_bytes()).ok()?)? }
                 },)*})
             }
         }
@@ -110,8 +118,8 @@ pub type Group = Vec<Option<u32>>;
 
 impl Mpi {
     pub fn recognise(library: &Object) -> Option<Self> {
-        let large_queries = signature::LargeQueries::find(library);
-        Some(Self { abi: Abi::of(library)?, queries: Queries::find(library)?, large_queries })
+        let large_queries = signature::LargeQueries::find();
+        Some(Self { abi: Abi::of(library)?, queries: Queries::find()?, large_queries })
     }
 
     #[inline(always)]

@@ -1,12 +1,10 @@
 //! Takes a datatype apart into the predefined ones that its data consists of.
 
 use std::ffi::{CStr, c_int};
-use std::mem::transmute;
 
 use trace_format::Elements;
 
-use super::{Handle, Handles, Mpi, SUCCESS};
-use crate::loader::Object;
+use super::{Handle, Handles, Mpi, SUCCESS, function};
 
 /// A type beyond one of these limits has no known signature.
 const MOST_RUNS: usize = 64;
@@ -37,11 +35,9 @@ type Contents =
 pub struct LargeQueries(Envelope, Contents);
 
 impl LargeQueries {
-    pub fn find(library: &Object) -> Option<Self> {
-        let envelope = library.symbol(c"PMPI_Type_get_envelope_c")?;
-        let contents = library.symbol(c"PMPI_Type_get_contents_c")?;
+    pub fn find() -> Option<Self> {
         // SAFETY: these are their signatures in the standard, with handles widened to a register.
-        Some(unsafe { Self(transmute::<usize, Envelope>(envelope), transmute::<usize, Contents>(contents)) })
+        unsafe { Some(Self(function(c"PMPI_Type_get_envelope_c")?, function(c"PMPI_Type_get_contents_c")?)) }
     }
 }
 

@@ -1,11 +1,10 @@
 //! The collector's own messages, on a communicator that the program never sees.
 
-use std::ffi::{CStr, c_int};
-use std::mem::transmute_copy;
+use std::ffi::c_int;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use super::pace;
+use super::cores;
 use crate::mpi::{self, Abi, SUCCESS};
 
 /// Handles are widened to a register, and zeroed first for the ABIs that set only half.
@@ -33,22 +32,21 @@ pub struct Calls {
 
 impl Calls {
     pub fn find(abi: &Abi) -> Option<Self> {
-        fn find<F>(name: &CStr) -> Option<F> {
-            // SAFETY: each field has its function's signature in the standard.
-            mpi::library()?.symbol(name).map(|address| unsafe { transmute_copy(&address) })
+        // SAFETY: each field has its function's signature in the standard.
+        unsafe {
+            Some(Self {
+                abi: abi.clone(),
+                dup: mpi::function(c"PMPI_Comm_dup")?,
+                free: mpi::function(c"PMPI_Comm_free")?,
+                barrier: mpi::function(c"PMPI_Barrier")?,
+                allgather: mpi::function(c"PMPI_Allgather")?,
+                send: mpi::function(c"PMPI_Send")?,
+                irecv: mpi::function(c"PMPI_Irecv")?,
+                test: mpi::function(c"PMPI_Test")?,
+                create_keyval: mpi::function(c"PMPI_Comm_create_keyval")?,
+                set_attr: mpi::function(c"PMPI_Comm_set_attr")?,
+            })
         }
-        Some(Self {
-            abi: abi.clone(),
-            dup: find(c"PMPI_Comm_dup")?,
-            free: find(c"PMPI_Comm_free")?,
-            barrier: find(c"PMPI_Barrier")?,
-            allgather: find(c"PMPI_Allgather")?,
-            send: find(c"PMPI_Send")?,
-            irecv: find(c"PMPI_Irecv")?,
-            test: find(c"PMPI_Test")?,
-            create_keyval: find(c"PMPI_Comm_create_keyval")?,
-            set_attr: find(c"PMPI_Comm_set_attr")?,
-        })
     }
 
     pub(super) fn connect(self) -> Option<Line> {
@@ -117,7 +115,7 @@ impl Line {
                 match start.elapsed() {
                     _ if has_come != 0 => return Some(ptr::read_volatile(place)),
                     waited if waited > SPIN => thread::sleep((waited / 16).min(Duration::from_millis(1))),
-                    _ if waiting == Waiting::Yield => _ = pace::yield_core(),
+                    _ if waiting == Waiting::Yield => _ = cores::yield_core(),
                     _ => {}
                 }
             }

@@ -3,6 +3,7 @@
 //! The first rank on each clock speaks for it. These form a tree, and each times round trips to its parent.
 
 mod bounds;
+mod cores;
 mod line;
 mod pace;
 
@@ -73,7 +74,7 @@ pub fn start(calls: Calls, (rank, ranks): (u32, u32), clock: Clock, identity: u6
         wall_less_steady_ns: reading.wall_ns - reading.steady_ns,
     });
     tree.line.call_in_finalize(at_end);
-    pace::without_yielding(|| tree.measure(LIMIT_AT_START));
+    cores::without_yielding(|| tree.measure(LIMIT_AT_START));
     // Or the program's first call would seem to wait for a late rank.
     tree.line.barrier();
     Some(())
@@ -82,7 +83,7 @@ pub fn start(calls: Calls, (rank, ranks): (u32, u32), clock: Clock, identity: u6
 /// Runs even where recording has stopped, since the other nodes count on it.
 extern "C" fn at_end() {
     let Some(tree) = TREE.get() else { return };
-    guest::shielded(|| pace::without_yielding(|| tree.measure(LIMIT_AT_END)));
+    guest::shielded(|| cores::without_yielding(|| tree.measure(LIMIT_AT_END)));
     tree.line.close();
 }
 

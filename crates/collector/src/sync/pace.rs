@@ -3,12 +3,10 @@
 //! The middle of a trip is only the right guess if both ways took equally long. They do when neither side
 //! leaves its core. That is the rule on a cluster, and takes some seeking where cores are shared.
 
-use std::ffi::c_int;
 use std::mem;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::cores::{context_switches, move_to_another_core};
 use super::line::Waiting;
 
 const ENOUGH_TRIPS: u32 = 100;
@@ -16,8 +14,6 @@ const ENOUGH_TRIPS: u32 = 100;
 const SLOW_TRIP_NS: i64 = 100_000;
 /// So many quick trips in which we left our core mean that the other side runs on it too.
 const SHARED_TRIPS: u32 = 50;
-
-static KEEPS_CORE: AtomicBool = AtomicBool::new(false);
 
 pub struct Pace {
     limit: Duration,
@@ -63,48 +59,5 @@ impl Pace {
                 self.waiting = Waiting::Spin;
             }
         }
-    }
-}
-
-/// On a crowded machine MPI gives up the core at each idle poll, and both sides would never run at once.
-pub fn without_yielding<T>(work: impl FnOnce() -> T) -> T {
-    KEEPS_CORE.store(true, Relaxed);
-    let result = work();
-    KEEPS_CORE.store(false, Relaxed);
-    result
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn sched_yield() -> c_int {
-    if KEEPS_CORE.load(Relaxed) { 0 } else { yield_core() }
-}
-
-pub fn yield_core() -> c_int {
-    // SAFETY: it touches no memory.
-    unsafe { libc::syscall(libc::SYS_sched_yield) as c_int }
-}
-
-fn context_switches() -> i64 {
-    // SAFETY: zeroes are valid figures, and the call only fills them in.
-    let usage = unsafe {
-        let mut usage = mem::zeroed();
-        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-        usage
-    };
-    usage.ru_nvcsw + usage.ru_nivcsw
-}
-
-/// Among those that the thread may use, which stay the same.
-fn move_to_another_core() -> bool {
-    const BYTES: usize = size_of::<libc::cpu_set_t>();
-    // SAFETY: zeroes are an empty set, and the sets are live and have that size.
-    unsafe {
-        let (mut allowed, present) = (mem::zeroed(), libc::sched_getcpu() as usize);
-        if libc::sched_getaffinity(0, BYTES, &mut allowed) != 0 || present >= BYTES * 8 {
-            return false;
-        }
-        let mut others = allowed;
-        libc::CPU_CLR(present, &mut others);
-        libc::sched_setaffinity(0, BYTES, &others) == 0 && libc::sched_setaffinity(0, BYTES, &allowed) == 0
     }
 }

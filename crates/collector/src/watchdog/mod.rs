@@ -6,7 +6,6 @@ mod activity;
 mod judge;
 
 use std::ffi::c_int;
-use std::mem::transmute;
 use std::thread;
 use std::time::Duration;
 
@@ -76,9 +75,8 @@ fn end_job(session: &Session, output: &mut Output) -> ! {
     checking::report::at_deadlock();
     // Not every launcher ends a job because one rank is gone, but all heed `MPI_Abort`. It gets a thread of
     // its own, as it may wait for a lock that the stuck call holds.
-    if let Some(abort) = mpi::library().and_then(|library| library.symbol(c"PMPI_Abort")) {
-        // SAFETY: this is its signature in the standard, with the handle widened to a register.
-        let abort = unsafe { transmute::<usize, extern "C" fn(usize, c_int) -> c_int>(abort) };
+    // SAFETY: this is its signature in the standard, with the handle widened to a register.
+    if let Some(abort) = unsafe { mpi::function::<extern "C" fn(usize, c_int) -> c_int>(c"PMPI_Abort") } {
         let world = session.mpi.abi.comm_world.0;
         let _ = guest::spawn("traceanalyzer", move || _ = abort(world, EXIT_CODE));
         thread::sleep(output::PATIENCE);
