@@ -40,6 +40,7 @@ pub fn of_many_ranks(files: &TraceFiles) {
     grouped_rows(files, 1, WAIT);
     grouped_rows(files, 64, WAIT);
     matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Sums);
+    matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Extremes);
 }
 
 pub fn of_all_to_all(files: &TraceFiles) {

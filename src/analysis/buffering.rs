@@ -69,7 +69,7 @@ pub(super) fn find(run: &Run, tables: &Tables, progress: &Progress) -> Result<Ve
             search.step(&mut stack);
             steps += 1;
             if steps.is_multiple_of(1 << 16) {
-                progress.advance(0)?;
+                progress.check()?;
             }
         }
     }

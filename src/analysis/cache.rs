@@ -106,7 +106,7 @@ pub(super) fn analysed<T>(
 ) -> Result<Analysed<T>, Cancelled> {
     let analysis = match trace.analysis.get(trace, progress) {
         Ok(analysis) => analysis,
-        Err(cause) => return progress.advance(0).map(|()| Err(NoAnalysis(cause.to_string()))),
+        Err(cause) => return progress.check().map(|()| Err(NoAnalysis(cause.to_string()))),
     };
     analysis.shard.expect_unchanged();
     let Stored { threads, reach, whole } = &analysis.stored;
@@ -125,7 +125,7 @@ impl Cache {
                 Err(TryLockError::Poisoned(slot)) => break slot.into_inner(),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
             }
-            progress.advance(0).map_err(io::Error::other)?;
+            progress.check()?;
         };
         if let Some(analysis) = &*slot {
             return Ok(analysis.clone());
@@ -159,7 +159,7 @@ fn build(run: &Run, shard: &ShardWriter, scratch: ShardWriter, progress: &Progre
     let mut threads = written.collect::<io::Result<Vec<Vec<_>>>>()?.concat();
     drop((spilled, scratch));
     let written = shard.snapshot()?;
-    threads.par_iter_mut().try_for_each(|thread| thread.sum(&written, shard))?;
+    threads.par_iter_mut().try_for_each(|thread| thread.sum(&written, shard, progress))?;
 
     let (written, window) = (shard.snapshot()?, TimeSpan::ALL);
     let tables = Tables { shard: &written, threads: &threads, reach: &reach };
@@ -171,14 +171,13 @@ fn build(run: &Run, shard: &ShardWriter, scratch: ShardWriter, progress: &Progre
     let path_and_knots = || {
         let path = critical_path::write(run, &tables, shard)?;
         let with_path = Tables { shard: &shard.snapshot()?, ..tables };
-        let profile =
-            critical_path::profile(run, &with_path, path, window, progress).map_err(io::Error::other)?;
-        io::Result::Ok((path, profile, buffering::find(run, &tables, progress).map_err(io::Error::other)?))
+        let profile = critical_path::profile(run, &with_path, path, window, progress)?;
+        io::Result::Ok((path, profile, buffering::find(run, &tables, progress)?))
     };
     let ideal = || replay::predict(run, &tables, WhatIf { window, change: Change::IdealNetwork }, progress);
     let (causes, (ideal, rest)) =
         rayon::join(|| causes::find(run, &tables, window, progress), || rayon::join(ideal, path_and_knots));
-    let (causes, ideal) = (causes.map_err(io::Error::other)?, ideal.map_err(io::Error::other)?);
+    let (causes, ideal) = (causes?, ideal?);
     let (path, path_profile, knots) = rest?;
     Ok(Stored { threads, reach, whole: Whole { causes, path, path_profile, ideal, suspects, knots } })
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::finder::MpiCall;
 use super::roles::WaitKind;
 use crate::index::{CollectiveOperation, OperationList};
+use crate::index::{difference, undo_difference};
 use crate::model::{Definitions, Moment, Participation, ThreadId, Time, TimeSpan};
 use crate::query::Trace;
 
@@ -97,14 +98,15 @@ impl Need {
     #[inline]
     pub fn to_columns(self, base: Time) -> [u64; 5] {
         let Source { thread, time, row } = self.source;
-        let (kind, lead) = ((self.kind as u64) << 2 | self.bond as u64, (time - base).0);
+        let (kind, lead) =
+            ((self.kind as u64) << 2 | self.bond as u64, difference(time.0 as u64, base.0 as u64));
         let operation = self.all_of.map_or(0, |OperationId(id)| id + 1);
-        [kind, thread.0.into(), (lead << 1 ^ lead >> 63) as u64, row.map_or(0, |row| row + 1), operation]
+        [kind, thread.0.into(), lead, row.map_or(0, |row| row + 1), operation]
     }
 
     #[inline]
     pub fn from_columns([kind, thread, lead, row, operation]: [u64; 5], base: Time) -> Self {
-        let time = Time(base.0 + ((lead >> 1) as i64 ^ -((lead & 1) as i64)));
+        let time = Time(undo_difference(lead, base.0 as u64) as i64);
         Self {
             kind: WaitKind::ALL[kind as usize >> 2],
             bond: [Bond::Blocks, Bond::Polls, Bond::Eager, Bond::Buffered][kind as usize & 3],

@@ -131,9 +131,9 @@ impl ThreadTables {
     }
 
     /// `written` holds the tables.
-    pub fn sum(&mut self, written: &Shard, shard: &ShardWriter) -> io::Result<()> {
+    pub fn sum(&mut self, written: &Shard, shard: &ShardWriter, progress: &Progress) -> io::Result<()> {
         if self.wait_count() > 0 {
-            self.sums = SumTreeRef::build(&ByPathAndKind(self.waits.open(written)), shard)?;
+            self.sums = SumTreeRef::build(&ByPathAndKind(self.waits.open(written)), shard, progress)?;
         }
         Ok(())
     }

@@ -23,6 +23,7 @@ mod profile;
 #[cfg(target_os = "linux")]
 mod record;
 mod render;
+mod signals;
 mod summary;
 mod table;
 #[cfg(target_os = "linux")]

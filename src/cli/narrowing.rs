@@ -9,7 +9,7 @@ use crate::model::{Nanos, Time, TimeSpan, printable};
 use crate::query::{Catalog, Choices, Scope};
 
 #[derive(Clone, Default, clap::Args)]
-pub struct Narrowing {
+pub struct Interval {
     /// Start at this time of the run, such as 1.5, 1.5s, 200ms or 30us
     #[arg(long, value_name = "TIME")]
     from: Option<Nanos>,
@@ -17,17 +17,9 @@ pub struct Narrowing {
     /// End at this time
     #[arg(long, value_name = "TIME")]
     to: Option<Nanos>,
-
-    /// Count only what this keeps, such as 'funcfilter(tg(0:3)) # p2pfilter(volume(1000:))'
-    #[arg(long, value_name = "EXPRESSION")]
-    filter: Option<String>,
 }
 
-impl Narrowing {
-    pub fn narrows(&self) -> bool {
-        self.from.is_some() || self.to.is_some() || self.filter.is_some()
-    }
-
+impl Interval {
     /// Exits on wrong usage. Call it before opening a trace, which may take long.
     pub fn window(&self) -> TimeSpan {
         let time = |since_start| (Time::ZERO + since_start).min(TimeSpan::ALL.end);
@@ -37,6 +29,27 @@ impl Narrowing {
             wrong_usage("the window must end after it starts");
         }
         window
+    }
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Narrowing {
+    #[command(flatten)]
+    interval: Interval,
+
+    /// Count only what this keeps, such as 'funcfilter(tg(0:3)) # p2pfilter(volume(1000:))'
+    #[arg(long, value_name = "EXPRESSION")]
+    filter: Option<String>,
+}
+
+impl Narrowing {
+    pub fn narrows(&self) -> bool {
+        self.interval.from.is_some() || self.interval.to.is_some() || self.filter.is_some()
+    }
+
+    /// See [`Interval::window`].
+    pub fn window(&self) -> TimeSpan {
+        self.interval.window()
     }
 
     pub fn choices(&self) -> Choices {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::open::{self, TraceArgument};
+use super::signals::until_signal;
 use crate::model::{ByteSize, Count, printable};
 use crate::write::{PackOptions, Packer};
 
@@ -38,7 +39,7 @@ pub fn write(path: &Path, output: &Path, options: PackOptions, sources: bool) ->
     let packer = Packer::new(path, output, options)?;
     let trace = open::open(path)?;
     let kept = trace.sources().kept(sources);
-    let size = ByteSize(packer.write(&kept)?);
+    let size = ByteSize(until_signal(|progress| packer.write(&kept, progress))?);
     open::warn_of_problems(&trace);
     let files = Count(kept.files.len() as u64).of("source file");
     let with = if sources { format!(", with {files}") } else { String::new() };

@@ -16,6 +16,7 @@ use super::build::Outcome;
 use super::manifest::{Birthplace, Fingerprint, Manifest};
 use super::store::{Shard, ShardWriter};
 use super::{BuildError, Index, Team, build};
+use crate::disk;
 use crate::model::Progress;
 use crate::read::Reader;
 
@@ -59,6 +60,13 @@ impl Folder {
         Self::within(&dirs::cache_dir()?.join("traceanalyzer").join("indexes"), trace)
     }
 
+    /// Where an index may lie, best first.
+    pub fn usual(trace: &Path) -> impl Iterator<Item = Self> {
+        [Self::remembered(trace), Some(Self::beside(trace)), Self::in_users_cache(trace)]
+            .into_iter()
+            .flatten()
+    }
+
     /// Notes that the index of `trace` lies here, so that nobody has to name this folder again.
     pub fn remember(&self, trace: &Path) -> io::Result<()> {
         let note = Self::in_users_cache(trace).ok_or(io::ErrorKind::NotFound)?.0.with_extension(ELSEWHERE);
@@ -81,8 +89,7 @@ impl Folder {
 
     /// The index in this folder, unless it is missing, stale, damaged or a copy.
     pub fn load(&self, fingerprint: &Fingerprint) -> Option<Index> {
-        let regular_file = |name: &str| Some(self.0.join(name)).filter(|path| path.is_file());
-        let manifest = Manifest::decode(&fs::read(regular_file(MANIFEST)?).ok()?)?;
+        let manifest = Manifest::decode(&disk::first_bytes(&self.0.join(MANIFEST), u64::MAX).ok()?)?;
         // An attachment is written under a shard's name, which must not lead out of the folder.
         let is_plain = |name: &str| {
             name.strip_prefix(SHARD_PREFIX)
@@ -94,8 +101,9 @@ impl Folder {
         {
             return None;
         }
-        let open =
-            |(name, length): &(String, u64)| Shard::open(&File::open(regular_file(name)?).ok()?, *length);
+        let open = |(name, length): &(String, u64)| {
+            Shard::open(&disk::open_regular(&self.0.join(name)).ok()?, *length)
+        };
         let shards: Vec<Shard> = manifest.shards.iter().map(open).collect::<Option<_>>()?;
         let large = shards.iter().map(Shard::data_length).sum::<u64>() > CHECKED_AT_ONCE_BYTES;
         let intact = large || shards.par_iter().all(Shard::is_intact);
@@ -192,7 +200,7 @@ impl Folder {
         // Some cluster file systems have no locks. Two builds may then overlap, which wastes work but is safe.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             progress.begin("Waiting for another indexer", 0.0..0.0, 0);
-            progress.advance(0)?;
+            progress.check()?;
             std::thread::sleep(Duration::from_millis(50));
         }
         Ok(file)

@@ -2,7 +2,6 @@
 //!
 //! On disk: a signature line, a CRC-32 of the rest, then the [`Manifest`] in postcard's encoding.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -16,7 +15,7 @@ use super::collectives::CollectivesRef;
 use super::messages::{MessageCounts, SenderRef};
 use super::store::TableRef;
 use super::{PathId, Paths};
-use crate::model::{Definitions, Problem, Rank, TimeSpan};
+use crate::model::{Definitions, Problem, TimeSpan};
 
 /// Raise the number with any change to the layout, or to what a reader makes of a trace.
 const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 9\n");
@@ -75,8 +74,7 @@ impl Fingerprint {
         };
         let describe = |file: &PathBuf| {
             // A file that has become readable must count as changed, so it is opened as well.
-            let found =
-                file.metadata().ok().filter(|found| found.is_file() && std::fs::File::open(file).is_ok());
+            let found = crate::disk::open_regular(file).and_then(|file| file.metadata()).ok();
             let state = found.map(|found| (found.len(), found.modified().map_or(0, nanoseconds)));
             (file.file_name().unwrap_or_default().to_string_lossy().into_owned(), state)
         };
@@ -123,32 +121,4 @@ pub struct ShardId(pub u32);
 impl ShardId {
     /// Holds what belongs to no rank.
     pub const COMMON: Self = Self(0);
-}
-
-/// Divides some ranks into at most a number of equal ranges.
-#[derive(Clone, Copy)]
-pub struct RankRanges {
-    start: u32,
-    end: u32,
-    width: u32,
-}
-
-impl RankRanges {
-    pub fn new(ranks: Range<u32>, most: u32) -> Self {
-        Self { start: ranks.start, end: ranks.end, width: (ranks.len() as u32).div_ceil(most).max(1) }
-    }
-
-    pub fn count(self) -> usize {
-        (self.end - self.start).div_ceil(self.width) as usize
-    }
-
-    pub fn holding(self, rank: Rank) -> usize {
-        ((rank.0 - self.start) / self.width) as usize
-    }
-
-    /// Empty beyond the count.
-    pub fn range(self, number: usize) -> Range<u32> {
-        let edge = |number: usize| self.end.min(self.start + number as u32 * self.width);
-        edge(number)..edge(number + 1)
-    }
 }

@@ -29,7 +29,7 @@ pub use manifest::Contents;
 pub use messages::{MessageFields, MessageList, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
-pub use rows::{PARTICIPATION_COLUMNS, participation};
+pub use rows::{PARTICIPATION_COLUMNS, difference, participation, undo_difference};
 pub use samples::SampleList;
 pub use store::{Cursor, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
@@ -61,9 +61,15 @@ enum BuildError {
     #[error(transparent)]
     Excess(#[from] Excess),
     #[error(transparent)]
-    Write(#[from] io::Error),
+    Write(io::Error),
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+impl From<io::Error> for BuildError {
+    fn from(error: io::Error) -> Self {
+        error.downcast().map_or_else(Self::Write, Self::Cancelled)
+    }
 }
 
 pub struct Index {
@@ -103,13 +109,10 @@ impl Index {
             };
         }
 
-        let folders = match cache {
-            Some(cache) => vec![Folder::within(cache, trace)],
-            None => {
-                vec![Folder::remembered(trace), Some(Folder::beside(trace)), Folder::in_users_cache(trace)]
-            }
+        let folders: Vec<Folder> = match cache {
+            Some(cache) => Folder::within(cache, trace).into_iter().collect(),
+            None => Folder::usual(trace).collect(),
         };
-        let folders: Vec<Folder> = folders.into_iter().flatten().collect();
         let found = |index: Self| {
             team.announce(None::<(OsString, Fingerprint)>);
             Ok(Some(index))
@@ -146,8 +149,7 @@ impl Index {
 
     /// Deletes the index of `trace`, wherever it lies, as far as that is allowed.
     pub fn remove(trace: &Path) {
-        let folders = [Folder::remembered(trace), Some(Folder::beside(trace)), Folder::in_users_cache(trace)];
-        folders.into_iter().flatten().for_each(|folder| folder.remove());
+        Folder::usual(trace).for_each(|folder| folder.remove());
     }
 
     /// Runs `read`, the only way in which the methods below may be called. Damage discards the index.

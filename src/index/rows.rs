@@ -16,13 +16,13 @@ pub fn time_to_column(time: Time) -> u64 {
 
 /// Zigzag coding, so that small differences of either sign are small numbers.
 #[inline]
-fn difference(value: u64, base: u64) -> u64 {
+pub fn difference(value: u64, base: u64) -> u64 {
     let signed = value.wrapping_sub(base) as i64;
     ((signed << 1) ^ (signed >> 63)) as u64
 }
 
 #[inline]
-fn undo_difference(coded: u64, base: u64) -> u64 {
+pub fn undo_difference(coded: u64, base: u64) -> u64 {
     base.wrapping_add((coded >> 1) ^ (coded & 1).wrapping_neg())
 }
 

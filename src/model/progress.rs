@@ -8,6 +8,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 #[error("cancelled")]
 pub struct Cancelled;
 
+impl From<Cancelled> for std::io::Error {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::other(cancelled)
+    }
+}
+
 /// Shared between the workers, which advance it, and whoever shows it.
 #[derive(Debug, Default)]
 pub struct Progress {
@@ -34,6 +40,11 @@ impl Progress {
 
     pub fn advance(&self, units: u64) -> Result<(), Cancelled> {
         self.done.fetch_add(units, Relaxed);
+        self.check()
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<(), Cancelled> {
         if self.cancelled.load(Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::calls::{call_at_row, nearest_row};
+use super::calls::{call_at_row, rows_in};
 use super::lanes::LaneView;
 use super::{Call, Lane, Lookup, Scope, ShownFunction, TimelineRow, Trace};
+use crate::index::{PathId, ThreadCalls};
 use crate::model::{Nanos, Time, TimeSpan};
 
 /// Of the calls that `row` shows as `function` in `within`, the one nearest to `time`: what the user sees in a
@@ -68,4 +69,22 @@ impl Lookup for NearestEdge {
         let earlier = (first..middle).rev().find_map(edge);
         earlier.into_iter().chain(later).min_by_key(|&edge| (edge - self.time).0.abs())
     }
+}
+
+/// Of the rows with time in `span` that are `wanted`, given their paths, the one nearest to `time`.
+fn nearest_row(
+    calls: ThreadCalls,
+    time: Time,
+    span: TimeSpan,
+    wanted: impl Fn(u64, PathId) -> bool,
+) -> Option<u64> {
+    let (rows, mut cursor) = (rows_in(calls, span), calls.steps().cursor());
+    let middle = rows_in(calls, TimeSpan::new(time, time + Nanos(1))).start.max(rows.start).min(rows.end);
+    let mut distance = |row: u64| {
+        let (step, end) = (cursor.step(row), cursor.step(row + 1).time);
+        (step.time < end && wanted(row, step.path))
+            .then(|| ((step.time - time).max(time - end + Nanos(1)).max(Nanos::ZERO), row))
+    };
+    let later = (middle..rows.end).find_map(&mut distance);
+    (rows.start..middle).rev().find_map(distance).into_iter().chain(later).min().map(|(_, row)| row)
 }

@@ -16,6 +16,8 @@ use crate::model::{Cancelled, Nanos, Rank, ThreadId, Time};
 const MOST_CELLS: usize = if cfg!(test) { 60 } else { 750_000 };
 /// Each takes room in every bin.
 const MOST_FUNCTIONS: usize = 256;
+/// Functions times bins, at the finest level. All levels then take about 200 MB.
+const MOST_TIMES: u64 = 1 << 24;
 
 /// Each owner's time in each column.
 pub(super) type OwnersTimes = Vec<(Owner, Vec<Nanos>)>;
@@ -38,16 +40,17 @@ pub(super) fn times_of(
 ) -> Result<Vec<Option<OwnersTimes>>, Cancelled> {
     let Census { trace, scope, progress, .. } = census;
     let cells = columns.count() * crowds.iter().map(|(_, threads)| threads.len()).sum::<usize>();
-    if cells <= MOST_CELLS || census.walks || has_many_functions(census) {
-        return Ok(vec![None; crowds.len()]);
-    }
+    let functions = (cells > MOST_CELLS && !census.walks).then(|| few_functions(census)).flatten();
+    let Some(functions) = functions else { return Ok(vec![None; crowds.len()]) };
     // Wider bins take less memory, and leave more to scan: in a picture of many groups, that adds up.
     let groups = if crowds[0].0.is_some() { scope.processes.groups.len().min(64) } else { 1 };
-    let digest = Scan { census, bin_rows: (4096 / groups as u64).max(trace.catalog.events >> 20) };
+    let bin_rows = (4096 / groups as u64).max(trace.catalog.events.saturating_mul(functions) / MOST_TIMES);
+    let digest = Scan { census, bin_rows };
     let lists_of = |(_, threads): &Crowd| {
         let list =
             |&it: &ThreadId| Some((trace.catalog.definitions[it].rank, trace.index.calls(it)?.steps()));
-        let is_crowd = cfg!(test) || digest.bin_rows <= 16 * threads.len() as u64;
+        // Beyond that, a thread's own picture has its bins summed.
+        let is_crowd = cfg!(test) || bin_rows <= 16 * threads.len() as u64;
         is_crowd.then(|| threads.iter().filter_map(list).collect::<Vec<_>>())
     };
     let lists: Vec<_> = crowds.iter().map(lists_of).collect();
@@ -68,11 +71,13 @@ pub(super) fn times_of(
     plans.into_par_iter().map(|plan| plan.map(run).transpose()).collect()
 }
 
-fn has_many_functions(Census { trace, scope, .. }: Census) -> bool {
+/// How many there are to show, unless they are too many.
+fn few_functions(Census { trace, scope, .. }: Census) -> Option<u64> {
     let (paths, mut shown) = (&trace.index.contents.paths, FxHashSet::default());
-    paths
-        .ids()
-        .any(|path| shown.insert(scope.functions.of(paths[path].function)) && shown.len() > MOST_FUNCTIONS)
+    let mut functions = paths.ids().map(|path| scope.functions.of(paths[path].function));
+    functions
+        .all(|function| !shown.insert(function) || shown.len() <= MOST_FUNCTIONS)
+        .then_some(shown.len() as u64)
 }
 
 struct Scan<'a> {

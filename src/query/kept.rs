@@ -72,7 +72,7 @@ pub(super) fn kept_totals_by<Key: Hash + Eq + Send>(
                 stretch.kept.last().into_iter().for_each(|call| add(call.path, Some(call.start), spent));
             })?;
         } else if let Some(calls) = trace.index.calls(thread) {
-            progress.advance(0)?;
+            progress.check()?;
             let mut sums = PathTotals::default();
             calls.add_window(window, &mut sums);
             for (path, time, calls) in sums.iter() {

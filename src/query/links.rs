@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::thinning::{Candidates, Thinned, thin};
-use super::{ProcessGroupId, Request, Scope, Sieve, Trace};
+use super::{Catalog, ProcessGroupId, Request, Scope, Sieve, Trace};
 use crate::index::{MessageList, OperationList};
 use crate::model::{Cancelled, Message, Participation, Progress, Rank, TimeSpan};
 
@@ -33,43 +33,11 @@ pub struct ScopedArrows(pub LinksIn);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ScopedCollectives(pub LinksIn);
 
-/// [`ScopedArrows`] under the plain scope.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Arrows {
-    pub window: TimeSpan,
-    pub ranks: Range<Rank>,
-    pub limit: u32,
-}
-
-/// [`ScopedCollectives`] under the plain scope.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Collectives {
-    pub window: TimeSpan,
-    pub ranks: Range<Rank>,
-    pub limit: u32,
-}
-
-impl Request for Arrows {
-    type Answer = Thinned<Message>;
-
-    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
-        ScopedArrows(LinksIn::plain(trace, self.window, &self.ranks, self.limit)).work_out(trace, progress)
-    }
-}
-
-impl Request for Collectives {
-    type Answer = Thinned<Vec<Participation>>;
-
-    fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<Self::Answer, Cancelled> {
-        ScopedCollectives(LinksIn::plain(trace, self.window, &self.ranks, self.limit))
-            .work_out(trace, progress)
-    }
-}
-
 impl LinksIn {
-    fn plain(trace: &Trace, window: TimeSpan, ranks: &Range<Rank>, limit: u32) -> Self {
-        let (scope, groups) = (Scope::plain(&trace.catalog), ranks.start.0..ranks.end.0);
-        Self { scope, window, groups, limit, tagged: false }
+    /// Of all ranks and the whole run, unfiltered.
+    pub fn whole(catalog: &Catalog, limit: u32) -> Self {
+        let groups = 0..catalog.definitions.rank_count();
+        Self { scope: Scope::plain(catalog), window: TimeSpan::ALL, groups, limit, tagged: false }
     }
 
     /// What an item has to pass. `None` if nothing can.

@@ -8,6 +8,7 @@ mod census;
 mod comparison;
 mod crowd;
 mod details;
+mod differences;
 mod digests;
 mod functions;
 mod kept;

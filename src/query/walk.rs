@@ -78,5 +78,5 @@ pub(super) fn walk(
             progress.advance(STEPS_PER_REPORT)?;
         }
     }
-    progress.advance(0)
+    progress.check()
 }

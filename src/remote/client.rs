@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use super::address::Address;
 use super::questions::Question;
 use super::ssh::{Route, Ssh};
-use super::wire::{self, Failure, Order, Parcel, Reply, Ticket};
+use super::wire::{self, Failure, Order, Parcel, Reply, Size, Ticket};
 use crate::model::{Progress, printable};
 use crate::query::Catalog;
 
@@ -40,9 +40,14 @@ impl RemoteTrace {
         &self.catalog
     }
 
-    pub fn ask<Q: Question>(&self, request: &Q, progress: &Progress) -> Result<Q::Answer, Failure> {
+    pub fn ask<Q: Question>(
+        &self,
+        request: &Q,
+        size: Size,
+        progress: &Progress,
+    ) -> Result<Q::Answer, Failure> {
         self.connection
-            .exchange(Order::Ask { kind: Q::KIND.into(), request: Parcel::of(request)? }, progress)?
+            .exchange(Order::Ask { kind: Q::KIND.into(), request: Parcel::of(request)?, size }, progress)?
             .open()
     }
 }
@@ -104,7 +109,7 @@ impl Connection {
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            if progress.advance(0).is_err() {
+            if progress.check().is_err() {
                 let _ = self.orders.send((ticket, Order::Cancel));
                 return Err(Failure::Cancelled);
             }

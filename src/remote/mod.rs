@@ -12,4 +12,4 @@ pub use self::client::RemoteTrace;
 pub use self::questions::{Question, decode_everything};
 pub use self::server::serve;
 pub use self::ssh::{DEFAULT_COMMAND, Route};
-pub use self::wire::Failure;
+pub use self::wire::{Failure, Size};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::wire::{self, Failure, Order, Parcel, Reply};
+use super::wire::{self, Failure, Order, Parcel, Reply, Size};
 use crate::analysis::*;
 use crate::model::Progress;
 use crate::query::*;
@@ -23,19 +23,19 @@ pub trait Question: Request {
 }
 
 macro_rules! questions {
-    ($($kind:ident $(: $kilobytes:literal by |$it:ident| [$($resolution:expr),+] $(with $name:ident = $value:literal)?)?,)*) => {
+    ($($kind:ident $(: $kilobytes:literal $(by |$it:ident| [$($resolution:expr),+] $(with $name:ident = $value:literal)?)?)?,)*) => {
         $(impl Question for $kind {
             const KIND: &str = stringify!($kind);
             $(const BUDGET: usize = $kilobytes * 1000;
-            $(const $name: u32 = $value;)?
+            $($(const $name: u32 = $value;)?
 
             fn resolution(&mut self) -> Vec<&mut u32> {
                 let $it = self;
                 [$($resolution),+].into_iter().flatten().collect()
-            })?
+            })?)?
         })*
 
-        pub(super) fn answer(trace: &Trace, kind: &str, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
+        pub(super) fn answer(trace: &Trace, kind: &str, request: (&Parcel, Size), progress: &Progress) -> Result<Parcel, Failure> {
             match kind {
                 $(stringify!($kind) => answer_as::<$kind>(trace, request, progress),)*
                 _ => Err(Failure::of("the remote traceanalyzer does not know this request")),
@@ -61,17 +61,25 @@ questions! {
     TrafficProfile: 40 by |it| [it.axes.each_mut().map(|axis| &mut axis.most)] with AXES = 2,
     WaitShading: 30 by |it| [[&mut it.columns]],
     CriticalPath: 10 by |it| [[&mut it.most]],
-    AdjacentCall, AimedCall, Breakdown, CallAt, CallOfMoment, CalledFunctions, CallsOfMember, CostlyCall, CostlyCallOf,
-    DetailsOf, DetailsOfCollective, DetailsOfMessage, DetailsOfPixel, Diagnose, FindWrapper, FirstCall, Headcount,
-    LongestCall, MpiTimeByLine, NearestEdge, PartnerOf, PathProfile, Prepare, ReceiverOf, RecordedTime, SourceOf,
-    StackOf, SummaryRequest, WaitProfile, WhatIf, WhyWaiting,
+    Breakdown: 40, Diagnose: 40, PathProfile: 20, WaitProfile: 40,
+    AdjacentCall, AimedCall, CallAt, CallOfMoment, CalledFunctions, CallsOfMember, CostlyCall, CostlyCallOf,
+    DetailsOf, DetailsOfCollective, DetailsOfMessage, DetailsOfPixel, FindWrapper, FirstCall, Headcount,
+    LongestCall, MpiTimeByLine, NearestEdge, PartnerOf, Prepare, ReceiverOf, RecordedTime, SourceOf,
+    StackOf, SummaryRequest, WhatIf, WhyWaiting,
 }
 
-fn answer_as<Q: Question>(trace: &Trace, request: &Parcel, progress: &Progress) -> Result<Parcel, Failure> {
+fn answer_as<Q: Question>(
+    trace: &Trace,
+    (request, size): (&Parcel, Size),
+    progress: &Progress,
+) -> Result<Parcel, Failure> {
     let mut request: Q = Scope::reading_for(trace.catalog(), || request.open())?;
     loop {
         let answer = Parcel::of(&trace.ask_watched(&request, progress).map_err(Failure::of)??)?;
         let mut numbers = request.resolution();
+        if numbers.is_empty() && size == Size::WithinBudget && answer.size() > Q::BUDGET {
+            return Err(Failure::TooLarge(answer.size() as u64));
+        }
         // Whoever asks for a matrix without a limit wants its figures, and not a picture.
         numbers.retain(|number| (Q::LEAST + 1..u32::MAX).contains(&**number));
         if answer.size() <= Q::BUDGET || numbers.is_empty() {

@@ -46,7 +46,13 @@ pub fn serve(mut input: impl Read, mut out: impl Write + Send) -> io::Result<()>
                 }
                 Ok((ticket, order)) => {
                     let progress = server.running.lock().unwrap().entry(ticket).or_default().clone();
-                    scope.spawn(move || server.carry_out(ticket, &order, &progress));
+                    let work = move || server.carry_out(ticket, &order, &progress);
+                    if let Err(cause) = thread::Builder::new().spawn_scoped(scope, work) {
+                        server.finish(
+                            ticket,
+                            Err(Failure::of(format!("the host allows no more threads: {cause}"))),
+                        );
+                    }
                 }
                 Err(error) => break error,
             }
@@ -60,19 +66,25 @@ impl<W: Write + Send> Server<W> {
     fn carry_out(&self, ticket: Ticket, order: &Order, progress: &Progress) {
         let work = || match (order, self.trace.get()) {
             (Order::Open { path }, None) => self.open(path, progress),
-            (Order::Ask { kind, request }, Some(trace)) => questions::answer(trace, kind, request, progress),
+            (Order::Ask { kind, request, size }, Some(trace)) => {
+                questions::answer(trace, kind, (request, *size), progress)
+            }
             _ => Err(Failure::of("the connection serves one trace, which must be opened first")),
         };
         let outcome = catch_unwind(AssertUnwindSafe(|| self.pools.run(work))).unwrap_or_else(|_| {
             Err(Failure::of("the remote traceanalyzer met a bug; the details are in the terminal"))
         });
-        self.running.lock().unwrap().remove(&ticket);
-        self.reply(ticket, &Reply::Done(outcome));
+        self.finish(ticket, outcome);
         if let (Order::Open { .. }, Some(trace)) =
             (order, self.trace.get().filter(|it| it.is_newly_indexed()))
         {
             crate::write::keep_new_sources(trace);
         }
+    }
+
+    fn finish(&self, ticket: Ticket, outcome: Result<Parcel, Failure>) {
+        self.running.lock().unwrap().remove(&ticket);
+        self.reply(ticket, &Reply::Done(outcome));
     }
 
     fn open(&self, path: &str, progress: &Progress) -> Result<Parcel, Failure> {

@@ -33,8 +33,16 @@ pub(super) enum Order {
     Ask {
         kind: String,
         request: Parcel,
+        size: Size,
     },
     Cancel,
+}
+
+/// How large a list may be. Unlike a picture it cannot be thinned, so it comes whole or not at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Size {
+    Any,
+    WithinBudget,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,6 +60,8 @@ pub(super) enum Reply {
 pub enum Failure {
     #[error("cancelled")]
     Cancelled,
+    #[error("the answer takes {0} bytes")]
+    TooLarge(u64),
     #[error("{0}")]
     Fault(String),
 }

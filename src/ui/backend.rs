@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::Progress;
 use crate::query::{Catalog, Pools, Trace};
-use crate::remote::{Address, Failure, Question, RemoteTrace, Route};
+use crate::remote::{Address, Failure, Question, RemoteTrace, Route, Size};
 
 pub enum Backend {
     Local(Box<Trace>),
@@ -39,6 +39,7 @@ impl Backend {
     pub fn ask<Q: Question>(
         &self,
         request: &Q,
+        size: Size,
         pools: &Pools,
         progress: &Progress,
     ) -> Result<Q::Answer, Failure> {
@@ -46,7 +47,7 @@ impl Backend {
             Self::Local(trace) => {
                 Ok(pools.run(|| trace.ask_watched(request, progress)).map_err(Failure::of)??)
             }
-            Self::Remote(trace) => trace.ask(request, progress),
+            Self::Remote(trace) => trace.ask(request, size, progress),
         }
     }
 }

@@ -8,10 +8,10 @@ use egui::Color32;
 
 use super::backend::Backend;
 use super::theme::{OwnColours, Palette, Shade};
-use super::worker::{Crashed, Job, Latest, Workers};
+use super::worker::{Attempt, Crashed, Job, Latest, Workers};
 use crate::model::{Function, FunctionId, Progress, ThreadId, TimeClass, printable};
 use crate::query::{Catalog, Request, Scope, ShownFunction, Trace};
-use crate::remote::{Failure, Question};
+use crate::remote::{Failure, Question, Size};
 use crate::source::demangle;
 
 pub type Asked<R> = Latest<R, <R as Request>::Answer>;
@@ -129,7 +129,10 @@ impl OpenTrace {
     /// Dropping the search cancels it.
     pub fn ask_once<R: Question>(&self, request: R) -> Search<R::Answer> {
         let progress = self.workers.scans.add();
-        let trace = Waiting(self.clone(), progress.clone());
+        let trace = Waiting(
+            self.clone(),
+            Attempt { progress: progress.clone(), size: Size::Any, scans: self.workers.scans.clone() },
+        );
         Search { job: self.workers.start(move || trace.wait_for(&request)), progress }
     }
 
@@ -141,7 +144,7 @@ impl OpenTrace {
         work: fn(&Waiting, &Q) -> Option<A>,
     ) -> &'a Latest<Q, A> {
         let trace = self.clone();
-        slot.ask(&self.workers, question, move |question, progress| work(&Waiting(trace, progress), question))
+        slot.ask(&self.workers, question, move |question, attempt| work(&Waiting(trace, attempt), question))
     }
 }
 
@@ -165,7 +168,7 @@ impl<A> Drop for Search<A> {
 }
 
 /// The trace as a worker sees it. Only workers are handed one, so only they can wait for an answer.
-pub struct Waiting(OpenTrace, Arc<Progress>);
+pub struct Waiting(OpenTrace, Attempt);
 
 impl Waiting {
     pub fn catalog(&self) -> &Catalog {
@@ -173,10 +176,15 @@ impl Waiting {
     }
 
     pub fn wait_for<R: Question>(&self, request: &R) -> Option<R::Answer> {
-        let ask = || self.0.trace.ask(request, &self.0.workers.pools, &self.1);
+        let (Attempt { progress, size, scans }, workers) = (&self.1, &self.0.workers);
+        let ask = || self.0.trace.ask(request, *size, &workers.pools, progress);
         let fault = match catch_unwind(AssertUnwindSafe(ask)) {
             Ok(Ok(answer)) => return Some(answer),
             Ok(Err(Failure::Cancelled)) => return None,
+            Ok(Err(Failure::TooLarge(bytes))) => {
+                scans.hold_back(progress, bytes);
+                return None;
+            }
             Ok(Err(Failure::Fault(fault))) => fault,
             Err(_) => Crashed.to_string(),
         };

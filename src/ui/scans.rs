@@ -8,7 +8,7 @@ use egui::Ui;
 use super::figures::time_left;
 use super::theme::palette;
 
-use crate::model::Progress;
+use crate::model::{ByteSize, Progress};
 
 /// A bar for anything quicker would only flicker.
 const NOTICEABLE: Duration = Duration::from_millis(250);
@@ -19,8 +19,9 @@ pub struct Scans(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     running: Vec<(Instant, Weak<Progress>)>,
-    /// Whoever asked keeps its progress for as long as it has neither an answer nor a new question.
-    cancelled: Vec<Weak<Progress>>,
+    /// Whoever asked keeps its progress for as long as it has neither an answer nor a new question. With each are
+    /// the bytes of a remote answer, if it is held back for those.
+    cancelled: Vec<(Weak<Progress>, u64)>,
 }
 
 impl Scans {
@@ -31,9 +32,15 @@ impl Scans {
         progress
     }
 
-    /// Whether the user cancelled it, and has not pressed Resume since.
+    /// Until the user asks for so many bytes.
+    pub fn hold_back(&self, progress: &Arc<Progress>, bytes: u64) {
+        progress.cancel();
+        self.0.lock().unwrap().cancelled.push((Arc::downgrade(progress), bytes));
+    }
+
+    /// Whether it was cancelled or held back, and the user has not resumed it since.
     pub fn holds_back(&self, progress: &Arc<Progress>) -> bool {
-        self.0.lock().unwrap().cancelled.iter().any(|known| known.as_ptr() == Arc::as_ptr(progress))
+        self.0.lock().unwrap().cancelled.iter().any(|(known, _)| known.as_ptr() == Arc::as_ptr(progress))
     }
 
     /// Comes after the charts, which may just have started something.
@@ -46,20 +53,21 @@ impl Scans {
         if !running.is_empty() {
             ui.ctx().request_repaint_after(NOTICEABLE);
         }
-        let is_scan = |progress: &Progress| !progress.state().0.is_empty() && progress.advance(0).is_ok();
+        let is_scan = |progress: &Progress| !progress.state().0.is_empty() && progress.check().is_ok();
         let scans = || running.iter().filter(|(_, progress)| is_scan(progress));
         let noticeable = scans().filter(|(elapsed, _)| *elapsed > NOTICEABLE);
         if let Some((elapsed, slowest)) = noticeable.min_by(|a, b| a.1.state().1.total_cmp(&b.1.state().1)) {
             if floating(ui, "scan", |ui| progress_bar(ui, slowest, *elapsed)) {
                 for (_, progress) in scans() {
                     progress.cancel();
-                    state.cancelled.push(Arc::downgrade(progress));
+                    state.cancelled.push((Arc::downgrade(progress), 0));
                 }
             }
             return;
         }
-        state.cancelled.retain(|progress| progress.strong_count() > 0);
-        if !state.cancelled.is_empty() && floating(ui, "cancelled", offer_to_resume) {
+        state.cancelled.retain(|(progress, _)| progress.strong_count() > 0);
+        let bytes = state.cancelled.iter().map(|(_, bytes)| bytes).sum();
+        if !state.cancelled.is_empty() && floating(ui, "cancelled", |ui| offer_to_resume(ui, bytes)) {
             state.cancelled.clear();
             ui.ctx().request_repaint();
         }
@@ -85,7 +93,11 @@ fn progress_bar(ui: &mut Ui, progress: &Progress, elapsed: Duration) -> bool {
     ui.button("Cancel").clicked()
 }
 
-fn offer_to_resume(ui: &mut Ui) -> bool {
+fn offer_to_resume(ui: &mut Ui, bytes: u64) -> bool {
+    if bytes > 0 {
+        ui.label(format!("Some lists take {} for this view, so they wait.", ByteSize(bytes)));
+        return ui.button("Fetch").clicked();
+    }
     ui.colored_label(palette(ui).warning, "Cancelled, so some charts are empty.");
     ui.button("Resume").clicked()
 }

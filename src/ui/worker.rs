@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::scans::Scans;
 use crate::model::Progress;
 use crate::query::Pools;
+use crate::remote::Size;
 
 /// The job panicked. The panic has been printed; the window lives on.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -73,13 +74,24 @@ impl<T> Job<T> {
     }
 }
 
+/// One try at answering a question.
+#[derive(Clone)]
+pub struct Attempt {
+    pub progress: Arc<Progress>,
+    pub size: Size,
+    /// Where the user can cancel or resume it.
+    pub scans: Scans,
+}
+
 /// The answer to a question that keeps changing. One job runs at a time; when it ends, the newest question
 /// is the next, and those in between are never asked. A scan for an outdated question is cut short.
 pub struct Latest<Q, A> {
     answered: Option<(Q, A)>,
     asked: Option<Q>,
     running: Option<Running<A>>,
-    /// That of the last job, if the user cancelled it. [`Scans`] offers Resume while it is kept.
+    /// A remote list may have any size the first time, and when the user insists, but not with each move.
+    is_first: bool,
+    /// That of the last job, if the user cancelled it or its answer was too large. [`Scans`] offers Resume while it is kept.
     cancelled: Option<Arc<Progress>>,
 }
 
@@ -92,7 +104,7 @@ struct Running<A> {
 
 impl<Q, A> Default for Latest<Q, A> {
     fn default() -> Self {
-        Self { answered: None, asked: None, running: None, cancelled: None }
+        Self { answered: None, asked: None, running: None, is_first: true, cancelled: None }
     }
 }
 
@@ -108,7 +120,7 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
         &mut self,
         workers: &Workers,
         question: &Q,
-        work: impl FnOnce(&Q, Arc<Progress>) -> Option<A> + Send + 'static,
+        work: impl FnOnce(&Q, Attempt) -> Option<A> + Send + 'static,
     ) -> &Self {
         /// Shorter scans are left to finish, so that a pan shows something on its way.
         const PATIENCE: Duration = Duration::from_millis(100);
@@ -118,9 +130,9 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
                 if answer.is_none() && running.is_outdated {
                     self.asked = None;
                 } else {
-                    let was_cancelled = answer.is_none() && running.progress.advance(0).is_err();
+                    let was_cancelled = answer.is_none() && running.progress.check().is_err();
                     self.cancelled = was_cancelled.then(|| running.progress.clone());
-                    self.answered = self.asked.clone().zip(answer);
+                    (self.answered, self.is_first) = (self.asked.clone().zip(answer), false);
                 }
                 self.running = None;
             } else if self.asked.as_ref() != Some(question) && running.started.elapsed() > PATIENCE {
@@ -132,8 +144,9 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
         if self.running.is_none() && (self.asked.as_ref() != Some(question) || is_resumed) {
             (self.asked, self.cancelled) = (Some(question.clone()), None);
             let (question, progress) = (question.clone(), workers.scans.add());
-            let shared = progress.clone();
-            let job = workers.start(move || work(&question, shared));
+            let size = if self.is_first || is_resumed { Size::Any } else { Size::WithinBudget };
+            let attempt = Attempt { progress: progress.clone(), size, scans: workers.scans.clone() };
+            let job = workers.start(move || work(&question, attempt));
             self.running = Some(Running { job, progress, started: Instant::now(), is_outdated: false });
         }
         self

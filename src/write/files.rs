@@ -1,11 +1,12 @@
 //! Copies, moves and removes the files of a trace, and no others.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
 use crate::index::Index;
+use crate::model::Progress;
 use crate::read::native::read_header;
 use crate::read::{self, ReadError, Reader};
 
@@ -63,17 +64,17 @@ impl TraceFiles {
         Ok(files)
     }
 
-    pub fn copy_to(&self, target: &Path) -> Result<(), FilesError> {
-        self.duplicate(target, copy)
+    pub fn copy_to(&self, target: &Path, progress: &Progress) -> Result<(), FilesError> {
+        self.duplicate(target, |old, new| copy(old, new, progress))
     }
 
     /// The old names go only once all the new ones are there.
-    pub fn move_to(&self, target: &Path) -> Result<(), FilesError> {
+    pub fn move_to(&self, target: &Path, progress: &Progress) -> Result<(), FilesError> {
         self.check_removal()?;
         let files = self.renamed(self.reader.path())?;
         // A link that is relative would lead nowhere from another folder.
         self.duplicate(target, |old, new| {
-            fs::hard_link(old.canonicalize()?, new).or_else(|_| copy(old, new))
+            fs::hard_link(old.canonicalize()?, new).or_else(|_| copy(old, new, progress))
         })?;
         self.unlink(&files)
     }
@@ -123,8 +124,12 @@ impl TraceFiles {
     }
 }
 
-fn copy(old: &Path, new: &Path) -> io::Result<()> {
-    let mut draft = Draft::new(new, old)?;
-    io::copy(&mut File::open(old)?, &mut draft.out)?;
+fn copy(old: &Path, new: &Path, progress: &Progress) -> io::Result<()> {
+    const AT_ONCE: u64 = 8 << 20;
+    let (mut draft, file) = (Draft::new(new, old)?, File::open(old)?);
+    progress.begin("Copying", 0.0..1.0, file.metadata()?.len());
+    while let bytes @ 1.. = io::copy(&mut (&file).take(AT_ONCE), &mut draft.out)? {
+        progress.advance(bytes)?;
+    }
     draft.publish(false).map(drop)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::{PackOptions, Packer};
+use crate::model::Progress;
 use crate::read::native::NativeTrace;
 use crate::read::{Reader, folder_of};
 
@@ -21,7 +22,7 @@ pub fn join_parts(trace: &Path) -> anyhow::Result<()> {
     let whole =
         tempfile::Builder::new().prefix(".traceanalyzer-").tempfile_in(folder_of(trace))?.into_temp_path();
     Packer::new(trace, &whole, PackOptions { replace: true, anonymous: false })?
-        .write(&opened.kept_sources())?;
+        .write(&opened.kept_sources(), &Progress::default())?;
     whole.persist(trace)?;
     Ok(parts.iter().try_for_each(fs::remove_file)?)
 }

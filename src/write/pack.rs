@@ -11,7 +11,7 @@ use trace_format::{Block, BlockKind, BlockWriter, Definition, Header, RankRecord
 use super::anonymous::Disguise;
 use super::draft::Draft;
 use super::sources;
-use crate::model::KeptSources;
+use crate::model::{KeptSources, Progress};
 use crate::read::native::{NativeTrace, Survey, read_header};
 use crate::read::{self, ReadError, Reader};
 
@@ -70,7 +70,7 @@ impl<'a> Packer<'a> {
     }
 
     /// Writes the file, with `kept` in it, and returns its size.
-    pub fn write(self, kept: &KeptSources) -> Result<u64, PackError> {
+    pub fn write(self, kept: &KeptSources, progress: &Progress) -> Result<u64, PackError> {
         let survey = self.trace.survey();
         if let Some((path, error)) = survey.first_unreadable() {
             return Err(
@@ -80,14 +80,20 @@ impl<'a> Packer<'a> {
         self.trace.check_unchanged()?;
         let write = || {
             let mut draft = Draft::new(self.output, self.trace.path())?;
-            self.write_to(&survey, kept, &mut draft.out)?;
+            self.write_to(&survey, kept, &mut draft.out, progress)?;
             self.trace.check_unchanged().map_err(io::Error::other)?;
             draft.publish(self.options.replace)
         };
         write().map_err(|cause| PackError::Write { path: self.output.to_owned(), cause })
     }
 
-    fn write_to(&self, survey: &Survey<'_>, kept: &KeptSources, out: &mut impl Write) -> io::Result<()> {
+    fn write_to(
+        &self,
+        survey: &Survey<'_>,
+        kept: &KeptSources,
+        out: &mut impl Write,
+        progress: &Progress,
+    ) -> io::Result<()> {
         let run = RunId(RandomState::new().hash_one(self.trace.header.run));
         let mut header = Header { run, ..self.trace.header.clone() };
         let mut kept = sources::records(kept);
@@ -100,9 +106,12 @@ impl<'a> Packer<'a> {
         sources::write_blocks(run, &kept, out)?;
 
         let mut scratch = Vec::new();
+        progress.begin("Packing", 0.0..1.0, survey.ranks.len() as u64);
         for (rank, blocks) in &survey.ranks {
+            progress.advance(1)?;
             let mut writer = BlockWriter::new(run, rank.0);
             for (missing, block) in blocks.iter() {
+                progress.check()?;
                 writer.skip(missing);
                 match &mut disguise {
                     None => writer.copy(&block),

@@ -1,7 +1,7 @@
 //! What is left out of a trace leaves the rest true.
 
-use traceanalyzer::model::{CallChange, Progress, Rank, TimeSpan};
-use traceanalyzer::query::{Arrows, Trace};
+use traceanalyzer::model::{CallChange, Progress};
+use traceanalyzer::query::{LinksIn, ScopedArrows, Trace};
 
 use crate::common::Mpi;
 use crate::whole::Whole;
@@ -191,7 +191,7 @@ fn a_receive_that_is_pending_when_its_rank_is_killed_shifts_no_pair() {
         }
         job.scratch.run(launch.env("LD_PRELOAD", crate::COLLECTOR).env("VT_LOGFILE_NAME", "run"));
         let trace = Trace::open(&job.scratch.join("run.stf"), &Progress::default()).unwrap();
-        let arrows = trace.ask(&Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(2), limit: 9 }).unwrap();
+        let arrows = trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), 9))).unwrap();
         let mut matched: Vec<_> =
             arrows.items.iter().filter_map(|it| it.duration().and(Some(it.bytes))).collect();
         matched.sort();

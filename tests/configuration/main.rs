@@ -15,8 +15,8 @@ use std::path::PathBuf;
 
 use common::{COLLECTOR, Finished, Mpi, Scratch};
 use serde_json::Value;
-use traceanalyzer::model::{Direction, HalfContent, Problem, Progress, Rank, TimeSpan};
-use traceanalyzer::query::{Arrows, Collectives, Trace};
+use traceanalyzer::model::{Direction, HalfContent, Problem, Progress};
+use traceanalyzer::query::{LinksIn, ScopedArrows, ScopedCollectives, Trace};
 use whole::Whole;
 
 /// A program, and the folder in which it leaves `run.stf`.
@@ -84,10 +84,9 @@ impl Job {
             problems.iter().all(is_expected) && problems.len() == usize::from(self.lacks_room),
             "{problems:?}"
         );
-        let (window, limit) = (TimeSpan::ALL, 1 << 20);
-        let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
+        let limit = 1 << 20;
         let mut pairs = Pairs { matched: 0, one_ended: 0 };
-        for message in trace.ask(&Arrows { window, ranks: ranks.clone(), limit }).unwrap().items {
+        for message in trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), limit))).unwrap().items {
             assert!(!message.unmatched, "{message:?}");
             let Some(receive) = message.send.and(message.receive) else {
                 pairs.one_ended += 1;
@@ -99,7 +98,7 @@ impl Job {
         }
         assert_eq!(2 * pairs.matched + pairs.one_ended, halves[0].len() + halves[1].len());
         let mut sizes = BTreeSet::new();
-        for members in trace.ask(&Collectives { window, ranks, limit }).unwrap().items {
+        for members in trace.ask(&ScopedCollectives(LinksIn::whole(trace.catalog(), limit))).unwrap().items {
             assert!(members.iter().all(|member| member.bytes_sent == members[0].bytes_sent), "{members:?}");
             assert!(sizes.insert(members[0].bytes_sent), "{members:?} is part of another");
         }

@@ -35,10 +35,10 @@ pub struct Contents {
 impl Contents {
     pub fn of(scratch: &Scratch, name: &str) -> Self {
         let trace = Trace::open(&scratch.join(name), &Progress::default()).unwrap();
-        let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
-        let (window, limit) = (TimeSpan::ALL, u32::MAX);
-        let messages = trace.ask(&Arrows { window, ranks: ranks.clone(), limit }).unwrap().items;
-        let collectives = trace.ask(&Collectives { window, ranks, limit }).unwrap().items;
+        let limit = u32::MAX;
+        let messages = trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), limit))).unwrap().items;
+        let collectives =
+            trace.ask(&ScopedCollectives(LinksIn::whole(trace.catalog(), limit))).unwrap().items;
         Self { trace, messages, collectives }
     }
 

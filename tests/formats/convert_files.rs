@@ -117,3 +117,16 @@ fn a_failed_write_or_a_signal_leaves_things_as_they_were() {
         assert!(everything(scratch.path()) == before, "{output}");
     }
 }
+
+#[test]
+fn a_signal_leaves_no_half_written_listing() {
+    let scratch = with_archive(30_000);
+    scratch.traceanalyzer(&["index", ANCHOR]).succeeded();
+    let before = everything(scratch.path());
+    let mut running =
+        scratch.start(Command::new(TRACEANALYZER).args(["stftool", ANCHOR, "--convert", "out.avt"]));
+    wait_until("it writes", || scratch.file_names().iter().any(|name| name.ends_with(".tmp")));
+    running.signal(libc::SIGTERM);
+    assert_eq!(running.finish().status.signal(), Some(libc::SIGTERM));
+    assert!(everything(scratch.path()) == before);
+}

@@ -87,9 +87,10 @@ fn requests_threads_streams_counters_and_sources_are_read() {
         "CUDA"
     );
 
-    let ranks = Rank(1)..Rank(2);
-    let messages =
-        trace.ask(&Arrows { window: TimeSpan::ALL, ranks: ranks.clone(), limit: 99 }).unwrap().items;
+    let messages = trace
+        .ask(&ScopedArrows(LinksIn { groups: 1..2, ..LinksIn::whole(trace.catalog(), 99) }))
+        .unwrap()
+        .items;
     let received = |bytes| {
         let message =
             messages.iter().find(|message| message.envelope.receiver == Rank(1) && message.bytes == bytes);
@@ -98,11 +99,8 @@ fn requests_threads_streams_counters_and_sources_are_read() {
     };
     assert_eq!([111, 222].map(received), [(main, worker), (main, main)]);
 
-    let everyone = Rank(0)..Rank(4);
     let mut collectives = Vec::new();
-    for members in
-        trace.ask(&Collectives { window: TimeSpan::ALL, ranks: everyone, limit: 99 }).unwrap().items
-    {
+    for members in trace.ask(&ScopedCollectives(LinksIn::whole(trace.catalog(), 99))).unwrap().items {
         assert!(members.iter().all(|member| member.function == members[0].function));
         collectives.push((definitions[members[0].function].name.as_str(), members.len(), members[0].root));
     }
@@ -150,7 +148,7 @@ fn receives_that_the_archive_lacks_shift_no_pair() {
     let scratch = with_archive(1);
     scratch.run(Command::new(scratch.join("write")).args(["gaps", "5", "solver.c", "gaps"])).succeeded();
     let trace = Trace::open(&scratch.join("gaps/run.otf2"), &Progress::default()).unwrap();
-    let all = Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(4), limit: 99 };
+    let all = ScopedArrows(LinksIn::whole(trace.catalog(), 99));
     for message in trace.ask(&all).unwrap().items {
         let is_doubtful = message.envelope.tag == 7 && message.envelope.receiver.0 < 2;
         assert_eq!((message.duration().is_none(), message.unmatched), (is_doubtful, false), "{message:?}");
@@ -237,10 +235,8 @@ fn seeded_damage_never_panics() {
         scratch.write(file, bytes);
         let _ = fs::remove_dir_all(scratch.join("archive/run-otf2.index"));
         if let Ok(trace) = Trace::open(&scratch.join(ANCHOR), &Progress::default()) {
-            let summary = trace.ask(&SummaryRequest).unwrap();
-            trace
-                .ask(&Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(summary.ranks), limit: 99 })
-                .unwrap();
+            trace.ask(&SummaryRequest).unwrap();
+            trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), 99))).unwrap();
             opened += 1;
         }
         scratch.write(file, whole);

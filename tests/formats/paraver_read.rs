@@ -29,8 +29,7 @@ pub fn profile(trace: &Trace) -> Vec<String> {
 }
 
 pub fn collectives(trace: &Trace) -> Vec<Vec<Participation>> {
-    let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
-    let mut operations = trace.ask(&Collectives { window: TimeSpan::ALL, ranks, limit: 9999 }).unwrap().items;
+    let mut operations = trace.ask(&ScopedCollectives(LinksIn::whole(trace.catalog(), 9999))).unwrap().items;
     operations.sort_by_key(|members| members[0].operation.posted.time);
     operations
 }
@@ -160,7 +159,7 @@ fn tasks_are_numbered_across_applications_and_times_follow_the_unit() {
         let expected =
             [format!("2 Useful User_Code: 0, {}", 7 * ns), format!("2 Mpi MPI_Send: 2, {}", 2 * ns)];
         assert_eq!(profile(&trace), expected);
-        let arrows = Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(3), limit: 9 };
+        let arrows = ScopedArrows(LinksIn::whole(trace.catalog(), 9));
         let [message] = trace.ask(&arrows).unwrap().items[..] else { panic!() };
         assert_eq!((message.envelope.sender, message.envelope.receiver), (Rank(2), Rank(1)));
         assert_eq!(message.duration(), Some(Nanos(4 * ns)));

@@ -82,7 +82,7 @@ fn a_trace_that_is_replaced_just_after_its_header_was_read_is_not_mixed_up() {
     sample().write(&scratch, "app");
     let errors = [
         index(&*reader).err().unwrap().to_string(),
-        packer.write(&Default::default()).unwrap_err().to_string(),
+        packer.write(&Default::default(), &Default::default()).unwrap_err().to_string(),
     ];
     assert!(
         errors.iter().all(|error| error.ends_with("was cut or replaced while it was being read")),

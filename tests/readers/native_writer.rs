@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use trace_format::*;
-use traceanalyzer::model::{self, Progress, Rank, TimeSpan};
-use traceanalyzer::query::{Arrows, Trace};
+use traceanalyzer::model::{self, Progress};
+use traceanalyzer::query::{LinksIn, ScopedArrows, Trace};
 
 use crate::common::Scratch;
 
@@ -178,6 +178,5 @@ impl Job {
 }
 
 pub fn messages(trace: &Trace) -> Vec<model::Message> {
-    let ranks = Rank(0)..Rank(trace.catalog().definitions.rank_count());
-    trace.ask(&Arrows { window: TimeSpan::ALL, ranks, limit: 1 << 20 }).unwrap().items
+    trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), 1 << 20))).unwrap().items
 }

@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use trace_format::{Definition, RankRecord};
-use traceanalyzer::model::{KeptSources, Module, ProblemKind, SourceLine};
+use traceanalyzer::model::{KeptSources, Module, ProblemKind, Progress, SourceLine};
 use traceanalyzer::read;
-use traceanalyzer::write::keep_sources;
+use traceanalyzer::write::{PackOptions, Packer, TraceFiles, keep_sources};
 
 use crate::common::Scratch;
 use crate::intel_writer::IntelFiles;
@@ -153,4 +153,16 @@ fn pack_replaces_nothing_unasked_and_leaves_nothing_half_done() {
         assert!(stderr.contains(message), "{stderr}");
     }
     assert_eq!((scratch.file_names(), fs::read(precious).unwrap()), (before, b"precious".to_vec()));
+}
+
+#[test]
+fn a_cancelled_pack_or_copy_leaves_no_file() {
+    let (scratch, progress) = (Scratch::new(), Progress::default());
+    let (path, output) = (Job::ring(RUN).write(&scratch, "app.stf"), scratch.join("new.stf"));
+    let before = scratch.file_names();
+    progress.cancel();
+    let packer = Packer::new(&path, &output, PackOptions::default()).unwrap();
+    assert!(packer.write(&KeptSources::default(), &progress).is_err());
+    assert!(TraceFiles::of(&path).unwrap().copy_to(&output, &progress).is_err());
+    assert_eq!(scratch.file_names(), before);
 }

@@ -215,6 +215,20 @@ pub fn restless(scratch: &Scratch, ranks: u32, calls: u32) -> PathBuf {
     })
 }
 
+/// Two ranks call each of so many functions once, for a random while, and then meet in a barrier.
+pub fn many_functions(scratch: &Scratch, count: u32) -> PathBuf {
+    let mut random = fastrand::Rng::with_seed(1);
+    let names: Vec<_> = (0..count).map(|_| format!("f{:x}", random.u64(..))).collect();
+    write_defining(scratch, "many.stf", 2, own_functions(&names), |rank| {
+        let (mut random, period) = (fastrand::Rng::with_seed(rank.into()), 9 * MS / Ticks::from(count));
+        let call = |number: u32| {
+            let (start, function) = (period * Ticks::from(number), FUNCTIONS.len() as u32 + number);
+            [(start, Event::Enter { function, site: NO_SITE }), (start + random.u64(1..period), Event::Leave)]
+        };
+        Some((0..count).flat_map(call).chain(barrier(9 * MS, 10 * MS - 1)).collect())
+    })
+}
+
 /// All ranks meet in a barrier at 9 ms. Rank `early` waits in it from 1 ms on.
 pub fn wide(scratch: &Scratch, ranks: u32, early: u32) -> PathBuf {
     write(scratch, "wide.stf", ranks, |rank| Some(barrier(if rank == early { MS } else { 8 * MS }, 9 * MS)))

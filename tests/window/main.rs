@@ -19,7 +19,6 @@ mod navigate;
 mod odd_traces;
 mod opening;
 mod remote;
-mod reports;
 mod rows;
 mod saving;
 mod scans;

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use egui::{Key, Modifiers};
+use traceanalyzer::analysis::Prepare;
 use traceanalyzer::model::{Progress, TimeSpan};
 use traceanalyzer::query::*;
-use traceanalyzer::remote::{Address, Failure, RemoteTrace, Route, serve};
+use traceanalyzer::remote::{Address, Failure, RemoteTrace, Route, Size, serve};
 
 use crate::common::{Scratch, project_file};
 use crate::driver::{CTRL_ALT, Window};
@@ -68,11 +69,14 @@ fn pictures_are_the_same_and_a_path_is_only_a_path() {
     let lanes = remote.catalog().main_threads().into_iter().map(|thread| Lane { thread, depth: None });
     let rows = lanes.map(TimelineRow::Lane).collect();
     let timeline = Timeline { scope: scope.clone(), window, columns: 1920, margin: 100, rows };
-    assert_eq!(remote.ask(&timeline, &Progress::default()).unwrap(), local.ask(&timeline).unwrap());
+    assert_eq!(
+        remote.ask(&timeline, Size::Any, &Progress::default()).unwrap(),
+        local.ask(&timeline).unwrap()
+    );
     let arrows = ScopedArrows(LinksIn { scope, window, groups: 0..8, limit: 300, tagged: false });
-    assert_eq!(remote.ask(&arrows, &Progress::default()).unwrap(), local.ask(&arrows).unwrap());
+    assert_eq!(remote.ask(&arrows, Size::Any, &Progress::default()).unwrap(), local.ask(&arrows).unwrap());
     let matrix = TrafficProfile::of_messages(TimeSpan::ALL, remote.catalog());
-    assert_eq!(remote.ask(&matrix, &Progress::default()).unwrap(), local.ask(&matrix).unwrap());
+    assert_eq!(remote.ask(&matrix, Size::Any, &Progress::default()).unwrap(), local.ask(&matrix).unwrap());
 }
 
 #[test]
@@ -97,6 +101,51 @@ fn a_move_takes_under_200_kb_with_dense_rows_and_with_thousands_of_ranks() {
         assert!(!window.shows("Reconnect"), "{:?}", window.texts());
         assert_eq!(window.shows("1 column for 2 pixels"), ranks == 64, "{:?}", window.texts());
     }
+}
+
+#[test]
+fn a_long_list_waits_to_be_fetched_so_that_a_move_stays_small() {
+    let scratch = Scratch::new();
+    let (cluster, trace) = (Cluster::start(&scratch), made_up::many_functions(&scratch, 40_000));
+    let after_a_move = |trace: PathBuf, is_remote: bool| {
+        let _ = fs::remove_dir_all(scratch.user_folder("config"));
+        let mut window = Window::open(&scratch, &[trace]);
+        window.click("Continue to the timeline");
+        window.press(CTRL_ALT, Key::C);
+        assert!(window.shows("Profile of MPI_Barrier") && !window.shows("Fetch"));
+        cluster.take_bytes();
+        window.key(Key::I);
+        assert_eq!([window.shows("Fetch"), !window.shows("Profile of ")], [is_remote; 2]);
+        if is_remote {
+            let bytes = cluster.take_bytes();
+            assert!(bytes < 100_000, "{bytes} bytes");
+            window.click("Fetch");
+            assert!(!window.shows("Fetch"));
+        }
+        window.listed("Profile of ")
+    };
+    assert_eq!(after_a_move(on_cluster(&trace), true), after_a_move(trace, false));
+}
+
+#[test]
+fn a_cancelled_request_leaves_the_link_at_work() {
+    let scratch = Scratch::new();
+    let (cluster, trace) = (Cluster::start(&scratch), made_up::restless(&scratch, 64, 500));
+    let (remote, progress) = (connect(&on_cluster(&trace), &cluster.route).unwrap(), Progress::default());
+    progress.cancel();
+    assert_eq!(remote.ask(&Prepare, Size::Any, &progress), Err(Failure::Cancelled));
+    assert_eq!(remote.ask(&Prepare, Size::Any, &Progress::default()), Ok(Ok(())));
+}
+
+#[test]
+#[ignore = "tests/run --full"]
+fn a_silent_host_is_given_up() {
+    let scratch = Scratch::new();
+    let (cluster, greeting) =
+        (Cluster::start(&scratch), scratch.traceanalyzer(&["--serve"]).succeeded().stdout);
+    let route = Route { command: format!("printf '{greeting}'; cat >/dev/null #"), ..cluster.route.clone() };
+    let told = connect("cluster:a.stf".as_ref(), &route).err().unwrap().to_string();
+    assert_eq!(told, "the connection to cluster has been silent for 30 s");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use clap::{Parser, ValueEnum};
 use super::{Lacking, refuse};
 use crate::cli::narrowing::wrong_usage;
 use crate::cli::open::{TraceArgument, open, warn_of_problems};
+use crate::cli::signals::until_signal;
 use crate::cli::{convert, pack};
 use crate::model::{TimeSpan, printable};
 use crate::write::{Destination, Listing, PackOptions, TraceFiles};
@@ -89,9 +90,9 @@ pub fn run(command_line: &[OsString]) -> anyhow::Result<()> {
     }
     let files = TraceFiles::of(&trace)?;
     if let Some(target) = arguments.copy {
-        files.copy_to(&target)?;
+        until_signal(|progress| files.copy_to(&target, progress))?;
     } else if let Some(target) = arguments.move_to {
-        files.move_to(&target)?;
+        until_signal(|progress| files.move_to(&target, progress))?;
     } else if arguments.remove {
         files.remove()?;
     } else {
@@ -107,7 +108,7 @@ fn list(trace: &Path, listing: Listing, names: bool, output: Option<&Path>) -> a
     let trace = open(trace)?;
     warn_of_problems(&trace);
     match output {
-        Some(file) => listing.save(&trace, names, file),
+        Some(file) => until_signal(|progress| listing.save(&trace, names, file, progress)),
         None => listing.write(&trace, names, &mut BufWriter::new(io::stdout().lock())),
     }
 }
@@ -128,7 +129,7 @@ fn convert(trace: &Path, output: &Path, format: Option<Format>, names: bool) -> 
         (Some(_), _) if output.symlink_metadata().is_ok() => bail!("{} exists already", output.display()),
         (Some(format), _) => match TraceFiles::of(trace)? {
             files if files.can_be_packed() => pack::write(trace, output, PackOptions::default(), false),
-            files if format == Format::Stf => Ok(files.copy_to(output)?),
+            files if format == Format::Stf => Ok(until_signal(|progress| files.copy_to(output, progress))?),
             _ => bail!(
                 "only traces that traceanalyzer recorded can be made a single file; try an .otf2 archive"
             ),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fit::{self, Flight};
 use super::links::{MessageRuns, PROGRESS_STEP, swapped};
-use crate::index::manifest::RankRanges;
+use super::rank_ranges::RankRanges;
 use crate::index::rows::message;
 use crate::index::store::Shard;
 use crate::index::{BuildError, Team};
@@ -90,7 +90,7 @@ pub fn refine(
                 pairs.entry(pair).or_default().add((departure.time, arrival.time));
             }
             if done.is_multiple_of(PROGRESS_STEP) {
-                progress.advance(0)?;
+                progress.check()?;
             }
         }
         Ok::<_, BuildError>(pairs)

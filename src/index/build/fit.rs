@@ -56,7 +56,7 @@ pub fn corrections(
     let (mut lines, mut ahead) = (vec![Line::default(); clocks.len()], vec![Line::default(); clocks.len()]);
     let mut steps_in_one_direction = 0.0;
     for _ in 0..MOST_STEPS.min(MOST_WORK / flights.len().max(clocks.len())) {
-        progress.advance(0)?;
+        progress.check()?;
         let (mut next, mut shortest) = (ahead.clone(), f64::MAX);
         for &Flight { from, to, departure, arrival } in flights {
             let (sent, received) = (position(departure), position(arrival));

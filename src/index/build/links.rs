@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::Shards;
 use super::faults::{Fault, Faults};
+use super::rank_ranges::RankRanges;
 use crate::index::BuildError;
 use crate::index::collectives::OPERATION_COLUMNS;
-use crate::index::manifest::RankRanges;
 use crate::index::messages::MessageCounts;
 use crate::index::rows::{MESSAGE_COLUMNS, MessageRow, PARTICIPATION_COLUMNS, message, participation};
 use crate::index::store::{Runs, Shard, ShardWriter, Sorter, SpanSetWriter, TableRef, TableWriter, Unsummed};
@@ -157,7 +157,7 @@ pub fn gather_members(
             members.rows() - first_row,
         ])?;
         if first_row / PROGRESS_STEP != members.rows() / PROGRESS_STEP {
-            progress.advance(0)?;
+            progress.check()?;
         }
     }
     Ok((members.finish()?, operations.finish()?))

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::doubts::Place;
 use super::ingest::Ingested;
 use super::links::{self, MessageRuns, MessageSorter, PROGRESS_STEP};
+use super::rank_ranges::RankRanges;
 use crate::index::BuildError;
-use crate::index::manifest::RankRanges;
 use crate::index::rows::{envelope_from_columns, operation_from_columns, operation_to_columns};
 use crate::index::store::{Merge, Runs, Shard, ShardWriter, Sorter};
 use crate::model::{

@@ -18,6 +18,7 @@ mod ingest;
 mod links;
 mod matching;
 mod picture;
+mod rank_ranges;
 mod share;
 mod stack;
 mod sums;
@@ -31,13 +32,14 @@ use serde::{Deserialize, Serialize};
 use super::bands::{BLOCK_RANKS, BlockRef};
 use super::calls::ThreadRef;
 use super::collectives::{CollectivesRef, OperationList, Weighted};
-use super::manifest::{Contents, RankRanges, ShardId};
+use super::manifest::{Contents, ShardId};
 use super::messages::{MessageCounts, SenderRef};
 use super::store::{Runs, Shard, ShardWriter, TableRef, TableWriter};
 use super::{BuildError, PathId, Team, WITH_EXTREMES};
 use crate::model::{ClockCorrection, Moment, Progress, Rank, Registered, Registry, ThreadId, TimeSpan};
 use crate::read::Reader;
 use faults::{Fault, Faults};
+use rank_ranges::RankRanges;
 use share::Agreed;
 use sums::Summing;
 
@@ -174,7 +176,7 @@ pub fn build(
     let collectives = CollectivesRef {
         count: operations.rows(),
         members,
-        operations: operations.sum::<WITH_EXTREMES, _, _>(&written, common, list)?,
+        operations: operations.sum::<WITH_EXTREMES, _, _>(&written, common, progress, list)?,
     };
 
     read.faults.absorb(sent.faults);

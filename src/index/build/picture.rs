@@ -8,7 +8,7 @@ use crate::index::calls::{StepCursor, Steps};
 use crate::index::picture::{PictureRef, SHARE_COLUMNS};
 use crate::index::store::{ShardWriter, TableWriter};
 use crate::index::{PathId, Paths};
-use crate::model::{Definitions, FunctionId, Time, TimeClass};
+use crate::model::{Definitions, FunctionId, Progress, Time, TimeClass};
 
 /// Scanning this many events costs about as much as a column may at 60 frames a second.
 const STORED_FROM_ROWS: u64 = if cfg!(test) { 12 } else { 20 };
@@ -24,6 +24,7 @@ pub fn build(
     paths: &Paths,
     definitions: &Definitions,
     shard: &ShardWriter,
+    progress: &Progress,
 ) -> io::Result<PictureRef> {
     let (mut cursor, rows) = (steps.cursor(), steps.count());
     let top = u64::BITS - (cursor.step(rows - 1).time.0 as u64).leading_zeros();
@@ -34,6 +35,7 @@ pub fn build(
         first_unpacked: 0,
         paths,
         definitions,
+        progress,
         levels: (0..=top).map(|_| TableWriter::new(shard)).collect(),
         shares: Shares { all: [Share::default(); STACKED_SHARES], end: 0, hints: [0; HINTS] },
     };
@@ -104,6 +106,7 @@ struct Builder<'a> {
     first_unpacked: u64,
     paths: &'a Paths,
     definitions: &'a Definitions,
+    progress: &'a Progress,
     levels: Vec<TableWriter<'a, SHARE_COLUMNS>>,
     shares: Shares,
 }
@@ -117,6 +120,7 @@ impl Builder<'_> {
             self.scan(rows, times);
             return Ok(false);
         }
+        self.progress.check()?;
         if level == 0 {
             // Within one nanosecond only the last row lasts.
             self.scan(rows.end - 1..rows.end, times);

@@ -33,8 +33,8 @@ impl Summing<'_> {
             let (steps, (_, shard)) =
                 (self.calls(*id, thread, &written).steps(), self.shards.of(self.definitions[*id].rank));
             let (sums, picture) = rayon::join(
-                || SumTreeRef::build(&steps, shard),
-                || picture::build(steps, self.paths, self.definitions, shard),
+                || SumTreeRef::build(&steps, shard, self.progress),
+                || picture::build(steps, self.paths, self.definitions, shard, self.progress),
             );
             (thread.sums, thread.picture) = (sums?, picture?);
             Ok(self.progress.advance(thread.steps.rows())?)
@@ -54,6 +54,7 @@ impl Summing<'_> {
             let messages = unsummed.sum::<WITH_EXTREMES, _, _>(
                 &written[self.shards.ranks.holding(rank)],
                 shard,
+                self.progress,
                 ByReceiver,
             )?;
             self.progress.advance(unsummed.rows())?;

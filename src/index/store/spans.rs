@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Shard, ShardWriter, SumTreeRef, Summable, Table, TableRef, TableWriter};
-use crate::model::TimeSpan;
+use crate::model::{Progress, TimeSpan};
 
 pub struct SpanSetWriter<'a, const K: usize> {
     shard: &'a ShardWriter,
@@ -61,12 +61,14 @@ impl<const K: usize> Unsummed<K> {
         &self,
         written: &'a Shard,
         shard: &ShardWriter,
+        progress: &Progress,
         summable: impl Fn(Table<'a, K>) -> S,
     ) -> io::Result<SpanSetRef<K, ENTRY>> {
         let mut classes = Vec::new();
         for &(reach, rows) in &self.0 {
             let [a, b] = rows.to_columns();
-            let [c, d] = SumTreeRef::<ENTRY>::build(&summable(rows.open(written)), shard)?.0.to_columns();
+            let [c, d] =
+                SumTreeRef::<ENTRY>::build(&summable(rows.open(written)), shard, progress)?.0.to_columns();
             classes.push([reach.before, reach.after, a, b, c, d]);
         }
         Ok(SpanSetRef(TableWriter::write_all(shard, &classes)?))

@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cursor, Shard, ShardWriter, TableRef, TableWriter, Tally};
+use super::{Cursor, SUMMED, Shard, ShardWriter, TableRef, TableWriter, Tally};
+use crate::model::Progress;
 
 /// Tests use small nodes, so that small traces have several levels.
 const LEAF_ROWS: u64 = if cfg!(test) { 16 } else { 512 };
@@ -35,13 +36,19 @@ fn node_rows(level: usize) -> u64 {
 }
 
 impl<const K: usize> SumTreeRef<K> {
-    pub fn build<const N: usize>(source: &impl Summable<N>, shard: &ShardWriter) -> io::Result<Self> {
+    /// `progress` only cancels it.
+    pub fn build<const N: usize>(
+        source: &impl Summable<N>,
+        shard: &ShardWriter,
+        progress: &Progress,
+    ) -> io::Result<Self> {
         const { assert!(N + 2 == K) };
         let rows = source.rows();
         let root = (0..).find(|&level| node_rows(level) >= rows).expect("some level spans all rows");
         let mut levels: Vec<(Tally<N>, TableWriter<K>)> =
             (0..=root).map(|_| (Tally::default(), TableWriter::new(shard))).collect();
         for start in (0..rows).step_by(LEAF_ROWS as usize) {
+            progress.check()?;
             let end = rows.min(start + LEAF_ROWS);
             source.scan(start..end, &mut levels[0].0);
             for level in (0..=root).take_while(|&level| end == rows || end.is_multiple_of(node_rows(level))) {
@@ -94,18 +101,28 @@ fn sum_node<const K: usize, const N: usize>(
     if shared.is_empty() {
         return;
     }
-    if shared == own {
+    // Where most of a leaf is wanted, it is quicker to take away the rest.
+    let is_most = N <= SUMMED && below.is_empty() && 2 * (shared.end - shared.start) > own.end - own.start;
+    if shared == own || is_most {
         let first = entries.seek(0..*entry_count, node);
         let stored = first..entries.seek(first..*entry_count, node + 1);
         if !stored.is_empty() {
             let mut keys = entries.clone();
             let mut numbers = stored.clone();
-            return entries.for_each_batch_of(from_fn(|value| 2 + value), stored, |batch| {
+            entries.for_each_batch_of(from_fn(|value| 2 + value), stored, |batch| {
                 batch
                     .iter()
                     .zip(&mut numbers)
                     .for_each(|(&values, entry)| tally.add(keys.get(entry, 1), values));
             });
+            for unwanted in
+                [own.start..shared.start, shared.end..own.end].into_iter().filter(|it| !it.is_empty())
+            {
+                let mut rest = Tally::default();
+                source.scan(unwanted, &mut rest);
+                tally.subtract(&rest);
+            }
+            return;
         }
     }
     if below.is_empty() {

@@ -11,6 +11,12 @@ const SMALL_KEYS: u64 = if cfg!(test) { 8 } else { 512 };
 const SLOTS_A_KEY: u64 = if cfg!(test) { 2 } else { 64 };
 const MOST_SLOTS: u64 = 1 << 22;
 const NO_ENTRY: u32 = u32::MAX;
+const RECENT: usize = 32;
+
+#[inline(always)]
+fn place(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2())) as usize
+}
 
 /// A key whose values are all zero is not listed.
 #[derive(Clone, Default)]
@@ -19,6 +25,8 @@ pub struct Tally<const N: usize> {
     /// Where each key's entry is. `large` has those beyond the end of `small`.
     small: Vec<u32>,
     large: FxHashMap<u64, u32>,
+    /// Where the entries of some large keys were last found.
+    recent: [u32; RECENT],
     additions: u64,
     cleared: u64,
 }
@@ -27,10 +35,10 @@ impl<const N: usize> Tally<N> {
     #[inline(always)]
     pub fn add(&mut self, key: u64, values: [u64; N]) {
         self.additions += 1;
-        let mut entry =
-            usize::try_from(key).ok().and_then(|key| self.small.get(key)).map_or(NO_ENTRY, |&entry| entry)
-                as usize;
-        if entry >= self.entries.len() {
+        let known =
+            if key < self.small.len() as u64 { self.small[key as usize] } else { self.recent[place(key)] };
+        let mut entry = known as usize;
+        if self.entries.get(entry).is_none_or(|(held, _)| *held != key) {
             entry = self.find_or_make(key);
         }
         for (column, total) in self.entries[entry].1.iter_mut().enumerate() {
@@ -55,6 +63,7 @@ impl<const N: usize> Tally<N> {
             *entry = self.entries.len() as u32;
             self.entries.push((key, [0; N]));
         }
+        self.recent[place(key)] = *entry;
         *entry as usize
     }
 
@@ -71,6 +80,11 @@ impl<const N: usize> Tally<N> {
         let additions = self.additions + other.additions;
         other.entries.iter().for_each(|&(key, sums)| self.add(key, sums));
         self.additions = additions;
+    }
+
+    /// Only for a tally without maxima.
+    pub(super) fn subtract(&mut self, other: &Self) {
+        other.entries.iter().for_each(|&(key, sums)| self.add(key, sums.map(u64::wrapping_neg)));
     }
 
     /// In the order in which the keys came.

@@ -89,7 +89,7 @@ impl<'a, D: Digest> Plan<'a, D> {
     }
 
     pub fn run(&self, progress: &Progress) -> Result<D::Bins, Cancelled> {
-        progress.advance(0)?;
+        progress.check()?;
         let take = |step: &Step| match step {
             Step::Read(tile, bins) => {
                 let made = || self.make(*tile, self.pieces(tile.span()), progress);
@@ -180,7 +180,7 @@ impl<'a, D: Digest> Plan<'a, D> {
             self.digest.scan(self.lists, wanted, slots)
         };
         let mut parts = parts.into_par_iter().with_max_len(1).map(scan).collect::<Vec<_>>().into_iter();
-        progress.advance(0)?;
+        progress.check()?;
         let mut all = parts.next().unwrap_or_else(|| self.digest.empty(slots));
         let moves: Vec<_> = (0..slots.count).map(|slot| [slot; 2]).collect();
         parts.for_each(|part| self.digest.absorb(&mut all, &part, &moves));

@@ -145,7 +145,7 @@ impl<'a> Worker<'a> {
         if self.task.scans() {
             self.scan(threads, rank)?;
         } else {
-            self.task.progress.advance(0)?;
+            self.task.progress.check()?;
             self.add_sums(threads, rank);
         }
         if let Some(time) = self.nodes.settle(self.task.counts_processes) {

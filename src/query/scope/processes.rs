@@ -42,6 +42,18 @@ pub struct OwnProcessGroup {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProcessGroupId(pub u32);
 
+impl From<u32> for ProcessGroupId {
+    fn from(position: u32) -> Self {
+        Self(position)
+    }
+}
+
+impl From<ProcessGroupId> for u32 {
+    fn from(ProcessGroupId(position): ProcessGroupId) -> Self {
+        position
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ProcessGroup {
     /// Fit to print: `Rank 3`, `Rank 3, thread 1`, a host's name.

@@ -1,5 +1,6 @@
 //! Searches among the calls that a scope has. The index's sums let them pass over stretches without a wanted call.
 
+mod costly;
 mod longest;
 mod nearest;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::costly::CostlyCall;
 pub use self::longest::LongestCall;
 pub use self::nearest::{AdjacentCall, FirstCall, Towards};
 use super::calls::call_at_row;

@@ -29,6 +29,7 @@ pub struct CounterCurves {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     pub counter: CounterId,
+    #[serde(with = "crate::query::differences")]
     pub groups: Vec<ProcessGroupId>,
     pub points: Vec<CurvePoint>,
     /// The threads' last samples before the window and their first after it, which the line runs on to.

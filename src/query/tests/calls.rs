@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::for_random_traces;
-use super::generate::{Stretch, Truth};
+use super::generate::{Stretch, Truth, rank_of};
 use crate::model::*;
 use crate::query::*;
 
@@ -26,16 +26,8 @@ fn the_call_at_a_time_equals_a_scan() {
             let lane = Lane { thread, depth: random.bool().then(|| random.u32(0..3)) };
             let own = || truth.stretches.iter().filter(|stretch| stretch.thread == thread);
             let under_pointer = own().find(|stretch| stretch.span.contains(time));
-            let span = TimeSpan::new(time - Nanos(random.i64(0..9000)), time + Nanos(random.i64(1..9000)));
-            let within = random.bool().then(|| (span, FunctionId(random.u32(2..4))));
-            let nearest = within.and_then(|(span, function)| {
-                let fitting = own().filter(|stretch| !stretch.span.clip(span).is_empty());
-                let fitting = fitting.filter(|stretch| truth.function(stretch, lane.depth) == Some(function));
-                fitting.min_by_key(|s| (time - time.clamp(s.span.start, s.span.end - Nanos(1))).0.abs())
-            });
-            let expected =
-                nearest.or(under_pointer).and_then(|stretch| true_outline(truth, stretch, lane.depth));
-            assert_eq!(trace.ask(&CallAt { lane, time, within }).unwrap().map(outline), expected);
+            let expected = under_pointer.and_then(|stretch| true_outline(truth, stretch, lane.depth));
+            assert_eq!(trace.ask(&CallAt { lane, time }).unwrap().map(outline), expected);
         }
     });
 }
@@ -49,7 +41,7 @@ fn details_equal_a_scan() {
             let wanted = &truth.calls[position];
             let (thread, span) = (wanted.thread, wanted.span);
             let lane = Lane { thread, depth: Some(wanted.depth) };
-            let call = trace.ask(&CallAt { lane, time: span.start, within: None }).unwrap().unwrap();
+            let call = trace.ask(&CallAt { lane, time: span.start }).unwrap().unwrap();
             assert_eq!((call.site, call.span, call.unfinished), (wanted.site, span, false));
             let details = trace.ask(&DetailsOf { call, scope: Scope::plain(trace.catalog()) }).unwrap();
 
@@ -92,5 +84,29 @@ fn a_costly_call_lies_on_the_thread_with_the_most_time_in_its_function() {
             let longest = own().filter(|s| s.thread == call.thread).max_by_key(|s| s.span.length()).unwrap();
             assert_eq!(Some(outline(call)), true_outline(truth, longest, None));
         }
+    });
+}
+
+#[test]
+fn a_groups_costly_call_is_of_its_costliest_member_in_the_process_group() {
+    for_random_traces(|trace, truth, random| {
+        let mut choices = Choices::default();
+        choices.functions.collapsed.insert("MPI".into());
+        let scope = Scope::new(trace.catalog(), choices).unwrap();
+        let (window, rank) =
+            (truth.some_window(random), rank_of(random.choice(&truth.calls).unwrap().thread));
+        let (group, mut times) = (scope.functions.of(FunctionId(2)), BTreeMap::<FunctionId, Nanos>::new());
+        for stretch in truth.stretches.iter().filter(|it| rank_of(it.thread) == rank) {
+            let member = truth.function(stretch, None).filter(|&it| scope.functions.of(it) == group);
+            member
+                .into_iter()
+                .for_each(|it| *times.entry(it).or_default() += stretch.span.clip(window).length());
+        }
+        let request = CostlyCallOf { window, scope, function: group, group: Some(ProcessGroupId(rank.0)) };
+        let found = trace.ask(&request).unwrap().inspect(|call| assert_eq!(rank_of(call.thread), rank));
+        assert_eq!(
+            found.map_or(Nanos::ZERO, |call| times[&call.function]),
+            times.into_values().max().unwrap_or_default()
+        );
     });
 }

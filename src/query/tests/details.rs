@@ -121,7 +121,7 @@ fn a_calls_details_and_its_partner_follow_the_scope(trace: &Trace, truth: &Truth
             None => random.choice(&truth.calls).unwrap(),
         };
         let lane = Lane { thread: wanted.thread, depth: Some(wanted.depth) };
-        let call = trace.ask(&CallAt { lane, time: wanted.span.start, within: None }).unwrap().unwrap();
+        let call = trace.ask(&CallAt { lane, time: wanted.span.start }).unwrap().unwrap();
         let details = trace.ask(&DetailsOf { call, scope: scope.clone() }).unwrap();
         assert_eq!(details.is_shown, truth.shows_call(&scope, wanted));
         if details.is_shown {

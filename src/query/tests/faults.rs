@@ -34,7 +34,7 @@ fn problems(trace: &Trace) -> Vec<ProblemKind> {
 
 fn call_at(trace: &Trace, time: i64) -> Call {
     let lane = Lane { thread: thread(0, 0), depth: None };
-    trace.ask(&CallAt { lane, time: Time(time), within: None }).unwrap().unwrap()
+    trace.ask(&CallAt { lane, time: Time(time) }).unwrap().unwrap()
 }
 
 #[test]
@@ -108,8 +108,7 @@ fn pairs(
         .chain(receives.iter().map(|receive| half(Direction::Receive, 1, receive)));
     let trace =
         MemoryReader::new(2, vec![Batch { halves: halves.collect(), silences, ..Batch::default() }]).open();
-    let messages =
-        trace.ask(&Arrows { window: TimeSpan::ALL, ranks: Rank(0)..Rank(2), limit: 99 }).unwrap().items;
+    let messages = trace.ask(&ScopedArrows(LinksIn::whole(trace.catalog(), 99))).unwrap().items;
     let mut ends: Vec<_> =
         messages.iter().map(|m| [m.departure(), m.arrival()].map(|end| Some(end?.time.0))).collect();
     ends.sort();

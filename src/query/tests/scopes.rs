@@ -69,7 +69,7 @@ impl Truth {
         let local = move |it: &Message, Rank(rank)| {
             if it.envelope.communicator.0 == 1 { ranks - 1 - rank } else { rank }
         };
-        match random.u8(0..11) {
+        match random.u8(0..13) {
             0 => piece(format!("sender(0:{rank})"), move |it: &Message| it.envelope.sender.0 <= rank),
             1 => piece(format!("receiver({rank}:)"), move |it: &Message| it.envelope.receiver.0 >= rank),
             2 => piece(format!("sr(node0; 0:{rank})"), move |it: &Message| {
@@ -84,6 +84,12 @@ impl Truth {
             7 => piece("duration(1.5us:)".into(), |it: &Message| it.duration() >= Some(Nanos(1500))),
             8 => piece(format!("start({times})"), move |it: &Message| at(it.departure())),
             9 => piece(format!("end({times})"), move |it: &Message| at(it.arrival())),
+            10 => piece(format!("receiver@({rank}:)"), move |it: &Message| {
+                local(it, it.envelope.receiver) >= rank
+            }),
+            11 => piece(format!("sr@(0:{rank}; 0::2)"), move |it: &Message| {
+                local(it, it.envelope.sender) <= rank && local(it, it.envelope.receiver) % 2 == 0
+            }),
             _ => {
                 piece(format!("sender@(0:{rank})"), move |it: &Message| local(it, it.envelope.sender) <= rank)
             }
@@ -92,13 +98,25 @@ impl Truth {
 
     fn collective_test(&self, random: &mut Rng) -> Piece<Participation> {
         let (rank, (times, window)) = (random.u32(0..self.ranks), self.some_times(random));
-        match random.u8(0..6) {
+        let ranks = self.ranks;
+        match random.u8(0..9) {
             0 => piece("type(f2, f6)".into(), |it: &Participation| [2, 6].contains(&it.function.0)),
             1 => piece(format!("tg(0:{rank})"), move |it: &Participation| it.rank.0 <= rank),
             2 => piece("root(0:)".into(), |it: &Participation| it.root.is_some()),
             3 => piece("comm(0)".into(), |it: &Participation| it.collective.communicator.0 == 0),
             4 => piece("volume(500000000000:)".into(), |it: &Participation| {
                 it.bytes_sent + it.bytes_received >= 500_000_000_000
+            }),
+            5 => piece(format!("root@(0:{rank})"), move |it: &Participation| {
+                let local =
+                    |Rank(root)| if it.collective.communicator.0 == 1 { ranks - 1 - root } else { root };
+                it.root.is_some_and(|root| local(root) <= rank)
+            }),
+            6 => piece(format!("start({times})"), move |it: &Participation| {
+                window.contains(it.operation.posted.time)
+            }),
+            7 => piece("duration(1.5us:)".into(), |it: &Participation| {
+                it.operation.completed.time - it.operation.posted.time >= Nanos(1500)
             }),
             _ => piece(format!("end({times})"), move |it: &Participation| {
                 window.contains(it.operation.completed.time)
@@ -194,6 +212,26 @@ fn expressions_mean_what_they_say_and_verdicts_agree() {
                 let verdict = filter.collective_verdict(Some(member.function), Some(member.rank));
                 agree(members.1(member), &[Some(filter.keeps_participation(member)), verdict]);
             }
+        }
+    });
+}
+
+#[test]
+fn the_functions_at_a_messages_ends_are_those_of_its_true_calls() {
+    for_random_traces(|trace, truth, random| {
+        let function = FunctionId(2 * random.u32(1..4));
+        let [sends, receives] = ["send_fg", "recv_fg"]
+            .map(|end| filtered(trace, &format!("p2pfilter({end}(f{}))", function.0)).unwrap());
+        let calls: Vec<_> = truth.calls.iter().filter(|call| call.function == function).collect();
+        let is_edge = |end: Option<Moment>, edge: fn(TimeSpan) -> Time| {
+            calls.iter().any(|call| end == Some(Moment { thread: call.thread, time: edge(call.span) }))
+        };
+        // With tied times a moment touches several calls.
+        for message in truth.messages.iter().filter(|_| truth.distinct_times).step_by(3) {
+            assert_eq!(
+                [&sends, &receives].map(|scope| scope.filter.keeps_message(trace, message)),
+                [is_edge(message.departure(), |it| it.start), is_edge(message.arrival(), |it| it.end)]
+            );
         }
     });
 }

@@ -81,10 +81,7 @@ fn the_adjacent_call_equals_a_scan(trace: &Trace, truth: &Truth, random: &mut Rn
         if span.is_empty() {
             continue;
         }
-        let from = trace
-            .ask(&CallAt { lane: Lane { thread, depth }, time: span.start, within: None })
-            .unwrap()
-            .unwrap();
+        let from = trace.ask(&CallAt { lane: Lane { thread, depth }, time: span.start }).unwrap().unwrap();
         for function in [None, Some(some_function(truth, &scope, random))] {
             let is_wanted = |(call, is_shown): &&(Outline, bool)| {
                 let fits =

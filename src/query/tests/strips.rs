@@ -155,9 +155,14 @@ fn peaks_are_the_greatest_events_of_their_columns() {
     for_random_traces(|trace, truth, random| {
         let others =
             [Messages, Collectives].map(|it| [Duration, Duration, Volume, TransferRate].map(|by| (it, by)));
-        for (kind, attribute) in others.into_iter().flatten().chain([(Calls, Duration); 3]) {
-            let (scope, window, columns) =
-                (truth.some_scope(trace, random), truth.some_window(random), random.u32(2..30));
+        for (kind, attribute) in others.into_iter().flatten().chain([(Calls, Duration); 5]) {
+            // Now and then the plain one again, which finds what was kept for it.
+            let scope = if kind == Calls && random.bool() {
+                Scope::plain(trace.catalog())
+            } else {
+                truth.some_scope(trace, random)
+            };
+            let (window, columns) = (truth.some_window(random), random.u32(2..30));
             let request = Peaks { scope, window, columns, events: kind, attribute };
             let (peaks, events) = (trace.ask(&request).unwrap(), events(trace, truth, &request));
             assert!(peaks.len() <= columns as usize && peaks.is_sorted_by(|a, b| a.span.end <= b.span.start));

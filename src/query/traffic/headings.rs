@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{MatrixAxis, MatrixLine};
-use crate::model::{CommunicatorId, Count, Definitions, FunctionId, printable};
+use crate::model::{CommunicatorId, Count, FunctionId, printable};
 use crate::query::{Catalog, ProcessGroupId, Scope, ShownFunction};
 use crate::source::demangle;
 
@@ -72,38 +72,64 @@ pub fn size_class_bytes(class: u64) -> RangeInclusive<u64> {
     class.checked_sub(1).map_or(0, |class| below(class).saturating_add(1))..=below(class)
 }
 
-/// A communicator's recorded name, and how many with that name come before it.
-type Namesake = (String, u32);
-
 /// The keys of one grouping, shared by the runs that are compared: process groups match by position, and
 /// functions and communicators by name.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Headings {
     pub by: TrafficGrouping,
-    /// Of the process groups, functions or communicators, by key. The next key is for events without one, and
-    /// the one after that for roots outside all groups.
+    /// Of the process groups, functions or communicators, by key. They stay behind, since there may be thousands and
+    /// a request does not need them.
+    #[serde(skip)]
     names: Vec<String>,
-    communicators: Vec<Namesake>,
+    /// How many those are. This key is for events without one, and the next for roots outside all groups.
+    named: u32,
+    runs: Vec<KeysOfRun>,
 }
 
-/// The names of process groups stay behind: there may be thousands, and a request only needs their number.
-impl Serialize for Headings {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let are_needed = self.by.is_by_function() || self.by == TrafficGrouping::Communicator;
-        let names: Vec<&str> = self.names.iter().map(|name| if are_needed { name } else { "" }).collect();
-        (self.by, names, &self.communicators).serialize(serializer)
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct KeysOfRun {
+    /// Of its [`Named::entries`].
+    checksum: u32,
+    /// For each of them.
+    #[serde(with = "crate::query::differences")]
+    keys: Vec<u32>,
+}
+
+/// The functions or the communicators of one run, as far as a grouping tells them apart.
+#[derive(Default)]
+struct Named<'a> {
+    /// A recorded name, and how many entries with that name come before it.
+    entries: Vec<(&'a str, u32)>,
+    /// By id, a position in `entries`.
+    by_id: Vec<usize>,
+}
+
+impl<'a> Named<'a> {
+    fn of(by: TrafficGrouping, catalog: &'a Catalog, scope: &'a Scope) -> Self {
+        let (definitions, mut named) = (&catalog.definitions, Self::default());
+        if by.is_by_function() {
+            named.entries.extend(function_names(catalog, scope).map(|name| (name, 0)));
+            named.entries.sort_unstable();
+            named.entries.dedup();
+            let position = |name| named.entries.partition_point(|&(other, _)| other < name);
+            named.by_id.extend(function_names(catalog, scope).map(position));
+        } else if by == TrafficGrouping::Communicator {
+            let mut ids: Vec<_> = (0..definitions.communicators.len() as u32).map(CommunicatorId).collect();
+            ids.sort_by_key(|&id| definitions.communicator_number(id));
+            let mut seen = FxHashMap::<&str, u32>::default();
+            named.by_id.resize(ids.len(), 0);
+            for id in ids {
+                let before = seen.entry(&definitions[id].name).and_modify(|count| *count += 1).or_default();
+                named.by_id[id.index()] = named.entries.len();
+                named.entries.push((&definitions[id].name, *before));
+            }
+        }
+        named
     }
-}
 
-fn namesakes(definitions: &Definitions) -> Vec<(CommunicatorId, Namesake)> {
-    let mut ids: Vec<_> = (0..definitions.communicators.len() as u32).map(CommunicatorId).collect();
-    ids.sort_by_key(|&id| definitions.communicator_number(id));
-    let mut seen = FxHashMap::<&str, u32>::default();
-    let namesake = |id: CommunicatorId| {
-        let before = seen.entry(&definitions[id].name).and_modify(|count| *count += 1).or_default();
-        (id, (definitions[id].name.clone(), *before))
-    };
-    ids.into_iter().map(namesake).collect()
+    fn checksum(&self) -> u32 {
+        crc32fast::hash(&postcard::to_stdvec(&self.entries).expect("plain data always encodes"))
+    }
 }
 
 fn function_names<'a>(catalog: &'a Catalog, scope: &'a Scope) -> impl Iterator<Item = &'a str> {
@@ -113,31 +139,40 @@ fn function_names<'a>(catalog: &'a Catalog, scope: &'a Scope) -> impl Iterator<I
 
 impl Headings {
     pub fn new(by: TrafficGrouping, runs: &[(&Catalog, &Scope)]) -> Self {
-        let (mut names, mut communicators) = (Vec::<String>::new(), Vec::new());
-        for &(catalog, scope) in runs {
-            if by.is_by_process() || by == TrafficGrouping::Pair {
-                for (position, group) in scope.processes.groups.iter().enumerate() {
-                    match names.get_mut(position) {
-                        Some(name) if *name == group.name => {}
-                        Some(name) => *name = format!("{name}; {}", group.name),
-                        None => names.push(group.name.clone()),
-                    }
-                }
-            } else if by.is_by_function() {
-                names.extend(function_names(catalog, scope).map(String::from));
-                names.sort_unstable();
-                names.dedup();
-            } else if by == TrafficGrouping::Communicator {
-                let known: rustc_hash::FxHashSet<Namesake> = communicators.iter().cloned().collect();
-                for (id, namesake) in namesakes(&catalog.definitions) {
-                    if !known.contains(&namesake) {
-                        names.push(catalog.definitions.communicator_name(id));
-                        communicators.push(namesake);
-                    }
+        let all: Vec<_> = runs.iter().map(|&(catalog, scope)| Named::of(by, catalog, scope)).collect();
+        let mut entries: Vec<_> = all.iter().flat_map(|run| &run.entries).collect();
+        if by.is_by_function() {
+            entries.sort_unstable();
+        }
+        let (mut names, mut keys) = (Vec::<String>::new(), FxHashMap::default());
+        for entry @ &(name, _) in entries {
+            keys.entry(entry).or_insert_with(|| {
+                names.push(name.into());
+                names.len() as u32 - 1
+            });
+        }
+        for (&(catalog, _), run) in
+            runs.iter().zip(&all).rev().filter(|_| by == TrafficGrouping::Communicator)
+        {
+            for (&position, id) in run.by_id.iter().zip(0..) {
+                names[keys[&run.entries[position]] as usize] =
+                    catalog.definitions.communicator_name(CommunicatorId(id));
+            }
+        }
+        for (_, scope) in runs.iter().filter(|_| by.is_by_process() || by == TrafficGrouping::Pair) {
+            for (position, group) in scope.processes.groups.iter().enumerate() {
+                match names.get_mut(position) {
+                    Some(name) if *name == group.name => {}
+                    Some(name) => *name = format!("{name}; {}", group.name),
+                    None => names.push(group.name.clone()),
                 }
             }
         }
-        Self { by, names, communicators }
+        let keys_of = |run: &Named| KeysOfRun {
+            checksum: run.checksum(),
+            keys: run.entries.iter().map(|it| keys[it]).collect(),
+        };
+        Self { by, named: names.len() as u32, names, runs: all.iter().map(keys_of).collect() }
     }
 
     /// How many of the keys are process groups.
@@ -146,7 +181,7 @@ impl Headings {
     }
 
     pub(super) fn named(&self) -> u64 {
-        self.names.len() as u64
+        self.named.into()
     }
 
     /// The sender's group and the receiver's, for [`TrafficGrouping::Pair`].
@@ -220,20 +255,13 @@ impl Headings {
 
     /// The key of each of the run's functions, or of each of its communicators, by id.
     pub(super) fn keys_by_id(&self, catalog: &Catalog, scope: &Scope) -> Vec<u64> {
-        if self.by.is_by_function() {
-            let key = |name: &str| self.names.binary_search_by(|other| other.as_str().cmp(name));
-            let keys = function_names(catalog, scope).map(key);
-            return keys.map(|key| key.map_or(self.named(), |key| key as u64)).collect();
-        }
-        let mut keys = Vec::new();
-        if self.by == TrafficGrouping::Communicator {
-            let known: FxHashMap<&Namesake, u64> = self.communicators.iter().zip(0..).collect();
-            keys.resize(catalog.definitions.communicators.len(), self.named());
-            for (id, namesake) in namesakes(&catalog.definitions) {
-                keys[id.index()] = known.get(&namesake).copied().unwrap_or(self.named());
-            }
-        }
-        keys
+        let own = Named::of(self.by, catalog, scope);
+        let checksum = own.checksum();
+        let keys = self.runs.iter().find(|run| run.checksum == checksum).map_or(&[][..], |run| &run.keys);
+        own.by_id
+            .into_iter()
+            .map(|position| keys.get(position).copied().unwrap_or(self.named).into())
+            .collect()
     }
 }
 
@@ -241,7 +269,7 @@ impl Headings {
 pub(super) struct Keys<'a> {
     pub axis: &'a MatrixAxis,
     pub by: TrafficGrouping,
-    /// See [`Headings::names`].
+    /// See [`Headings::named`].
     pub named: u64,
     pub by_id: Vec<u64>,
 }

@@ -51,7 +51,7 @@ pub(super) fn gather(
         {
             return Ok(summed);
         }
-        progress.advance(0)?;
+        progress.check()?;
     }
     let lists_of = |sender| trace.index.sent_by(sender).lists().map(move |list| (sender, list));
     scan::gather(

@@ -63,11 +63,7 @@ impl Focus {
     fn go_to_place(&mut self, Place { thread, span, .. }: Place) {
         let margin = Nanos(span.length().0 / 4);
         self.window.go_to(TimeSpan::new(span.start - margin, span.end + margin));
-        let at = CallAt {
-            lane: Lane { thread, depth: None },
-            time: (span.end - Nanos(1)).max(span.start),
-            within: None,
-        };
+        let at = CallAt { lane: Lane { thread, depth: None }, time: (span.end - Nanos(1)).max(span.start) };
         self.selection.find(&self.trace, at, Reveal::Pan);
         self.run(ViewCommand::Timeline);
     }

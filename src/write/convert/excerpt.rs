@@ -189,7 +189,7 @@ impl<'a> Excerpt<'a> {
 
     /// Fails once the conversion is cancelled.
     pub fn pace(&self) -> io::Result<Pace<'a>> {
-        self.progress.advance(0).map_err(io::Error::other)?;
+        self.progress.check()?;
         Ok(Pace { progress: self.progress, untold: 0 })
     }
 }

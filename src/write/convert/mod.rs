@@ -95,7 +95,7 @@ impl Converter {
             Format::Chrome { gzip } => chrome::write(&excerpt, &path, gzip),
             Format::Parquet => parquet::write(&excerpt, &path),
         });
-        progress.advance(0)?;
+        progress.check()?;
         let bytes = written.map_err(|_| DamagedIndex)?.map_err(|cause| destination.failure(cause))?;
         destination.publish(stage, replace)?;
         let (cut_messages, cut_collectives) = excerpt.cut();

@@ -114,8 +114,9 @@ pub fn ask_within(trace: &Trace, scope: Arc<Scope>, window: TimeSpan) {
     let links = LinksIn { scope: scope(), window, groups, limit: 50, tagged: false };
     trace.ask(&ScopedArrows(links.clone())).unwrap();
     trace.ask(&ScopedCollectives(links)).unwrap();
-    let ranks = Rank(0)..Rank(catalog.definitions.rank_count());
-    for message in trace.ask(&Arrows { window, ranks, limit: FEW as u32 }).unwrap().items {
+    for message in
+        trace.ask(&ScopedArrows(LinksIn { window, ..LinksIn::whole(catalog, FEW as u32) })).unwrap().items
+    {
         trace.ask(&DetailsOfMessage { message, scope: scope() }).unwrap();
         let call = |moment| trace.ask(&CallOfMoment { moment, direction: Direction::Send }).unwrap();
         if let Some(call) = message.departure().and_then(call) {
@@ -147,6 +148,6 @@ fn export(trace: &Trace, folder: &Path) {
     write_ideal(trace, &folder.join("ideal.stf"), progress).unwrap();
     let (packed, options) = (folder.join("packed.stf"), PackOptions { replace: false, anonymous: true });
     if let Ok(packer) = Packer::new(path, &packed, options) {
-        packer.write(&trace.sources().kept(false)).unwrap();
+        packer.write(&trace.sources().kept(false), &Progress::default()).unwrap();
     }
 }

@@ -22,14 +22,14 @@ pub enum Listing {
 impl Listing {
     /// With `names`, functions and counters go by name rather than by number.
     pub fn write(self, trace: &Trace, names: bool, out: &mut impl Write) -> anyhow::Result<()> {
-        self.write_beside(trace, names, out, &std::env::temp_dir().join("listing"))
+        self.write_beside(trace, names, out, &std::env::temp_dir().join("listing"), &Progress::default())
     }
 
-    pub fn save(self, trace: &Trace, names: bool, file: &Path) -> anyhow::Result<()> {
+    pub fn save(self, trace: &Trace, names: bool, file: &Path, progress: &Progress) -> anyhow::Result<()> {
         ensure!(file.symlink_metadata().is_err(), "{} exists already", file.display());
         let save = || {
             let mut draft = Draft::new(file, &trace.catalog().path)?;
-            self.write_beside(trace, names, &mut draft.out, file)?;
+            self.write_beside(trace, names, &mut draft.out, file, progress)?;
             anyhow::Ok(draft.publish(false)?)
         };
         save().map(drop).with_context(|| format!("cannot write {}", file.display()))
@@ -42,9 +42,9 @@ impl Listing {
         names: bool,
         out: &mut impl Write,
         place: &Path,
+        progress: &Progress,
     ) -> anyhow::Result<()> {
-        let progress = Progress::default();
-        let excerpt = Excerpt::new(trace, TimeSpan::ALL, &progress);
+        let excerpt = Excerpt::new(trace, TimeSpan::ALL, progress);
         let words = Words::new(excerpt.definitions, names);
         let written: io::Result<()> = (trace.index)
             .checked(|| match self {
