@@ -166,11 +166,7 @@ impl<'a> Ends<'a> {
     fn absent_from(&mut self, id: CollectiveId, function: FunctionId, posted: Moment) -> Arc<[Rank]> {
         let (run, name) = (self.run, |function: FunctionId| mpi_stem(&self.run.definitions[function].name));
         let find = || {
-            let near = run.trace.index.collectives().near(TimeSpan::new(posted.time, posted.time + Nanos(1)));
-            let mut operations =
-                near.flat_map(|(list, numbers)| numbers.map(move |number| list.operation(number)));
-            let operation =
-                operations.find(|it| it.all_members().next().is_some_and(|member| member.collective == id));
+            let operation = run.trace.index.collectives().find(id, TimeSpan::new(posted.time, posted.time));
             let members = operation.iter().flat_map(|it| it.all_members());
             let present: BTreeSet<_> =
                 members.filter(|it| name(it.function) == name(function)).map(|it| it.rank).collect();

@@ -25,6 +25,7 @@ mod signatures;
 #[cfg(test)]
 mod tests;
 mod wait_profile;
+mod wait_shading;
 mod waits;
 mod wording;
 
@@ -41,5 +42,6 @@ pub use self::hang::{Hang, Stuck};
 pub(crate) use self::replay::replay_ideally;
 pub use self::replay::{Change, Prediction, Target, WhatIf};
 pub use self::roles::WaitKind;
-pub use self::wait_profile::{WaitProfile, WaitShading, WaitTotals};
+pub use self::wait_profile::{WaitProfile, WaitTotals};
+pub use self::wait_shading::WaitShading;
 pub use self::waits::Wait;

@@ -34,6 +34,9 @@ pub struct Arguments {
     /// Show each function group, such as MPI, as one
     #[arg(long)]
     major_groups: bool,
+    /// Look past frames in source files or libraries whose path holds this text
+    #[arg(long, value_name = "TEXT")]
+    skip: Vec<String>,
     /// Compare a profile with that of this trace, B
     #[arg(long, value_name = "TRACE", requires = "chart")]
     compare: Option<PathBuf>,
@@ -86,19 +89,21 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     warn_of_problems(&trace);
     arguments.narrowing.check_window(trace.catalog())?;
     let mut choices = Choices { tag: arguments.tag, ..arguments.narrowing.choices() };
+    choices.skipped.paths = arguments.skip;
     choices.processes.level = match arguments.rows {
         Rows::Ranks => ProcessLevel::Ranks,
         Rows::Threads => ProcessLevel::Threads,
         Rows::Nodes => ProcessLevel::Nodes,
     };
     let other = arguments.compare.as_deref().map(open).transpose()?;
+    other.iter().for_each(warn_of_problems);
     for trace in other.iter().chain([&trace]).filter(|_| arguments.major_groups) {
         choices.functions.collapse_all(&trace.catalog().definitions);
     }
-    let scope = Scope::new(trace.catalog(), choices.clone()).unwrap_or_else(|error| wrong_usage(error));
-    let other = other
-        .map(|other| Scope::borrowed(other.catalog(), choices).map(|scope| (other, scope)))
-        .transpose()?;
+    let [scope, others_scope] =
+        Scope::of_both([&trace, other.as_ref().unwrap_or(&trace)].map(|it| &**it.catalog()), &choices)
+            .unwrap_or_else(|error| wrong_usage(error));
+    let other = other.map(|other| (other, others_scope));
     let drawing = Drawing {
         chart: arguments.chart.map(|kind| (kind, Map::from_iter(arguments.set).into())),
         format,

@@ -7,7 +7,8 @@ use crate::model::Progress;
 
 static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
 
-/// Shows the progress of `work`. A signal that would end the process cancels that first.
+/// Shows the progress of `work`. A signal that would end the process cancels that first; a second Ctrl-C
+/// does not wait.
 #[cfg(unix)]
 pub fn until_signal<T>(work: impl FnOnce(&Progress) -> T) -> T {
     use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
@@ -16,22 +17,28 @@ pub fn until_signal<T>(work: impl FnOnce(&Progress) -> T) -> T {
     extern "C" fn cancel(signal: libc::c_int) {
         RECEIVED.store(signal, Relaxed);
         PROGRESS.cancel();
-    }
-    LazyLock::force(&PROGRESS);
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: `PROGRESS` exists by now, so the handler only stores to atomics.
-        unsafe {
-            // What `nohup` has set to be ignored stays so.
-            if libc::signal(signal, libc::SIG_IGN) != libc::SIG_IGN {
-                libc::signal(signal, cancel as *const () as libc::sighandler_t);
-            }
+        if signal == libc::SIGINT {
+            // SAFETY: a handler may call it.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
     }
-    let outcome = with_bar(&PROGRESS, || work(&PROGRESS));
-    if let signal @ 1.. = RECEIVED.load(Relaxed) {
-        // SAFETY: neither call touches memory. Dying of the signal lets Ctrl-C stop a shell's loop.
+    LazyLock::force(&PROGRESS);
+    let earlier = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].map(|signal| {
+        // SAFETY: `PROGRESS` exists by now, so the handler allocates nothing.
         unsafe {
-            libc::signal(signal, libc::SIG_DFL);
+            // What `nohup` has set to be ignored stays so.
+            let earlier = libc::signal(signal, libc::SIG_IGN);
+            if earlier != libc::SIG_IGN {
+                libc::signal(signal, cancel as *const () as libc::sighandler_t);
+            }
+            (signal, earlier)
+        }
+    });
+    let outcome = with_bar(&PROGRESS, || work(&PROGRESS));
+    // SAFETY: neither call touches memory. Dying of the signal lets Ctrl-C stop a shell's loop.
+    unsafe {
+        earlier.into_iter().for_each(|(signal, handler)| _ = libc::signal(signal, handler));
+        if let signal @ 1.. = RECEIVED.load(Relaxed) {
             libc::raise(signal);
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::rows::{PARTICIPATION_COLUMNS, participation};
 use super::store::{Shard, SpanClass, SpanSetRef, Summable, Table, TableRef, Tally};
 use super::traffic::{TRAFFIC_ENTRY, TrafficTotals};
-use crate::model::{FunctionId, Participation, Rank, Time, TimeSpan};
+use crate::model::{CollectiveId, FunctionId, Nanos, Participation, Rank, Time, TimeSpan};
 
 /// First entry, length up to the last exit, first member's row, number of members.
 pub(super) const OPERATION_COLUMNS: usize = 4;
@@ -141,6 +141,14 @@ impl<'a> AllCollectives<'a> {
             .operations
             .classes(self.shard)
             .map(move |class| (self.list(class.table), class.near(window)))
+    }
+
+    /// The operation with this id, which is under way at some time in `span`, or at its end.
+    pub fn find(self, id: CollectiveId, span: TimeSpan) -> Option<CollectiveOperation<'a>> {
+        let near = self.near(TimeSpan::new(span.start, span.end + Nanos(1)));
+        let mut operations =
+            near.flat_map(|(list, numbers)| numbers.map(move |number| list.operation(number)));
+        operations.find(|it| it.all_members().next().is_some_and(|first| first.collective == id))
     }
 
     /// Each is in the order in which its operations begin.

@@ -70,7 +70,7 @@ impl Folder {
     /// Notes that the index of `trace` lies here, so that nobody has to name this folder again.
     pub fn remember(&self, trace: &Path) -> io::Result<()> {
         let note = Self::in_users_cache(trace).ok_or(io::ErrorKind::NotFound)?.0.with_extension(ELSEWHERE);
-        fs::create_dir_all(crate::read::folder_of(&note))?;
+        fs::create_dir_all(crate::disk::paths::folder_of(&note))?;
         fs::write(note, self.0.to_str().ok_or(io::ErrorKind::InvalidFilename)?)
     }
 
@@ -195,8 +195,10 @@ impl Folder {
 
     fn lock(&self, progress: &Progress) -> Result<File, BuildError> {
         let path = self.0.join(LOCK);
-        let file =
-            File::options().read(true).write(true).create(!path.is_symlink()).truncate(false).open(path)?;
+        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(io::Error::other("its lock is not a regular file").into());
+        }
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         // Some cluster file systems have no locks. Two builds may then overlap, which wastes work but is safe.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             progress.begin("Waiting for another indexer", 0.0..0.0, 0);

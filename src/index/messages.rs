@@ -46,6 +46,9 @@ fn duration(flags: u64, flight: u64) -> Option<Nanos> {
 pub(super) struct ByReceiver<'a>(pub Table<'a, MESSAGE_COLUMNS>);
 
 impl<const N: usize> Summable<N> for ByReceiver<'_> {
+    /// A message takes several times as long to add as a step.
+    const LEAF_ROWS: u64 = if cfg!(test) { 16 } else { 64 };
+
     fn rows(&self) -> u64 {
         self.0.rows()
     }

@@ -14,6 +14,10 @@ use crate::model::{Cancelled, Nanos, Rank, ThreadId, Time};
 
 /// Up to this many threads times columns, the threads' own pictures take under a tenth of a second.
 const MOST_CELLS: usize = if cfg!(test) { 60 } else { 750_000 };
+/// The first view scans. With more events than this, that would take as long as ten views thread by thread.
+const MOST_EVENTS_A_CELL: u64 = 256;
+/// In a bin. With more, a thread's own picture has them summed.
+const MOST_ROWS_A_THREAD: u64 = if cfg!(test) { 1024 } else { 16 };
 /// Each takes room in every bin.
 const MOST_FUNCTIONS: usize = 256;
 /// Functions times bins, at the finest level. All levels then take about 200 MB.
@@ -22,7 +26,7 @@ const MOST_TIMES: u64 = 1 << 24;
 /// Each owner's time in each column.
 pub(super) type OwnersTimes = Vec<(Owner, Vec<Nanos>)>;
 
-pub(super) type KeptCrowds = Recent<Choices, Bins>;
+pub(super) type KeptCrowds = Recent<Choices, Bins, 2>;
 
 pub(super) struct Bins {
     count: usize,
@@ -40,7 +44,8 @@ pub(super) fn times_of(
 ) -> Result<Vec<Option<OwnersTimes>>, Cancelled> {
     let Census { trace, scope, progress, .. } = census;
     let cells = columns.count() * crowds.iter().map(|(_, threads)| threads.len()).sum::<usize>();
-    let functions = (cells > MOST_CELLS && !census.walks).then(|| few_functions(census)).flatten();
+    let is_worth_a_scan = cells > MOST_CELLS && trace.catalog.events <= MOST_EVENTS_A_CELL * cells as u64;
+    let functions = (is_worth_a_scan && !census.walks).then(|| few_functions(census)).flatten();
     let Some(functions) = functions else { return Ok(vec![None; crowds.len()]) };
     // Wider bins take less memory, and leave more to scan: in a picture of many groups, that adds up.
     let groups = if crowds[0].0.is_some() { scope.processes.groups.len().min(64) } else { 1 };
@@ -49,16 +54,16 @@ pub(super) fn times_of(
     let lists_of = |(_, threads): &Crowd| {
         let list =
             |&it: &ThreadId| Some((trace.catalog.definitions[it].rank, trace.index.calls(it)?.steps()));
-        // Beyond that, a thread's own picture has its bins summed.
-        let is_crowd = cfg!(test) || bin_rows <= 16 * threads.len() as u64;
+        let is_crowd = bin_rows <= MOST_ROWS_A_THREAD * threads.len() as u64;
         is_crowd.then(|| threads.iter().filter_map(list).collect::<Vec<_>>())
     };
     let lists: Vec<_> = crowds.iter().map(lists_of).collect();
 
     let slots = Slots::at_level(columns.whole(), columns.level());
+    let choices = scope.choices_for_calls();
     let plans = crowds.par_iter().zip(&lists).map(|((group, _), lists)| {
         let id: SeriesId = group.map_or([0; 3], |group| [1, group.0, 0]);
-        let (lists, tiles) = (lists.as_ref()?, trace.digests.crowds.tiles(scope.choices.clone(), id));
+        let (lists, tiles) = (lists.as_ref()?, trace.digests.crowds.tiles(choices.clone(), id));
         Some(Plan::new(&digest, lists, tiles, slots, trace.catalog.span.end))
     });
     let plans: Vec<_> = plans.collect();

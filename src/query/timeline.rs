@@ -127,12 +127,15 @@ struct Sum {
 }
 
 impl Sum {
+    /// `times` come in the order of their paints.
     fn add(&mut self, times: impl Iterator<Item = (Paint, i64)>, tagged: bool) {
         self.tagged |= tagged;
+        let mut position = 0;
         for (paint, time) in times {
-            match self.times.binary_search_by_key(&paint, |&(known, _)| known) {
-                Ok(position) => self.times[position].1 = self.times[position].1.saturating_add(time),
-                Err(position) => self.times.insert(position, (paint, time)),
+            position += self.times[position..].iter().take_while(|(known, _)| *known < paint).count();
+            match self.times.get_mut(position) {
+                Some((known, sum)) if *known == paint => *sum = sum.saturating_add(time),
+                _ => self.times.insert(position, (paint, time)),
             }
         }
     }
@@ -140,15 +143,14 @@ impl Sum {
 
 fn each_sum(owners: &OwnersTimes, trace: &Trace, scope: &Scope, mut take: impl FnMut(usize, &Sum)) {
     let paint = |shown| Paint { class: scope.functions.class(shown, &trace.catalog.definitions), shown };
-    let painted: Vec<_> =
+    let mut painted: Vec<_> =
         owners.iter().map(|((shown, tagged), times)| (paint(*shown), *tagged, times)).collect();
+    painted.sort_unstable_by_key(|&(paint, ..)| paint);
     let mut sum = Sum::default();
     for column in 0..owners.first().map_or(0, |(_, times)| times.len()) {
-        sum.times.iter_mut().for_each(|(_, time)| *time = 0);
-        sum.tagged = false;
-        for &(paint, tagged, times) in painted.iter().filter(|(.., times)| times[column].0 > 0) {
-            sum.add([(paint, times[column].0)].into_iter(), tagged);
-        }
+        sum.times.clear();
+        sum.tagged = painted.iter().any(|(_, tagged, times)| *tagged && times[column].0 > 0);
+        sum.add(painted.iter().map(|(paint, _, times)| (*paint, times[column].0)), false);
         take(column, &sum);
     }
 }
@@ -167,11 +169,14 @@ fn summed(cutter: &LaneCutter, columns: &Columns, lanes: &[Lane]) -> Result<Vec<
         lanes.iter().try_for_each(|&lane| cutter.cut(lane, &mut add))?;
         Ok(sums)
     };
-    lanes.par_chunks(32).map(of_some).try_reduce(Vec::new, |some, mut sums| {
-        if sums.is_empty() {
-            return Ok(some);
-        }
-        sums.iter_mut().zip(some).for_each(|(sum, more)| sum.add(more.times.into_iter(), more.tagged));
-        Ok(sums)
-    })
+    lanes
+        .par_chunks(lanes.len().div_ceil(4 * rayon::current_num_threads()).clamp(8, 32))
+        .map(of_some)
+        .try_reduce(Vec::new, |some, mut sums| {
+            if sums.is_empty() {
+                return Ok(some);
+            }
+            sums.iter_mut().zip(some).for_each(|(sum, more)| sum.add(more.times.into_iter(), more.tagged));
+            Ok(sums)
+        })
 }

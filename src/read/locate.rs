@@ -7,10 +7,10 @@ use super::intel::{self, IntelTrace};
 use super::native::{self, NativeTrace};
 use super::otf2;
 use super::paraver::{self, ParaverTrace};
-use super::paths::{beside, folder_of, list};
-use super::wording::{file_name, name_files};
+use super::wording::name_files;
 use super::{ReadError, Reader};
 use crate::disk;
+use crate::disk::paths::{beside, file_name, folder_of, list};
 
 type Opened = Result<Box<dyn Reader>, ReadError>;
 

@@ -6,14 +6,12 @@ mod mpi_names;
 pub(crate) mod native;
 pub(crate) mod otf2;
 mod paraver;
-mod paths;
 mod wording;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use locate::open;
-pub(crate) use paths::folder_of;
 
 use crate::model::limits::{Excess, MAX_RANKS};
 use crate::model::{Batch, ClockCorrection, KeptSources, MeasuredClock, Rank, Registry};

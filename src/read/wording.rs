@@ -1,13 +1,9 @@
 //! Files as the readers' messages name them.
 
-use std::borrow::Cow;
 use std::path::Path;
 
+use crate::disk::paths::file_name;
 use crate::model::Count;
-
-pub fn file_name(path: &Path) -> Cow<'_, str> {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
-}
 
 /// Files in a sentence: `a`, `a and b`, `a, b and 47 more files`.
 pub fn name_files<'a>(files: impl IntoIterator<Item = &'a Path>) -> String {

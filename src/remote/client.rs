@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::{ChildStdin, ChildStdout};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
@@ -20,10 +20,14 @@ use crate::query::Catalog;
 /// A server at work reports several times a second.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
+/// For the answers to a move. That leaves room for the requests, and for what ssh adds.
+const BYTES_OF_A_MOVE: usize = 180_000;
+
 /// Dropping it ends the server, whose input then ends.
 pub struct RemoteTrace {
     catalog: Arc<Catalog>,
     connection: Connection,
+    percent_of_budgets: AtomicU8,
 }
 
 impl RemoteTrace {
@@ -33,11 +37,20 @@ impl RemoteTrace {
         let connection = Connection::start(address, route)?;
         let catalog: Catalog =
             connection.exchange(Order::Open { path: address.path.clone() }, progress)?.open()?;
-        Ok(Self { catalog: Arc::new(Catalog { path: name.to_owned(), ..catalog }), connection })
+        Ok(Self {
+            catalog: Arc::new(Catalog { path: name.to_owned(), ..catalog }),
+            connection,
+            percent_of_budgets: 100.into(),
+        })
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {
         &self.catalog
+    }
+
+    /// `budgets` is the sum of those of the questions that a move asks.
+    pub fn share_among(&self, budgets: usize) {
+        self.percent_of_budgets.store((100 * BYTES_OF_A_MOVE / budgets.max(BYTES_OF_A_MOVE)) as u8, Relaxed);
     }
 
     pub fn ask<Q: Question>(
@@ -46,8 +59,9 @@ impl RemoteTrace {
         size: Size,
         progress: &Progress,
     ) -> Result<Q::Answer, Failure> {
+        let (request, percent) = (Parcel::of(request)?, self.percent_of_budgets.load(Relaxed));
         self.connection
-            .exchange(Order::Ask { kind: Q::KIND.into(), request: Parcel::of(request)?, size }, progress)?
+            .exchange(Order::Ask { kind: Q::KIND.into(), request, size, percent }, progress)?
             .open()
     }
 }
@@ -185,7 +199,8 @@ impl Link {
         match code {
             Some(NOT_CONNECTED) => format!("cannot connect to {host}.{words}"),
             _ => format!(
-                "cannot start traceanalyzer on {host} with `{command}`: it is missing there, or too old. Install it, \
+                "cannot start traceanalyzer on {host} with `{command}`: it is missing there or too old, or login \
+                 scripts print over 1 MiB. Install it, \
                  or give another command, such as `module load traceanalyzer && traceanalyzer`.{words}"
             ),
         }

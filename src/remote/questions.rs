@@ -9,7 +9,7 @@ use crate::query::*;
 
 pub trait Question: Request {
     const KIND: &str;
-    /// The most bytes that its answer is to take. Those of the charts in a view add up to what a move costs.
+    /// The most bytes that its answer is to take. Where those of a view add up to too much for a move, all shrink.
     const BUDGET: usize = usize::MAX;
     /// No number of its resolution falls below this.
     const LEAST: u32 = 16;
@@ -35,7 +35,7 @@ macro_rules! questions {
             })?)?
         })*
 
-        pub(super) fn answer(trace: &Trace, kind: &str, request: (&Parcel, Size), progress: &Progress) -> Result<Parcel, Failure> {
+        pub(super) fn answer(trace: &Trace, kind: &str, request: (&Parcel, Size, u8), progress: &Progress) -> Result<Parcel, Failure> {
             match kind {
                 $(stringify!($kind) => answer_as::<$kind>(trace, request, progress),)*
                 _ => Err(Failure::of("the remote traceanalyzer does not know this request")),
@@ -70,23 +70,24 @@ questions! {
 
 fn answer_as<Q: Question>(
     trace: &Trace,
-    (request, size): (&Parcel, Size),
+    (request, size, percent): (&Parcel, Size, u8),
     progress: &Progress,
 ) -> Result<Parcel, Failure> {
     let mut request: Q = Scope::reading_for(trace.catalog(), || request.open())?;
+    let budget = (Q::BUDGET / 100).saturating_mul(percent.max(1).into());
     loop {
         let answer = Parcel::of(&trace.ask_watched(&request, progress).map_err(Failure::of)??)?;
         let mut numbers = request.resolution();
-        if numbers.is_empty() && size == Size::WithinBudget && answer.size() > Q::BUDGET {
+        if numbers.is_empty() && size == Size::WithinBudget && answer.size() > budget {
             return Err(Failure::TooLarge(answer.size() as u64));
         }
         // Whoever asks for a matrix without a limit wants its figures, and not a picture.
         numbers.retain(|number| (Q::LEAST + 1..u32::MAX).contains(&**number));
-        if answer.size() <= Q::BUDGET || numbers.is_empty() {
+        if answer.size() <= budget || numbers.is_empty() {
             return Ok(answer);
         }
         // By halves, so that the columns seldom change in a pan.
-        let halvings = answer.size().div_ceil(Q::BUDGET).next_power_of_two().ilog2().div_ceil(Q::AXES);
+        let halvings = answer.size().div_ceil(budget).next_power_of_two().ilog2().div_ceil(Q::AXES);
         numbers.into_iter().for_each(|number| *number = Q::LEAST.max(*number >> halvings));
     }
 }

@@ -66,8 +66,8 @@ impl<W: Write + Send> Server<W> {
     fn carry_out(&self, ticket: Ticket, order: &Order, progress: &Progress) {
         let work = || match (order, self.trace.get()) {
             (Order::Open { path }, None) => self.open(path, progress),
-            (Order::Ask { kind, request, size }, Some(trace)) => {
-                questions::answer(trace, kind, (request, *size), progress)
+            (Order::Ask { kind, request, size, percent }, Some(trace)) => {
+                questions::answer(trace, kind, (request, *size, *percent), progress)
             }
             _ => Err(Failure::of("the connection serves one trace, which must be opened first")),
         };

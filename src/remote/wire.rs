@@ -34,6 +34,8 @@ pub(super) enum Order {
         kind: String,
         request: Parcel,
         size: Size,
+        /// How much of its budget the answer may take.
+        percent: u8,
     },
     Cancel,
 }

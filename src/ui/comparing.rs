@@ -38,7 +38,7 @@ impl Comparing {
         let both = a.focus.trace.catalog.span.hull(side.focus.trace.catalog.span);
         a.focus.window.set_whole(both);
         side.focus.window.set_whole(both);
-        side.focus.window.glide_to(a.focus.window.span(), false);
+        side.focus.window.follow(&a.focus.window, Nanos::ZERO);
         side.focus.choose(|choices| *choices = a.focus.scope.choices.clone());
         side.strips = a.strips.iter().map(OpenChart::twin).collect();
         Self {
@@ -72,11 +72,9 @@ impl Comparing {
     pub fn keep_in_step(&mut self, a: &mut Focus) {
         let b = &mut self.side.focus;
         match self.offset {
-            Some(offset) if a.window.span() != self.windows[0] => {
-                b.window.glide_to(shifted(a.window.span(), offset), false)
-            }
+            Some(offset) if a.window.span() != self.windows[0] => b.window.follow(&a.window, offset),
             Some(offset) if b.window.span() != self.windows[1] => {
-                a.window.glide_to(shifted(b.window.span(), Nanos::ZERO - offset), false)
+                a.window.follow(&b.window, Nanos::ZERO - offset)
             }
             _ => {}
         }

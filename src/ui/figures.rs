@@ -60,7 +60,7 @@ impl Clock {
 }
 
 pub fn file_name(path: &Path) -> String {
-    printable(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).into_owned()
+    printable(&crate::disk::paths::file_name(path)).into_owned()
 }
 
 /// What each process group is.

@@ -8,13 +8,14 @@ use egui::{Color32, Ui};
 use super::command::{Action, Command, ViewCommand};
 use super::diagnosis::Diagnosing;
 use super::export::Export;
+use super::figures::{file_name, short_name};
 use super::open_trace::OpenTrace;
 use super::rank_span::RankSpan;
-use super::selection::Selection;
+use super::selection::{Reveal, Selection};
 use super::theme::Palette;
 use super::time_window::TimeWindow;
 use crate::model::{FunctionId, SiteId, printable};
-use crate::query::{Choices, ProcessGroupId, Scope, ShownFunction};
+use crate::query::{Choices, CostlyCallOf, ProcessGroupId, ProcessLevel, Scope, ScopeError, ShownFunction};
 
 pub struct Focus {
     pub trace: OpenTrace,
@@ -24,6 +25,15 @@ pub struct Focus {
     pub diagnosing: Diagnosing,
     /// For the application, which takes them after each frame.
     pub actions: Vec<Action>,
+    /// From a profile's row for run B, which the view passes on to that run.
+    pub lead_in_rival: Option<Lead>,
+}
+
+/// Where a profile's row leads.
+#[derive(Clone, Copy)]
+pub enum Lead {
+    Source(SiteId),
+    CostlyCall(ShownFunction, Option<ProcessGroupId>),
 }
 
 impl Focus {
@@ -38,6 +48,7 @@ impl Focus {
             selection: Selection::default(),
             diagnosing: Diagnosing::default(),
             actions: Vec::new(),
+            lead_in_rival: None,
             trace,
         }
     }
@@ -65,6 +76,27 @@ impl Focus {
         if choices == self.scope.choices {
             return;
         }
+        let catalog = &self.trace.catalog;
+        if let ProcessLevel::Communicator(name) = &choices.processes.level
+            && catalog.definitions.communicators_named(name).next().is_none()
+        {
+            self.actions.push(Action::Tell(format!(
+                "{} has no {name}, so rows are ranks.",
+                file_name(&catalog.path)
+            )));
+            choices.processes.level = ProcessLevel::Ranks;
+        }
+        let before = &self.scope.choices;
+        if (&choices.functions.own, &choices.processes.own) != (&before.functions.own, &before.processes.own)
+            && let Err(ScopeError::Filter(error) | ScopeError::Tag(error)) =
+                Scope::new(catalog, choices.clone())
+            && Scope::new(catalog, before.clone()).is_ok()
+        {
+            let name = printable(&error.expression[error.place]).into_owned();
+            self.actions.push(Action::Tell(format!(
+                "The filter or the tag names {name}, which now matches nothing."
+            )));
+        }
         let regrouped = choices.functions.own != self.scope.choices.functions.own;
         self.scope = Scope::borrowed(&self.trace.catalog, choices).expect("the expressions are well formed");
         if regrouped {
@@ -86,6 +118,24 @@ impl Focus {
     pub fn show_source(&mut self, site: SiteId) {
         self.selection.pin(site);
         self.run(ViewCommand::ShowSource);
+    }
+
+    pub fn follow(&mut self, lead: Lead) {
+        match lead {
+            Lead::Source(site) => self.show_source(site),
+            Lead::CostlyCall(function, group) => {
+                let request = CostlyCallOf {
+                    window: self.window.for_totals(),
+                    scope: self.scope.clone(),
+                    function,
+                    group,
+                };
+                let whose = group.map_or("The trace", |group| &self.scope.processes[group].name);
+                let if_none =
+                    format!("{whose} has no call of {} to go to.", short_name(&self.name(function)));
+                self.selection.find_or_say(&self.trace, request, Reveal::Zoom, if_none);
+            }
+        }
     }
 
     /// The entry of a context menu that ungroups or regroups `shown`.

@@ -80,7 +80,7 @@ fn show(traces: Vec<PathBuf>, remote_command: Option<&str>) -> eframe::Result {
         options,
         Box::new(|creation| {
             theme::install(&creation.egui_ctx);
-            theme::follow_desktop(&creation.egui_ctx);
+            follow_desktop(&creation.egui_ctx);
             Ok(Box::new(App::new(&creation.egui_ctx, Desktop::of_user(), traces, remote_command)))
         }),
     )
@@ -90,4 +90,21 @@ impl eframe::App for App {
     fn ui(&mut self, ui: &mut egui::Ui, _frame: &mut eframe::Frame) {
         self.show(ui);
     }
+}
+
+/// winit reports the system's theme on Windows and macOS only. GNOME and KDE keep theirs in GSettings.
+fn follow_desktop(context: &egui::Context) {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    let context = context.clone();
+    std::thread::spawn(move || {
+        let scheme = std::process::Command::new("gsettings")
+            .args(["get", "org.gnome.desktop.interface", "color-scheme"])
+            .output();
+        if scheme.is_ok_and(|scheme| String::from_utf8_lossy(&scheme.stdout).contains("dark")) {
+            context.options_mut(|options| options.fallback_theme = egui::Theme::Dark);
+            context.request_repaint();
+        }
+    });
 }

@@ -117,6 +117,13 @@ impl OpenTrace {
         self.trace.local().is_none()
     }
 
+    /// See [`RemoteTrace::share_among`](crate::remote::RemoteTrace::share_among).
+    pub fn share_link_among(&self, budgets: usize) {
+        if let Backend::Remote(trace) = &*self.trace {
+            trace.share_among(budgets);
+        }
+    }
+
     /// Why some request went unanswered.
     pub fn fault(&self) -> Option<&str> {
         self.fault.get().map(String::as_str)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::settings::write_atomically;
+use crate::disk::write_atomically;
 
 pub struct Sample {
     pub title: &'static str,

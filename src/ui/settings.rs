@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::panel_sizes::PanelSizes;
 use super::theme::OwnColours;
+use crate::disk::write_atomically;
 use crate::query::{OwnFunctionGroup, ProcessGrouping, SkippedFrames};
 use crate::remote::DEFAULT_COMMAND;
 use crate::source::SourceMapping;
@@ -209,15 +210,6 @@ fn write(path: &Path, settings: &Settings) -> io::Result<()> {
     // A file that is a link into someone's collection of dot files stays one.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     write_atomically(&path, &serde_json::to_vec_pretty(settings)?)
-}
-
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
 }
 
 #[cfg(test)]

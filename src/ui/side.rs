@@ -15,6 +15,9 @@ use super::settings::Settings;
 use super::source::SourcePanel;
 use super::theme::palette;
 use super::timeline::EventTimeline;
+use crate::analysis::{CriticalPath, WaitShading};
+use crate::query::{ScopedArrows, ScopedCollectives, Timeline};
+use crate::remote::Question;
 
 const STRIP_HEIGHT: f32 = 170.0;
 
@@ -100,14 +103,6 @@ impl Side {
             ViewCommand::Move(how) => self.focus.window.make(how),
             ViewCommand::Scroll(screens) => self.timeline.scroll(screens, &mut self.focus.window),
             ViewCommand::SaveTimeline(format) => self.picture_wanted = Some(format),
-            ViewCommand::MajorGroups => {
-                let (were_major, definitions) =
-                    (self.shows_major_groups(), self.focus.trace.catalog.definitions.clone());
-                self.focus.choose(|choices| match were_major {
-                    true => choices.functions.collapsed.clear(),
-                    false => choices.functions.collapse_all(&definitions),
-                });
-            }
             _ => {}
         }
     }
@@ -153,6 +148,17 @@ impl Side {
         self.timeline.full_height() + STRIP_HEIGHT * self.strips.len() as f32
     }
 
+    /// What the charts on the time axis may take of a link for a move.
+    pub fn budget(&self) -> usize {
+        let (overlays, kinds_of_links) =
+            (&self.timeline.overlays, 1 + usize::from(self.focus.scope.tag.is_some()));
+        Timeline::BUDGET
+            + kinds_of_links * (ScopedArrows::BUDGET + ScopedCollectives::BUDGET)
+            + usize::from(overlays.show_waits) * WaitShading::BUDGET
+            + usize::from(overlays.show_path) * CriticalPath::BUDGET
+            + self.strips.iter().map(|open| open.kind.budget()).sum::<usize>()
+    }
+
     pub fn show_details(&mut self, ui: &mut Ui) {
         self.details.show(ui, &mut self.focus, &mut self.source.wrapper);
     }
@@ -178,7 +184,7 @@ impl Side {
             let snapshot =
                 Snapshot::take(ui, area, wanted.is_some(), |ui| self.timeline.show(ui, &mut self.focus));
             if let Some((snapshot, format)) = snapshot.zip(wanted) {
-                self.focus.save("timeline", Export::picture(snapshot, format));
+                self.focus.save("timeline", Export::Picture(snapshot, format));
             }
         });
     }

@@ -240,23 +240,6 @@ pub fn install(context: &egui::Context) {
     });
 }
 
-/// winit reports the system's theme on Windows and macOS only. GNOME and KDE keep theirs in GSettings.
-pub fn follow_desktop(context: &egui::Context) {
-    if !cfg!(target_os = "linux") {
-        return;
-    }
-    let context = context.clone();
-    std::thread::spawn(move || {
-        let scheme = std::process::Command::new("gsettings")
-            .args(["get", "org.gnome.desktop.interface", "color-scheme"])
-            .output();
-        if scheme.is_ok_and(|scheme| String::from_utf8_lossy(&scheme.stdout).contains("dark")) {
-            context.options_mut(|options| options.fallback_theme = Theme::Dark);
-            context.request_repaint();
-        }
-    });
-}
-
 fn fonts() -> egui::FontDefinitions {
     let faces: [(FontFamily, &str, &'static [u8]); 3] = [
         (FontFamily::Proportional, "Inter", include_bytes!("../../assets/fonts/Inter-Regular.otf")),

@@ -38,9 +38,19 @@ impl TimeWindow {
 
     /// Lets the window range over another stretch, such as the longer of two runs that are compared.
     pub fn set_whole(&mut self, run: TimeSpan) {
-        let was_whole = self.is_whole();
-        *self = Self { merged: self.merged, span: self.span, ..Self::new(run) };
-        self.span = if was_whole { self.whole } else { self.fit(self.span) };
+        let earlier = std::mem::replace(self, Self::new(run));
+        let fit = |span| if span == earlier.whole { self.whole } else { self.fit(span) };
+        let moved = |places: &[Place]| places.iter().map(|it| Place { span: fit(it.span), ..*it }).collect();
+        let (history, future) = (moved(&earlier.history), moved(&earlier.future));
+        *self = Self { span: fit(earlier.span), merged: earlier.merged, history, future, ..*self };
+    }
+
+    /// Shows what `leader` does, so much later, with the same way back.
+    pub fn follow(&mut self, leader: &Self, offset: Nanos) {
+        let own = |it: &Place| Place { span: self.fit(shifted(it.span, offset)), merged: self.merged };
+        let [history, future] =
+            [&leader.history, &leader.future].map(|places| places.iter().map(own).collect());
+        *self = Self { span: own(&leader.place()).span, history, future, ..*self };
     }
 
     pub fn span(&self) -> TimeSpan {

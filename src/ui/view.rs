@@ -15,6 +15,7 @@ use super::side::Side;
 use super::summary::SummaryPage;
 use super::theme::palette;
 use super::{chips, toolbar, widgets};
+use crate::query::Choices;
 
 const SCOPE_BAR: f32 = 36.0;
 
@@ -135,6 +136,15 @@ impl View {
             }
             ViewCommand::Link => self.comparing.iter_mut().for_each(|b| b.toggle_link(&self.side.focus)),
             ViewCommand::EndComparison => self.compare(None),
+            ViewCommand::MajorGroups => {
+                let were_major = self.status(command).on;
+                let all: Vec<_> =
+                    self.sides().map(|side| side.focus.trace.catalog.definitions.clone()).collect();
+                self.side.focus.choose(|Choices { functions, .. }| match were_major {
+                    true => functions.collapsed.clear(),
+                    false => all.iter().for_each(|definitions| functions.collapse_all(definitions)),
+                });
+            }
             _ => self.active_mut().run(command),
         }
         self.keep_in_step();
@@ -183,7 +193,7 @@ impl View {
             Page::Summary => self.summary.show(ui, &mut self.side.focus, settings, actions),
             Page::Timeline => self.charts(ui, settings, actions),
         }
-        self.dialogs.show(ui, &mut self.side.focus);
+        self.dialogs.show(ui, &mut self.side.focus, self.comparing.as_ref().map(|b| &b.side.focus.trace));
         self.keep_in_step();
         // Not at each step of a drag.
         if !ui.input(|input| input.pointer.any_down()) {
@@ -238,6 +248,9 @@ impl View {
     }
 
     fn charts(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
+        let of_profiles: usize = self.profiles.iter().map(|open| open.kind.budget()).sum();
+        let budgets = self.sides().map(|side| side.budget() + of_profiles).sum();
+        self.sides().for_each(|side| side.focus.trace.share_link_among(budgets));
         let (room, mut sizes) = (ui.available_size(), std::mem::take(&mut self.sizes));
         if self.active().focus.selection.get().is_some() {
             let width = (room.x * 0.22).clamp(290.0, 400.0);
@@ -286,6 +299,10 @@ impl View {
             });
         }
         last.show(ui, focus, versus);
+        if let Some((b, lead)) = self.comparing.as_mut().zip(focus.lead_in_rival.take()) {
+            b.is_active = true;
+            b.side.focus.follow(lead);
+        }
     }
 
     fn show_timelines(&mut self, ui: &mut Ui, sizes: &mut PanelSizes) {

@@ -89,8 +89,9 @@ pub struct Latest<Q, A> {
     answered: Option<(Q, A)>,
     asked: Option<Q>,
     running: Option<Running<A>>,
-    /// A remote list may have any size the first time, and when the user insists, but not with each move.
-    is_first: bool,
+    /// The job for `asked` was cut short.
+    is_unanswered: bool,
+    size: Size,
     /// That of the last job, if the user cancelled it or its answer was too large. [`Scans`] offers Resume while it is kept.
     cancelled: Option<Arc<Progress>>,
 }
@@ -104,7 +105,14 @@ struct Running<A> {
 
 impl<Q, A> Default for Latest<Q, A> {
     fn default() -> Self {
-        Self { answered: None, asked: None, running: None, is_first: true, cancelled: None }
+        Self {
+            answered: None,
+            asked: None,
+            running: None,
+            is_unanswered: false,
+            size: Size::Any,
+            cancelled: None,
+        }
     }
 }
 
@@ -128,11 +136,11 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
             if let Some(outcome) = running.job.finished() {
                 let answer = outcome.ok().flatten();
                 if answer.is_none() && running.is_outdated {
-                    self.asked = None;
+                    self.is_unanswered = true;
                 } else {
                     let was_cancelled = answer.is_none() && running.progress.check().is_err();
                     self.cancelled = was_cancelled.then(|| running.progress.clone());
-                    (self.answered, self.is_first) = (self.asked.clone().zip(answer), false);
+                    self.answered = self.asked.clone().zip(answer);
                 }
                 self.running = None;
             } else if self.asked.as_ref() != Some(question) && running.started.elapsed() > PATIENCE {
@@ -141,14 +149,23 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
             }
         }
         let is_resumed = self.cancelled.as_ref().is_some_and(|progress| !workers.scans.holds_back(progress));
-        if self.running.is_none() && (self.asked.as_ref() != Some(question) || is_resumed) {
-            (self.asked, self.cancelled) = (Some(question.clone()), None);
+        if self.running.is_none()
+            && (self.asked.as_ref() != Some(question) || self.is_unanswered || is_resumed)
+        {
+            (self.asked, self.cancelled, self.is_unanswered) = (Some(question.clone()), None, false);
             let (question, progress) = (question.clone(), workers.scans.add());
-            let size = if self.is_first || is_resumed { Size::Any } else { Size::WithinBudget };
+            let size = if is_resumed { Size::Any } else { self.size };
             let attempt = Attempt { progress: progress.clone(), size, scans: workers.scans.clone() };
             let job = workers.start(move || work(&question, attempt));
             self.running = Some(Running { job, progress, started: Instant::now(), is_outdated: false });
         }
+        self
+    }
+
+    /// A long list of a remote trace waits for the user, if the next question is the last one but for its window.
+    pub fn spare_the_link(&mut self, is_only_moved: impl FnOnce(&Q) -> bool) -> &mut Self {
+        self.size =
+            if self.asked.as_ref().is_some_and(is_only_moved) { Size::WithinBudget } else { Size::Any };
         self
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::read::folder_of;
+use crate::disk::paths::folder_of;
 
 /// A file under a temporary name, which is removed unless it is published.
 pub struct Draft<'a> {

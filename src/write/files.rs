@@ -65,7 +65,7 @@ impl TraceFiles {
     }
 
     pub fn copy_to(&self, target: &Path, progress: &Progress) -> Result<(), FilesError> {
-        self.duplicate(target, |old, new| copy(old, new, progress))
+        self.duplicate(target, progress, |old, new| copy(old, new, progress))
     }
 
     /// The old names go only once all the new ones are there.
@@ -73,7 +73,7 @@ impl TraceFiles {
         self.check_removal()?;
         let files = self.renamed(self.reader.path())?;
         // A link that is relative would lead nowhere from another folder.
-        self.duplicate(target, |old, new| {
+        self.duplicate(target, progress, |old, new| {
             fs::hard_link(old.canonicalize()?, new).or_else(|_| copy(old, new, progress))
         })?;
         self.unlink(&files)
@@ -107,6 +107,7 @@ impl TraceFiles {
     fn duplicate(
         &self,
         target: &Path,
+        progress: &Progress,
         make: impl Fn(&Path, &Path) -> io::Result<()>,
     ) -> Result<(), FilesError> {
         let name = self.reader.path().file_name().unwrap_or_default();
@@ -114,6 +115,11 @@ impl TraceFiles {
         if let Some([_, taken]) = files.iter().rev().find(|[_, new]| new.symlink_metadata().is_ok()) {
             return Err(FilesError::Exists(taken.clone()));
         }
+        progress.begin(
+            "Copying",
+            0.0..1.0,
+            files.iter().flat_map(|[old, _]| old.metadata()).map(|it| it.len()).sum(),
+        );
         for (position, [old, new]) in files.iter().enumerate() {
             if let Err(cause) = make(old, new) {
                 files[..position].iter().for_each(|[_, made]| drop(fs::remove_file(made)));
@@ -127,7 +133,6 @@ impl TraceFiles {
 fn copy(old: &Path, new: &Path, progress: &Progress) -> io::Result<()> {
     const AT_ONCE: u64 = 8 << 20;
     let (mut draft, file) = (Draft::new(new, old)?, File::open(old)?);
-    progress.begin("Copying", 0.0..1.0, file.metadata()?.len());
     while let bytes @ 1.. = io::copy(&mut (&file).take(AT_ONCE), &mut draft.out)? {
         progress.advance(bytes)?;
     }

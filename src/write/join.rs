@@ -7,9 +7,10 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::{PackOptions, Packer};
+use crate::disk::paths::folder_of;
 use crate::model::Progress;
+use crate::read::Reader;
 use crate::read::native::NativeTrace;
-use crate::read::{Reader, folder_of};
 
 /// The parts are removed only once the whole is on the disk.
 pub fn join_parts(trace: &Path) -> anyhow::Result<()> {

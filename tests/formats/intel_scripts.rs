@@ -85,6 +85,36 @@ fn messages_and_collectives_take_letters_and_groupings() {
 }
 
 #[test]
+fn groups_are_named_as_intel_names_them() {
+    let scratch = with_example();
+    let firsts = |arguments: &[&str]| {
+        let mut names: Vec<_> = cli(&scratch, arguments)
+            .iter()
+            .map(|it| it.split(';').next().unwrap().replace('"', ""))
+            .collect();
+        names.dedup();
+        names
+    };
+    println!("{:?}", firsts(&["--functionprofile", "-tAll_Threads"]));
+    println!("{:?}", firsts(&["--functionprofile", "-tCOMM_WORLD"]));
+    println!("{:?}", firsts(&["--functionprofile", "-fAll Functions", "--funcformat=F"]));
+    println!(
+        "{:?}",
+        cli(
+            &scratch,
+            &["--collopprofile", "--collopfirst=root", "--collopsecond=communicator", "--collopformat=12N"]
+        )
+    );
+    stftool(&scratch, &["run.stf", "--convert", "--logfile-name", "a.txt", "--logfile-format", "ASCII"])
+        .succeeded();
+    assert_eq!(
+        fs::read_to_string(scratch.join("a.txt")).unwrap(),
+        stftool(&scratch, &["run.stf", "--dump"]).stdout
+    );
+    panic!();
+}
+
+#[test]
 fn what_is_lacking_or_wrong_is_refused_by_name() {
     let scratch = with_example();
     for (option, code, reason) in [

@@ -13,10 +13,10 @@ use crate::native_writer::*;
 use crate::targets;
 use crate::whole::Whole;
 
-fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
+fn damage(bytes: &mut Vec<u8>, kind: u64, random: &mut Rng) {
     let at = random.usize(..bytes.len());
     let end = bytes.len().min(at + random.usize(1..24));
-    match random.u8(..6) {
+    match kind % 6 {
         0 => bytes.truncate(at),
         1 => bytes[at] ^= 1 << random.u8(..8),
         2 => bytes[at..end].fill([0, 0xFF][random.usize(..2)]),
@@ -26,7 +26,7 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
     }
 }
 
-/// Damages one file at a time, and calls `check` with the seed.
+/// Damages one file at a time, in each way in turn, and calls `check` with the seed.
 fn for_each_damage(scratch: &Scratch, seeds: u64, mut check: impl FnMut(u64)) {
     let files = files_in(scratch.path());
     for seed in 0..seeds {
@@ -34,7 +34,7 @@ fn for_each_damage(scratch: &Scratch, seeds: u64, mut check: impl FnMut(u64)) {
         let file = &files[random.usize(..files.len())];
         let sound = fs::read(file).unwrap();
         let mut bytes = sound.clone();
-        damage(&mut bytes, &mut random);
+        damage(&mut bytes, seed, &mut random);
         fs::write(file, bytes).unwrap();
         check(seed);
         fs::write(file, sound).unwrap();

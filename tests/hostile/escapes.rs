@@ -108,3 +108,13 @@ fn a_manifest_cannot_name_a_shard_elsewhere() {
     scratch.json(&["diagnose", "app.stf"]);
     assert_eq!(scratch.file_names(), ["app-stf.index", "app.stf", "elsewhere"]);
 }
+
+#[test]
+fn an_index_whose_lock_is_a_link_is_not_used() {
+    let scratch = Scratch::new();
+    let (path, other) = (Example::Packed.write(&scratch, "app"), scratch.write("other", "mine"));
+    fs::create_dir(scratch.join("app-stf.index")).unwrap();
+    symlink(other, scratch.join("app-stf.index/lock")).unwrap();
+    scratch.traceanalyzer(&["summary", path.to_str().unwrap()]).succeeded();
+    assert!(!scratch.join("app-stf.index/manifest").exists());
+}

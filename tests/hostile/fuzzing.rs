@@ -15,21 +15,6 @@ const FILTERS: [&str; 5] = [
     "collfilter(type(MPI_Bcast) || root(0) || root@(1) && thread(0) || comm(0) && volume(1:) || duration(1.5e3ns:))",
 ];
 
-const CONFIGURATION: &str = r#"# Each kind of value
-LOGFILE-NAME "my ""run"".stf"
-LOGFILE-FORMAT STFSINGLE
-PCTRACE 1:5
-PROCESS 0:N:2, 7 OFF 3 DISCARD
-CLUSTER 0 ON
-TIME-WINDOWS 1s:2m+30s, 500l:1.5
-STATE MPI:*[!a-c]?end** OFF,FOLD CALLER solve main 2:3
-SYMBOL MPI_Test ON
-COUNTER cpu_* ON mem
-MEM-BLOCKSIZE 64 KB
-DEADLOCK-TIMEOUT 1h
-VERBOSE 3
-"#;
-
 /// The files that `names` lists, as one input.
 fn bundle(example: Example, names: &[&str]) -> Vec<u8> {
     let scratch = Scratch::new();
@@ -95,10 +80,4 @@ fn remote() {
         [&[round as u8][..], &noise].concat()
     });
     try_all("remote", targets::remote, seeds);
-}
-
-/// Its parser is the collector's, and so are its tests.
-#[test]
-fn configuration() {
-    try_all("configuration", |_| {}, [CONFIGURATION.into()]);
 }

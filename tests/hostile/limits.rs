@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md`, met by a small file.
+//! The limits of `docs/limits.md` on a trace.
 
 use std::io::Write;
 use std::path::Path;
@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use trace_format::*;
 use traceanalyzer::model::limits::*;
-use traceanalyzer::model::{Batch, Progress, Registry, SiteId};
+use traceanalyzer::model::{Batch, ProblemKind, Progress, Registry, SiteId};
 use traceanalyzer::query::{StackOf, Trace};
 
 use crate::common::Scratch;
@@ -177,4 +177,14 @@ fn operations_that_never_end_do_not_pile_up() {
         let reader = traceanalyzer::read::open(&job.write(&scratch, "app.stf")).unwrap();
         assert!(read_all(&*reader, &Registry::new(1)) > count / 3);
     }
+}
+
+#[test]
+fn a_record_that_is_too_long_counts_as_damage() {
+    let (scratch, mut intel, count) = (Scratch::new(), IntelFiles::example(), MAX_INTEL_RECORD_BYTES + 1);
+    let declaration =
+        [&record("process_declaration")[..1], &(count as u32).to_be_bytes(), &vec![1; count]].concat();
+    intel.file(".dcl").extend(declaration);
+    let trace = open(&intel.write(&scratch, "a.stf"));
+    assert!(trace.catalog().problems.iter().any(|it| it.kind == ProblemKind::DamagedFile));
 }

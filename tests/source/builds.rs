@@ -43,10 +43,13 @@ fn stripped_with_the_original_beside_the_trace() {
 }
 
 #[test]
-fn a_pipe_in_the_place_of_the_binary() {
+fn a_pipe_or_a_huge_file_in_the_place_of_the_binary() {
     let (workshop, run) = Workshop::traced(BUILD);
     workshop.shell("rm app; mkfifo app");
     let cause = "it is not a regular file".to_owned();
+    assert_eq!(run.reason(), NoSource::Unreadable { path: workshop.path("app"), cause });
+    workshop.shell("rm app; truncate -s 33G app");
+    let cause = "it is larger than 32.0 GB".to_owned();
     assert_eq!(run.reason(), NoSource::Unreadable { path: workshop.path("app"), cause });
 }
 

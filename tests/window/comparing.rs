@@ -89,3 +89,61 @@ fn a_sample_is_compared_with_the_other() {
     window.expect("B: poisson_nonblocking.stf");
     assert_eq!(window.after("Profile of MPI_Sendrecv", 1), ["only A"]);
 }
+
+fn compare_with(window: &mut Window, other: std::path::PathBuf) {
+    window.press(Modifiers::COMMAND, Key::D);
+    window.click("Another trace…");
+    window.type_path(other.to_str().unwrap());
+}
+
+#[test]
+fn linked_timelines_share_a_way_back_that_outlasts_the_comparison() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    window.key(Key::I);
+    window.press(Modifiers::COMMAND, Key::D);
+    window.click("Cancel");
+    assert!(!window.shows("Another trace…") && !window.shows("End comparison"));
+    compare_with(&mut window, made_up::nested(&scratch));
+    work_in(&mut window, "B: nested.stf");
+    window.key(Key::End);
+    work_in(&mut window, "A: exchange.stf");
+    window.key(Key::B);
+    assert_eq!(windows(&window), ["2.500 ms to 7.500 ms"; 2]);
+    window.click("End comparison");
+    window.key(Key::B);
+    window.expect_window_ms([0.0, 10.0]);
+}
+
+#[test]
+fn what_only_b_has_can_be_clicked_filtered_and_grouped() {
+    let (scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 2, 0));
+    window.harness.set_size([1280.0, 1100.0].into());
+    compare_with(&mut window, made_up::nested(&scratch));
+    window.click("Profile of MPI_Send");
+    window.expect("Details on Function MPI_Send");
+    window.key(Key::R);
+    for (shown, start) in [("A", "1.00"), ("B", "8.00")] {
+        window.click(&format!("Profiles show {shown}"));
+        window.click("Profile of MPI_Barrier");
+        assert!(window.after("Start", 1)[0].starts_with(start), "{:?}", window.after("Start", 1));
+        window.key(Key::R);
+    }
+    window.filter("funcfilter(fg(solve))");
+    assert_eq!(window.profiled(), ["solve"]);
+    window.click("Remove Filter");
+    window.choose("Advanced", "Major function groups");
+    assert_eq!(window.profiled().len(), 2);
+    window.choose("Advanced", "Major function groups");
+    assert_eq!(window.profiled().len(), 5);
+}
+
+#[test]
+fn a_communicator_that_one_run_lacks_gives_way_to_ranks_in_both() {
+    let (scratch, mut window) = timeline_of(made_up::hybrid);
+    window.press(CTRL_ALT, Key::P);
+    window.choose("MPI_COMM_WORLD (0)", "Edges (1)");
+    window.click("Apply");
+    compare_with(&mut window, made_up::exchange(&scratch));
+    window.expect("exchange.stf has no Edges (1), so rows are ranks.");
+    assert!(!window.shows("Rows: ") && window.row_names().len() == 5);
+}

@@ -78,6 +78,8 @@ fn a_collective_expands_into_its_members() {
             .copied_by("Copy")
             .contains("Bytes received\n1\t1.00 ms\t2.00 ms\t0\t0\n0\t0 s\t3.00 ms\t0\t0\n")
     );
+    window.click("Sort members by Rank");
+    assert!(members(&window)[0].starts_with("0,"));
     window.click("Member 0, late by 0 s, for 3.00 ms");
     assert_eq!(window.after("Entry", 1), ["6.00 ms"]);
     window.click("Collapse");
@@ -131,4 +133,12 @@ fn a_merged_pixel_lists_what_it_holds_beneath_the_call_aimed_at() {
     window.expect("Details on Message");
     window.key(Key::Z);
     window.expect("Showing 2.50 µs");
+}
+
+#[test]
+fn a_received_message_leads_to_its_send() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.find("MPI_Recv");
+    window.click("Received from rank 0");
+    window.expect("Details on Function MPI_Send");
 }

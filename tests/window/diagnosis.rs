@@ -109,7 +109,18 @@ fn the_summary_leads_to_the_causes_and_a_rank_to_its_worst_case() {
     window.click("balanced");
     // The ranks work for 1 and 8 ms before the barrier, and so would for 4.5 each.
     window.expect("this would take 6.50 ms instead of 10.0 ms");
+    window.click("faster by");
+    window.expect("this would take 6.00 ms instead of 10.0 ms");
     window.click("Causes");
     window.click("Line for Rank 1");
     assert_eq!(window.after("Duration", 1), ["8.00 ms"]);
+}
+
+#[test]
+fn a_narrow_assistant_has_its_tabs_in_a_menu_and_a_line_leads_to_its_source() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(CTRL_ALT, Key::W);
+    window.choose("Findings", "Critical path");
+    window.click("solver.c:3");
+    window.expect("/gone/src/solver.c");
 }

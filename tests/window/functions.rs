@@ -277,3 +277,19 @@ fn a_window_beyond_the_shorter_run_holds_nothing_of_it() {
     let table = rendered(&scratch, "--set columns=calls --from 9ms --compare short.prv --show b");
     assert_eq!(table[1..], ["User_Code,,,A"]);
 }
+
+#[test]
+fn bars_are_as_long_as_the_times() {
+    let (_scratch, window) = timeline_of(made_up::exchange);
+    let bar = |name: &str| {
+        let row = window.harness.get_by_label(&format!("Profile of {name}")).rect();
+        let widths = window.harness.output().shapes.iter().filter_map(|it| match &it.shape {
+            egui::Shape::Rect(shape) if row.shrink(3.0).contains_rect(shape.rect) => Some(shape.rect.width()),
+            _ => None,
+        });
+        widths.fold(0.0, f32::max)
+    };
+    let lengths =
+        ["MPI_Barrier", "MPI_Recv", "MPI_Send"].map(|name| (9.0 * bar(name) / bar("User_Code")).round());
+    assert_eq!(lengths, [5.0, 4.0, 2.0]);
+}

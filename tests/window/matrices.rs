@@ -153,6 +153,8 @@ fn a_thousand_ranks_merge_and_zooming_parts_them() {
     let panned = ranks_in_view(&window);
     assert!(panned[..2] == [top, bottom] && panned[2] > left + 10, "{panned:?}");
     assert_eq!(panned[3] - panned[2], right - left);
+    window.wheel(at(0.5, 0.5), vec2(-100.0, 0.0));
+    assert!(ranks_in_view(&window)[..2] == [top, bottom] && ranks_in_view(&window)[2] > panned[2]);
     window.click("Show all");
     assert_eq!(ranks_in_view(&window), whole);
 

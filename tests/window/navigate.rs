@@ -177,3 +177,18 @@ fn the_buttons_of_find_and_the_previous_call() {
     window.click("Close dialog");
     assert!(!window.shows("Details on") && !window.shows("Zoom history"));
 }
+
+#[test]
+fn the_arrows_choose_among_the_functions_that_find_lists() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    let mut found = |keys: &[Key]| {
+        window.press(Modifiers::COMMAND, Key::F);
+        window.fill_in("Function name", "MPI");
+        keys.iter().chain(&[Key::Enter]).for_each(|&key| window.key(key));
+        let title = window.listed("Details on Function ").remove(0);
+        [Key::Escape, Key::R].into_iter().for_each(|key| window.key(key));
+        title
+    };
+    let (first, second) = (found(&[]), found(&[Key::ArrowDown]));
+    assert!(first != second && found(&[Key::ArrowDown, Key::ArrowDown, Key::ArrowUp]) == second);
+}

@@ -196,3 +196,16 @@ fn a_bar_of_the_summary_leads_to_a_call_of_its_function() {
     window.click_at(window.across("MPI_Recv", 0.0) + egui::vec2(220.0, 0.0));
     window.expect("Details on Function MPI_Recv");
 }
+
+#[test]
+fn the_start_page_opens_a_trace_with_buttons_alone_and_help_closes() {
+    let scratch = Scratch::new();
+    let (trace, mut window) = (made_up::exchange(&scratch), Window::open(&scratch, &[]));
+    window.key(Key::F1);
+    window.click("Close help");
+    assert!(!window.shows("Close help"));
+    window.click("Open a trace…");
+    window.fill_in("Path", trace.to_str().unwrap());
+    window.click("Open");
+    window.expect("Top MPI functions");
+}

@@ -88,9 +88,17 @@ fn a_move_takes_under_200_kb_with_dense_rows_and_with_thousands_of_ranks() {
         window.harness.set_size([2560.0, 1440.0].into());
         window.click("Continue to the timeline");
         window.press(CTRL_ALT, Key::M);
-        for (round, key) in [Key::I, Key::End, Key::O, Key::I, Key::End, Key::O].into_iter().enumerate() {
+        for (round, key) in [Key::I, Key::End, Key::O].repeat(3).into_iter().enumerate() {
             if round == 3 {
                 window.tag("p2pfilter(sender(0::2)) # collfilter(ALL)");
+            }
+            if round == 6 {
+                assert_eq!(window.shows("1 column for 2 pixels"), ranks == 64, "{:?}", window.texts());
+                [Key::C, Key::Q, Key::Y].into_iter().for_each(|chart| window.press(CTRL_ALT, chart));
+                ["Shade waiting", "Critical path"]
+                    .into_iter()
+                    .filter(|_| ranks == 64)
+                    .for_each(|it| window.choose("View", it));
             }
             cluster.take_bytes();
             window.key(key);
@@ -99,7 +107,6 @@ fn a_move_takes_under_200_kb_with_dense_rows_and_with_thousands_of_ranks() {
             assert!((5_000..200_000).contains(&bytes), "{bytes} bytes for {key:?} on {ranks} ranks");
         }
         assert!(!window.shows("Reconnect"), "{:?}", window.texts());
-        assert_eq!(window.shows("1 column for 2 pixels"), ranks == 64, "{:?}", window.texts());
     }
 }
 
@@ -218,6 +225,12 @@ fn each_failure_to_connect_names_its_cause() {
         (
             "cluster:a.stf",
             &format!("echo '{greeting}and then some text'; cat >/dev/null #"),
+            "do not understand",
+        ),
+        ("cluster:a.stf", "head -c 1100000 /dev/zero; traceanalyzer", "print over 1 MiB"),
+        (
+            "cluster:a.stf",
+            &format!("printf '{greeting}\\377\\1\\0\\0\\100'; cat >/dev/null #"),
             "do not understand",
         ),
         ("cluster:/no/such.stf", "traceanalyzer", "/no/such.stf"),

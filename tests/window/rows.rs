@@ -74,3 +74,15 @@ fn keys_and_the_thumb_scroll_the_rows() {
     window.drag(PointerButton::Primary, track.center_top() + vec2(0.0, 5.0), track.center_bottom());
     assert_eq!(window.row_names().last().unwrap(), "Rank 199");
 }
+
+#[test]
+fn a_pan_scrolls_the_rows_and_a_pinch_zooms() {
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::wide(scratch, 200, 0));
+    window.key(Key::A);
+    let middle = window.across("Event timeline", 0.5);
+    window.drag(PointerButton::Middle, middle, middle - vec2(0.0, 100.0));
+    assert_ne!(window.row_names()[0], "Rank 0");
+    window.harness.event(egui::Event::Zoom(2.0));
+    window.settle();
+    window.expect_window_ms([2.5, 7.5]);
+}

@@ -126,3 +126,57 @@ fn the_timeline_saves_as_svg_and_a_chart_as_png() {
     let share = read_png(&scratch.join("exchange-quantitative-timeline.png")).mpi_share();
     assert!((share - 0.55).abs() < 0.03, "{share}");
 }
+
+#[test]
+fn the_typed_ending_chooses_the_kind_of_picture() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    for name in ["out.svg", "out.csv"] {
+        window.press(Modifiers::COMMAND, Key::S);
+        window.fill_in("Path", name);
+        window.click("Save");
+    }
+    assert!(fs::read_to_string(scratch.join("out.svg")).unwrap().contains(">Rank 1<"));
+    window.expect("give a name that ends in .png");
+    assert!(!scratch.join("out.csv").exists());
+}
+
+#[test]
+fn render_has_each_profile_and_heeds_each_option() {
+    let scratch = Scratch::new();
+    made_up::hybrid(&scratch);
+    made_up::troubled(&scratch);
+    fs::rename(made_up::ring(&scratch, 2, 8), scratch.join("slow.stf")).unwrap();
+    made_up::ring(&scratch, 2, 4);
+    let render = |file: &str, arguments: &str| {
+        let arguments: Vec<_> = ["render", "-o", file].into_iter().chain(arguments.split(' ')).collect();
+        let finished = scratch.traceanalyzer(&arguments).succeeded();
+        String::from_utf8_lossy(&fs::read(scratch.join(file)).unwrap()).replace('"', "") + &finished.stderr
+    };
+    for (file, arguments, expected) in [
+        ("a.svg", "ring.stf --chart=messages", ">4.00 ms<"),
+        ("a.svg", "ring.stf --chart=collectives", ">MPI_Barrier<"),
+        ("a.svg", "ring.stf --chart=sizes", "Message size"),
+        ("a.csv", "ring.stf --chart=sizes --set=attribute=total_volume", "4096,8191,5000"),
+        ("a.csv", "ring.stf --chart=messages --compare=slow.stf --show=a", "Rank 1,Rank 0,0.004"),
+        ("a.csv", "ring.stf --chart=messages --compare=slow.stf --show=ratio", "Rank 1,Rank 0,2"),
+        ("a.csv", "ring.stf --chart=functions --major-groups", "\nMPI,"),
+        (
+            "a.csv",
+            "ring.stf --chart=functions --compare=hybrid.stf --filter=funcfilter(fg(solve))",
+            "\nsolve,",
+        ),
+        ("a.csv", "ring.stf --chart=functions --compare=troubled.stf", "warning: "),
+        ("a.csv", "hybrid.stf --chart=functions --tag=funcfilter(fg(solve))", ",0.004\n"),
+        ("a.svg", "hybrid.stf --rows=threads", ">Rank 1, thread 1<"),
+    ] {
+        let rendered = render(file, arguments);
+        assert!(rendered.contains(expected), "{arguments}: {rendered}");
+    }
+    let brightness = |arguments| {
+        render("a.png", arguments);
+        let Image { pixels, .. } = read_png(&scratch.join("a.png"));
+        pixels.iter().map(|it| usize::from(it[1])).sum::<usize>() / pixels.len()
+    };
+    assert!(brightness("ring.stf --chart=messages --scale=1") > 170);
+    assert!(brightness("ring.stf --chart=messages --scale=1 --dark") < 85);
+}

@@ -147,3 +147,61 @@ fn a_deleted_group_leaves_nothing_behind() {
     window.choose("Delete group 1", "Apply");
     assert_eq!((window.profiled().len(), window.shows("Grouped")), (4, false));
 }
+
+#[test]
+fn each_field_of_the_form_has_its_predicate() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.click("Filter");
+    window.click("Group MPI");
+    window.fill_in("Start time", "1ms:");
+    window.click("Messages tab");
+    for (field, text) in [("Senders", "0"), ("Receivers", "1"), ("Tags", "7"), ("Communicators", "0")] {
+        window.fill_in(field, text);
+    }
+    window.click("Collectives tab");
+    window.fill_in("Operations", "MPI_Barrier");
+    window.fill_in("Roots", "0");
+    window.click("Apply");
+    let expected = "funcfilter(fg(\"MPI\") && start(1ms:)) # p2pfilter(sender(0) && receiver(1) && tag(7) && comm(0)) # \
+                    collfilter(type(MPI_Barrier) && root(0))";
+    assert_eq!(window.listed("Filter: "), [expected]);
+}
+
+#[test]
+fn rows_turn_from_own_groups_to_ranks_and_back_and_the_profile_ungroups_them() {
+    let (_scratch, mut window) = timeline_of(made_up::exchange);
+    window.press(CTRL_ALT, Key::P);
+    window.click("New group");
+    window.fill_in("Members of group 1", "0:1");
+    window.click("Apply");
+    for (level, rows) in [("Ranks", &["Rank 0", "Rank 1"][..]), ("Your own groups", &["Group 1"])] {
+        window.show_rows_of(level);
+        assert_eq!(window.row_names(), rows);
+    }
+    window.click("Load balance");
+    window.click("Profile of MPI_Barrier");
+    for (row, entry, rows) in [("Group 1", "Ungroup Group 1", 2), ("Rank 1", "Regroup Group 1", 1)] {
+        window.open_menu(window.harness.get_by_label(&format!("Profile of {row}")).rect().center());
+        window.click(entry);
+        assert_eq!(window.row_names().len(), rows);
+    }
+}
+
+#[test]
+fn a_filter_that_loses_its_group_says_so_and_a_colour_is_reset() {
+    let (scratch, mut window) = timeline_of(made_up::exchange);
+    let settings = || std::fs::read_to_string(scratch.user_folder("config").join("settings.json")).unwrap();
+    window.press(CTRL_ALT, Key::U);
+    window.click("New group");
+    window.fill_in("Name of group 1", "Halo");
+    window.fill_in("Members of group 1", "MPI_Send");
+    window.choose("Colour of MPI", "Green");
+    window.click("Apply");
+    assert!(settings().contains("158"));
+    window.filter("funcfilter(fg(Halo))");
+    window.press(CTRL_ALT, Key::U);
+    window.fill_in("Name of group 1", "Edge");
+    window.choose("Reset MPI", "Apply");
+    window.expect("The filter or the tag names Halo, which now matches nothing.");
+    assert!(!settings().contains("158"));
+}

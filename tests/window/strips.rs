@@ -198,6 +198,10 @@ fn a_line_describes_and_selects_its_event() {
     window.expect("Details on Message");
     window.key(Key::Escape);
 
+    window.double_click(at(&window, QUALITATIVE, 2.0, 0.3));
+    window.expect("Details on Message");
+    window.key(Key::Escape);
+
     window.choose("Events to show", "Collectives");
     window.hover(at(&window, QUALITATIVE, 6.0, 0.3));
     window.expect("MPI_Barrier on MPI_COMM_WORLD (0) · Rank 0");
@@ -291,4 +295,17 @@ fn a_legend_entry_has_its_bands_menu() {
     window.open_menu(window.across("Legend: MPI_Barrier", 0.5));
     window.click("Move to bottom");
     assert_eq!(legend(&window), ["MPI_Barrier", "MPI_Send", "MPI_Recv", "User_Code"]);
+}
+
+#[test]
+fn a_legend_without_room_lists_the_rest_under_the_pointer() {
+    let (_scratch, mut window) = timeline_of(|scratch| varied(scratch, 2));
+    [Key::Q, Key::Y].into_iter().for_each(|key| window.press(CTRL_ALT, key));
+    window.harness.set_size(vec2(700.0, 560.0));
+    window.settle();
+    let listed = legend(&window);
+    let more = listed.iter().find(|it| it.ends_with(" more")).expect("some do not fit");
+    window.hover(window.harness.get_by_label(&format!("Legend: {more}")).rect().center());
+    let count: usize = more.trim_matches(|it: char| !it.is_ascii_digit()).parse().unwrap();
+    assert_eq!(legend(&window).len(), listed.len() + count);
 }

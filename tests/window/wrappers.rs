@@ -63,6 +63,9 @@ fn a_library_is_offered_and_skipped() {
 
     frame_menu(&mut window, "layer_sum, ", "Stop skipping");
     expect_line(&window, "the layer's sum");
+    frame_menu(&mut window, "layer_sum, ", "Skip liblayer.so");
+    expect_line(&window, "the first sum");
+    frame_menu(&mut window, "layer_sum, ", "Stop skipping");
     frame_menu(&mut window, "layer_sum, ", "Skip layer.c");
     expect_line(&window, "the first sum");
     frame_menu(&mut window, "main, ", "Skip frames without source");
@@ -104,4 +107,42 @@ fn a_file_in_which_all_stacks_end_gets_the_advice_to_record_deeper() {
     assert!(!window.shows("Skip layer.c"));
     window.click("Dismiss");
     assert!(!window.shows("VT_PCTRACE"));
+}
+
+#[test]
+fn a_library_without_source_is_skipped_by_the_window_and_by_render() {
+    let scratch = Scratch::new();
+    let library = scratch.join("liblayer.so");
+    scratch
+        .run(
+            MPI.tool("mpicc")
+                .args(["-g0", "-shared", "-fPIC", "-o"])
+                .arg(&library)
+                .arg(program_source("layer.c")),
+        )
+        .succeeded();
+    let mut window = recorded(&scratch, library.to_str().unwrap(), Some("5"));
+    window.expect("has no debug information");
+    frame_menu(&mut window, "main, ", "Skip frames without source");
+    expect_line(&window, "the first sum");
+    window.choose("View", "Skipped frames…");
+    window.choose("Skip frames without source", "Apply");
+    window.expect("has no debug information");
+
+    let line = format!("layered.c\",{},", crate::common::line_of("layered.c", "the first sum"));
+    for (skipped, has_line) in [("--skip=nothing", false), ("--skip=liblayer", true)] {
+        scratch
+            .traceanalyzer(&[
+                "render",
+                "run.stf",
+                "--chart=functions",
+                "--set=tab=call_sites",
+                skipped,
+                "-o",
+                "a.csv",
+            ])
+            .succeeded();
+        let table = std::fs::read_to_string(scratch.join("a.csv")).unwrap();
+        assert_eq!(table.contains(&line), has_line, "{table}");
+    }
 }

@@ -1,6 +1,6 @@
 //! Exact [tallies](Tally) over any range of a table's rows, in logarithmic time.
 //!
-//! A node of level 0 sums 512 rows, and one of each further level eight nodes of the level below. A node that
+//! A node of level 0 sums 512 rows or so, and one of each further level eight nodes of the level below. A node that
 //! would be nearly as long as the rows it stands for is left out, and a query descends past it. The root is
 //! always there, so totals for the whole run cost one read.
 
@@ -13,14 +13,15 @@ use serde::{Deserialize, Serialize};
 use super::{Cursor, SUMMED, Shard, ShardWriter, TableRef, TableWriter, Tally};
 use crate::model::Progress;
 
-/// Tests use small nodes, so that small traces have several levels.
-const LEAF_ROWS: u64 = if cfg!(test) { 16 } else { 512 };
 const FAN_OUT: u64 = 8;
 /// A node is stored when it has this many times fewer entries than went into it.
 const LEAST_SAVING: u64 = 8;
 
 /// Rows that add to a tally.
 pub trait Summable<const N: usize> {
+    /// Tests use small nodes, so that small traces have several levels.
+    const LEAF_ROWS: u64 = if cfg!(test) { 16 } else { 512 };
+
     fn rows(&self) -> u64;
     /// `rows` lie within one leaf.
     fn scan(&self, rows: Range<u64>, tally: &mut Tally<N>);
@@ -31,25 +32,21 @@ pub trait Summable<const N: usize> {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct SumTreeRef<const K: usize>(pub(super) TableRef<2>);
 
-fn node_rows(level: usize) -> u64 {
-    LEAF_ROWS * FAN_OUT.pow(level as u32)
-}
-
 impl<const K: usize> SumTreeRef<K> {
     /// `progress` only cancels it.
-    pub fn build<const N: usize>(
-        source: &impl Summable<N>,
+    pub fn build<const N: usize, S: Summable<N>>(
+        source: &S,
         shard: &ShardWriter,
         progress: &Progress,
     ) -> io::Result<Self> {
         const { assert!(N + 2 == K) };
-        let rows = source.rows();
+        let (rows, node_rows) = (source.rows(), |level: usize| S::LEAF_ROWS * FAN_OUT.pow(level as u32));
         let root = (0..).find(|&level| node_rows(level) >= rows).expect("some level spans all rows");
         let mut levels: Vec<(Tally<N>, TableWriter<K>)> =
             (0..=root).map(|_| (Tally::default(), TableWriter::new(shard))).collect();
-        for start in (0..rows).step_by(LEAF_ROWS as usize) {
+        for start in (0..rows).step_by(S::LEAF_ROWS as usize) {
             progress.check()?;
-            let end = rows.min(start + LEAF_ROWS);
+            let end = rows.min(start + S::LEAF_ROWS);
             source.scan(start..end, &mut levels[0].0);
             for level in (0..=root).take_while(|&level| end == rows || end.is_multiple_of(node_rows(level))) {
                 let ((tally, entries), above) = levels[level..].split_first_mut().expect("the level exists");
@@ -87,14 +84,14 @@ impl<const K: usize> SumTreeRef<K> {
 }
 
 /// Adds the part of `wanted` that lies in `node` of the last of `levels`.
-fn sum_node<const K: usize, const N: usize>(
+fn sum_node<const K: usize, const N: usize, S: Summable<N>>(
     levels: &mut [(Cursor<K>, u64)],
     node: u64,
-    source: &impl Summable<N>,
+    source: &S,
     wanted: &Range<u64>,
     tally: &mut Tally<N>,
 ) {
-    let width = node_rows(levels.len() - 1);
+    let width = S::LEAF_ROWS * FAN_OUT.pow(levels.len() as u32 - 1);
     let ((entries, entry_count), below) = levels.split_last_mut().expect("a tree has a root");
     let own = node * width..source.rows().min((node + 1) * width);
     let shared = own.start.max(wanted.start)..own.end.min(wanted.end);

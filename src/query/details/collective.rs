@@ -5,9 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{EndCalls, is_member_shown};
-use crate::model::{
-    CallHint, CollectiveId, Direction, FunctionId, MessageEnd, Nanos, Participation, TimeSpan,
-};
+use crate::model::{CallHint, CollectiveId, Direction, FunctionId, MessageEnd, Participation, TimeSpan};
 use crate::query::{Lookup, Scope, Trace};
 
 /// `span` is any stretch in which the operation was under way. There is no answer if the scope has no member.
@@ -80,11 +78,7 @@ impl Lookup for DetailsOfCollective {
     type Answer = Option<WholeCollective>;
 
     fn answer(&self, trace: &Trace) -> Self::Answer {
-        let near = trace.index.collectives().near(TimeSpan::new(self.span.start, self.span.end + Nanos(1)));
-        let mut operations =
-            near.flat_map(|(list, numbers)| numbers.map(move |number| list.operation(number)));
-        let operation = operations
-            .find(|one| one.all_members().next().is_some_and(|first| first.collective == self.id))?;
+        let operation = trace.index.collectives().find(self.id, self.span)?;
         WholeCollective::of(operation.all_members(), &self.scope)
     }
 }

@@ -58,18 +58,17 @@ pub(super) type SeriesId = [u32; 3];
 
 type Series<Bins> = FxHashMap<SeriesId, Arc<Tiles<Bins>>>;
 
-/// The tiles for the last few questions.
-pub(super) struct Recent<Question, Bins>(Mutex<Vec<(Question, Series<Bins>)>>);
+/// The tiles for the last `KEPT` questions.
+pub(super) struct Recent<Question, Bins, const KEPT: usize>(Mutex<Vec<(Question, Series<Bins>)>>);
 
-impl<Question, Bins> Default for Recent<Question, Bins> {
+impl<Question, Bins, const KEPT: usize> Default for Recent<Question, Bins, KEPT> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<Question: PartialEq, Bins> Recent<Question, Bins> {
+impl<Question: PartialEq, Bins, const KEPT: usize> Recent<Question, Bins, KEPT> {
     pub fn tiles(&self, question: Question, id: SeriesId) -> Arc<Tiles<Bins>> {
-        const KEPT: usize = 4;
         let mut recent = self.0.lock().unwrap();
         let known = recent.iter().position(|(known, _)| *known == question);
         let mut series = known.map(|at| recent.remove(at).1).unwrap_or_default();

@@ -77,20 +77,38 @@ impl Scope {
         Self::apply(catalog, choices, usize::MAX)
     }
 
-    /// For two runs under one filter, which may name whatever either of them has.
+    /// For two runs under one filter and tag, which may name whatever either of them has.
     pub fn of_both(catalogs: [&Catalog; 2], choices: &Choices) -> Result<[Arc<Self>; 2], ScopeError> {
-        let mut strict_from = 0;
-        while let [Err(ScopeError::Filter(a)), Err(ScopeError::Filter(b))] =
-            catalogs.map(|catalog| Self::apply(catalog, choices.clone(), strict_from))
-        {
-            let later = a.place.start.max(b.place.start);
-            if a.place == b.place || later <= strict_from {
-                return Err(ScopeError::Filter(a));
+        let first_error = |expression: &str| {
+            let choices = Choices { filter: expression.into(), tag: String::new(), ..choices.clone() };
+            let mut strict_from = 0;
+            while let [Err(ScopeError::Filter(a)), Err(ScopeError::Filter(b))] =
+                catalogs.map(|catalog| Self::apply(catalog, choices.clone(), strict_from))
+            {
+                let later = a.place.start.max(b.place.start);
+                if a.place == b.place || later <= strict_from {
+                    return Err(a);
+                }
+                strict_from = later;
             }
-            strict_from = later;
-        }
+            Ok(())
+        };
+        first_error(&choices.filter).map_err(ScopeError::Filter)?;
+        first_error(&choices.tag).map_err(ScopeError::Tag)?;
         let [a, b] = catalogs.map(|catalog| Self::borrowed(catalog, choices.clone()));
         Ok([a?, b?])
+    }
+
+    /// Without what makes no difference to any call, such as the highlight of a matrix's cell.
+    pub(super) fn choices_for_calls(&self) -> Choices {
+        let mut choices = Choices { skipped: SkippedFrames::default(), ..self.choices.clone() };
+        if self.filter.call_verdict(None, None, None) == Some(true) {
+            choices.filter.clear();
+        }
+        if self.tag.as_ref().is_none_or(|tag| tag.call_verdict(None, None, None) == Some(false)) {
+            (choices.tag, choices.highlight) = Default::default();
+        }
+        choices
     }
 
     /// The filter, and the tag if there is one.

@@ -114,18 +114,23 @@ impl Sieve {
 
     /// Whether it tests anything that the index does not sum by.
     pub fn needs_scan(&self) -> bool {
-        use MessageTest::{EitherEnd, Pair, Receiver, Sender};
-        let is_by_pair = |test: &MessageTest| match test {
-            Sender(ranks) | Receiver(ranks) | Pair(ranks, _) | EitherEnd(ranks) => {
-                matches!(ranks, Ranks::World(_))
-            }
-            _ => false,
-        };
         self.looks_at_call_times()
-            || self.messages.any(&|test| !is_by_pair(test))
+            || self.looks_beyond_pairs()
             || self
                 .collectives
                 .any(&|test| !matches!(test, CollectiveTest::Function(_) | CollectiveTest::Rank(_)))
+    }
+
+    /// Whether sender and receiver may not be enough to decide on a matched message.
+    pub fn looks_beyond_pairs(&self) -> bool {
+        use MessageTest::{EitherEnd, Pair, Receiver, Sender, Unmatched};
+        self.messages.any(&|test| match test {
+            Sender(ranks) | Receiver(ranks) | Pair(ranks, _) | EitherEnd(ranks) => {
+                matches!(ranks, Ranks::Local(_))
+            }
+            Unmatched => false,
+            _ => true,
+        })
     }
 
     pub fn message_verdict(&self, sender: Option<Rank>, receiver: Option<Rank>) -> Option<bool> {

@@ -75,7 +75,7 @@ impl CurvePoint {
 pub(in crate::query) struct Merged(Option<CurvePoint>, u64);
 
 /// By process grouping, ranks, and whether they are of rates.
-pub(in crate::query) type KeptCurves = Recent<(ProcessGrouping, Option<Numbers>, bool), Vec<Merged>>;
+pub(in crate::query) type KeptCurves = Recent<(ProcessGrouping, Option<Numbers>, bool), Vec<Merged>, 3>;
 
 /// What a curve is made from.
 struct Source<'a> {

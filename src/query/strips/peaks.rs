@@ -11,7 +11,7 @@ use super::peak_scans::{Calls, Entrants, Messages, Scan};
 use crate::index::OperationList;
 use crate::model::{Cancelled, Message, Nanos, Participation, Progress, Time, TimeSpan};
 use crate::query::digests::{Plan, Recent, Slots};
-use crate::query::{Call, Request, Scope, Trace};
+use crate::query::{Call, Choices, Request, Scope, Trace};
 
 /// An event counts where it begins. Only columns with events are given, of at most `columns`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ impl Request for Peaks {
     }
 }
 
-pub(in crate::query) type KeptPeaks = Recent<(Arc<Scope>, PeakEvents, PeakAttribute), Vec<Contest>>;
+pub(in crate::query) type KeptPeaks = Recent<(Choices, PeakEvents, PeakAttribute), Vec<Contest>, 3>;
 
 impl Peaks {
     fn among<'a, List: Entrants<'a>>(
@@ -100,7 +100,12 @@ impl Peaks {
         progress: &Progress,
     ) -> Result<Vec<Peak>, Cancelled> {
         let (slots, lists) = (Slots::covering(self.window, self.columns), List::all(trace, &self.scope));
-        let tiles = trace.digests.peaks.tiles((self.scope.clone(), self.events, self.attribute), [0; 3]);
+        let choices = if self.events == PeakEvents::Calls {
+            self.scope.choices_for_calls()
+        } else {
+            self.scope.choices.clone()
+        };
+        let tiles = trace.digests.peaks.tiles((choices, self.events, self.attribute), [0; 3]);
         let scan = Scan { trace, request: self, of: PhantomData };
         let plan = Plan::new(&scan, &lists, tiles, slots, trace.catalog.span.end);
         progress.begin(List::STAGE, 0.0..1.0, plan.rows);

@@ -32,34 +32,33 @@ pub(super) fn gather(
     let keys = request.axes.each_ref().map(|axis| Keys::new(axis, &trace.catalog, &request.scope));
     let gathering = Gathering { request, trace, keys, splits_ranks: request.splits_ranks(&trace.catalog) };
     let all = (0..trace.catalog.definitions.rank_count()).map(Rank);
-    let senders: Vec<_> = all.filter(|&rank| gathering.may_show(rank)).collect();
-    if !gathering.splits_ranks && !request.groups_by(|by| !matches!(by, Sender | Receiver | Pair | All)) {
-        if senders.len() > MANY_SENDERS {
-            progress.begin("Summing messages", 0.0..1.0, senders.len() as u64);
+    let is_by_pairs =
+        !gathering.splits_ranks && !request.groups_by(|by| !matches!(by, Sender | Receiver | Pair | All));
+    // This does not depend on the window, so that what a scan keeps is always of the same senders.
+    let (summed, scanned): (Vec<_>, Vec<_>) =
+        all.filter(|&rank| gathering.may_show(rank)).partition(|&sender| {
+            let decides =
+                |it: &Sieve| it.matched_message_verdict(sender, None).is_some() || !it.looks_beyond_pairs();
+            is_by_pairs && request.scope.sieves().all(decides)
+        });
+    if summed.len() > MANY_SENDERS {
+        progress.begin("Summing messages", 0.0..1.0, summed.len() as u64);
+    }
+    let sum = |mut gatherer, &sender: &Rank| {
+        match request.detail {
+            TrafficDetail::Sums => gathering.sum::<SUMS>(sender, &mut gatherer),
+            TrafficDetail::Extremes => gathering.sum::<WITH_EXTREMES>(sender, &mut gatherer),
         }
-        let sum = |mut gatherer, &sender: &Rank| {
-            progress.advance(1).ok()?;
-            match request.detail {
-                TrafficDetail::Sums => gathering.sum::<SUMS>(sender, &mut gatherer)?,
-                TrafficDetail::Extremes => gathering.sum::<WITH_EXTREMES>(sender, &mut gatherer)?,
-            }
-            Some(gatherer)
-        };
-        let empty = || Gatherer::new(&request.axes);
-        if let Some(summed) =
-            senders.par_iter().try_fold(empty, sum).try_reduce(empty, |a, b| Some(a.join(b)))
-        {
-            return Ok(summed);
-        }
-        progress.check()?;
+        progress.advance(1).map(|()| gatherer)
+    };
+    let empty = || Gatherer::new(&request.axes);
+    let summed = summed.par_iter().try_fold(empty, sum).try_reduce(empty, |a, b| Ok(a.join(b)))?;
+    if scanned.is_empty() {
+        return Ok(summed);
     }
     let lists_of = |sender| trace.index.sent_by(sender).lists().map(move |list| (sender, list));
-    scan::gather(
-        &gathering,
-        &Vec::from_iter(senders.into_iter().flat_map(lists_of)),
-        (request, trace),
-        progress,
-    )
+    let lists: Vec<_> = scanned.into_iter().flat_map(lists_of).collect();
+    Ok(summed.join(scan::gather(&gathering, &lists, (request, trace), progress)?))
 }
 
 impl Gathering<'_> {
@@ -82,19 +81,19 @@ impl Gathering<'_> {
             && threads.filter_map(|&thread| scope.processes.of_thread(thread)).any(is_in_range)
     }
 
-    /// `None` if the filter or the tag asks for more than sender and receiver.
-    fn sum<const N: usize>(&self, sender: Rank, gatherer: &mut Gatherer) -> Option<()> {
+    fn sum<const N: usize>(&self, sender: Rank, gatherer: &mut Gatherer) {
         let TrafficProfile { scope, window, .. } = self.request;
         for (receiver, totals) in self.trace.index.sent_by(sender).totals::<N>(*window) {
-            let verdict = |sieve: &Sieve| sieve.matched_message_verdict(sender, Some(receiver));
+            let passes = |sieve: &Sieve| {
+                sieve.matched_message_verdict(sender, Some(receiver)).expect("the pair decides")
+            };
             if let Some(groups) = scope.processes.of_rank(sender).zip(scope.processes.of_rank(receiver))
                 && let Some(keys) = self.keys_of(groups.into(), None)
-                && verdict(&scope.filter)?
+                && passes(&scope.filter)
             {
-                gatherer.cell(keys).add(totals, scope.tag.as_ref().map_or(Some(false), verdict)?);
+                gatherer.cell(keys).add(totals, scope.tag.as_ref().is_some_and(passes));
             }
         }
-        Some(())
     }
 
     /// `None` outside the rows and columns that are asked for.

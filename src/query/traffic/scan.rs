@@ -10,9 +10,11 @@ use crate::query::digests::{Digest, Piece, Plan, Recent, Slots};
 
 /// A cell takes about as many bytes.
 const EVENTS_FOR_A_CELL: u64 = if cfg!(test) { 4 } else { 256 };
+/// At the finest level. All levels then take about 100 MB at most.
+const MOST_CELLS: u64 = 1 << 18;
 
-/// By request, for the whole run.
-pub(in crate::query) type KeptTraffic = Recent<TrafficProfile, Gatherer>;
+/// By request, for the whole run. Three charts ask, and a remote one at several resolutions.
+pub(in crate::query) type KeptTraffic = Recent<TrafficProfile, Gatherer, 8>;
 
 /// Messages, or the members of collective operations, in lists by time.
 pub(super) trait Events: Sync {
@@ -37,7 +39,8 @@ pub(super) fn gather<E: Events>(
 ) -> Result<Gatherer, Cancelled> {
     let tiles =
         trace.digests.traffic.tiles(TrafficProfile { window: TimeSpan::ALL, ..request.clone() }, [0; 3]);
-    let scan = Scan { events, request };
+    let all = lists.iter().map(E::count).sum::<u64>() * events.in_a_row();
+    let scan = Scan { events, request, events_for_a_cell: EVENTS_FOR_A_CELL.max(all / MOST_CELLS) };
     let plan = Plan::new(&scan, lists, tiles, Slots::single(request.window), trace.catalog.span.end);
     progress.begin(E::STAGE, 0.0..1.0, plan.rows);
     plan.run(progress)
@@ -46,6 +49,7 @@ pub(super) fn gather<E: Events>(
 struct Scan<'a, E> {
     events: &'a E,
     request: &'a TrafficProfile,
+    events_for_a_cell: u64,
 }
 
 impl<E: Events> Digest for Scan<'_, E> {
@@ -66,7 +70,7 @@ impl<E: Events> Digest for Scan<'_, E> {
     }
 
     fn rows_worth(&self, gatherer: &Gatherer) -> u64 {
-        gatherer.cells() as u64 * EVENTS_FOR_A_CELL / self.events.in_a_row()
+        gatherer.cells() as u64 * self.events_for_a_cell / self.events.in_a_row()
     }
 
     fn scan(&self, lists: &[E::List], pieces: impl Iterator<Item = Piece>, _: Slots) -> Gatherer {

@@ -22,9 +22,8 @@ pub use refusals::{is_named_single, single_file_advice};
 use schema::{Field, Kind, Schema};
 use tables::Tables;
 
-use super::paths::{beside, folder_of, list};
-use super::wording::file_name;
 use super::{Part, ReadError, Reader};
+use crate::disk::paths::{beside, file_name, folder_of, list};
 use crate::model::{Rank, Registry};
 
 pub const MAGIC: &[u8] = b"STF@";

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::damage::Cause;
-use crate::read::paths::beside;
-use crate::read::wording::file_name;
+use crate::disk::paths::{beside, file_name};
 
 /// For an index with no definitions beside it.
 pub fn without_definitions(path: &Path, declared: Option<&PathBuf>, index_break: Option<Cause>) -> String {

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use trace_format::{Header, RunId, part_path, split_part_path};
 
+use crate::disk::paths::{file_name, folder_of, list};
 use crate::disk::{self, Mapping};
 use crate::read::ReadError;
-use crate::read::paths::{folder_of, list};
-use crate::read::wording::file_name;
 
 pub fn map(path: &Path) -> io::Result<Mapping> {
     Mapping::of(&disk::open_regular(path)?)

@@ -27,8 +27,8 @@ use rank::RankPart;
 use survey::MappedFile;
 pub use survey::Survey;
 
-use super::wording::file_name;
 use super::{Part, ReadError, Reader, Sink, Stopped};
+use crate::disk::paths::file_name;
 use crate::model::{
     Batch, CLOCKS_NOTE, ClockCorrection, KeptSources, MeasuredClock, Problem, ProblemKind, Rank, Registry,
     Silence, Time, name_ranks,

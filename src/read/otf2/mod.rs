@@ -20,10 +20,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::paths::beside;
-use super::wording::file_name;
 use super::{Part, ReadError, Reader};
 use crate::disk::first_bytes;
+use crate::disk::paths::{beside, file_name, folder_of};
 use crate::model::{Problem, Rank, Registry};
 use damage::Damage;
 use events::Clock;
@@ -40,7 +39,7 @@ pub fn is_anchor(start: &[u8]) -> bool {
 
 /// The anchors that `part` would belong to, if it is named like a file of an archive.
 pub fn anchors_of(part: &Path) -> Vec<PathBuf> {
-    let folder = super::folder_of(part).canonicalize().ok().map(|folder| beside(&folder, "otf2"));
+    let folder = folder_of(part).canonicalize().ok().map(|folder| beside(&folder, "otf2"));
     match part.extension().and_then(|extension| extension.to_str()) {
         Some("def") => [part.with_extension("otf2")].into_iter().chain(folder).collect(),
         Some("evt") => folder.into_iter().collect(),

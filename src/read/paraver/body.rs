@@ -12,12 +12,12 @@ use super::lookup::{Lookup, Role};
 use super::records::{self, Kind, Record};
 use super::text::Lines;
 use super::timeline::{Output, Timeline};
+use crate::disk::paths::file_name;
 use crate::model::limits::MAX_CALL_DEPTH;
 use crate::model::{
     Batch, CallHint, CommunicatorId, Count, Envelope, Message, MessageEnd, Moment, Operation, Problem,
     ProblemKind, Rank, Registry, Sample, Time, name_ranks,
 };
-use crate::read::wording::file_name;
 use crate::read::{Part, Sink, Stopped};
 
 pub struct Body<'a> {

@@ -16,9 +16,8 @@ mod timeline;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::paths::beside;
-use super::wording::file_name;
 use super::{Part, ReadError, Reader};
+use crate::disk::paths::{beside, file_name};
 use crate::model::{Problem, ProblemKind, Rank, Registry};
 use body::Body;
 use header::Header;

@@ -59,7 +59,7 @@ impl OpenChart {
         });
         let snapshot = Snapshot::take(ui, area, wanted.is_some(), |ui| self.paint(ui, area, focus, versus));
         if let Some((snapshot, format)) = snapshot.zip(wanted) {
-            focus.save(title, Export::picture(snapshot, format));
+            focus.save(title, Export::Picture(snapshot, format));
         }
     }
 

@@ -15,7 +15,9 @@ use serde_json::Value;
 pub use self::frame::OpenChart;
 use super::diagnosis::Assistant;
 use super::focus::Focus;
-use crate::query::{Comparison, Traffic};
+use crate::analysis::{Diagnose, PathProfile};
+use crate::query::{Breakdown, Comparison, CounterCurves, Occupancy, Peaks, Traffic, TrafficProfile};
+use crate::remote::Question;
 use crate::write::Table;
 
 /// Run B, while the view compares. A profile's own `Focus` is run A.
@@ -62,6 +64,20 @@ pub enum ChartKind {
 impl ChartKind {
     pub fn is_on_time_axis(self) -> bool {
         matches!(self, Self::Quantitative | Self::Qualitative | Self::Counters)
+    }
+
+    /// What it may take of a link for a move.
+    pub fn budget(self) -> usize {
+        match self {
+            Self::Functions => Breakdown::BUDGET,
+            Self::Messages | Self::Collectives => TrafficProfile::BUDGET,
+            // Its bars are few.
+            Self::Sizes => 0,
+            Self::Quantitative => Occupancy::BUDGET,
+            Self::Qualitative => Peaks::BUDGET,
+            Self::Counters => CounterCurves::BUDGET,
+            Self::Assistant => Diagnose::BUDGET + PathProfile::BUDGET,
+        }
     }
 
     /// `options` is an object, in which any key may be missing.

@@ -129,7 +129,8 @@ impl Chart for Assistant {
             return;
         }
         let question = self.question(focus);
-        let last = focus.trace.derive(&mut self.answer, &question, work_out).last();
+        let slot = self.answer.spare_the_link(|asked| (asked.0, &asked.2) == (question.0, &question.2));
+        let last = focus.trace.derive(slot, &question, work_out).last();
         let Some((asked, (diagnosis, list))) = last.filter(|(asked, _)| asked.0 == question.0) else {
             return;
         };

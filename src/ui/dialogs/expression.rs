@@ -7,7 +7,7 @@ use super::expression_form::Form;
 use super::{Outcome, heading, modal};
 use crate::query::{Choices, ExpressionError, Scope, ScopeError};
 use crate::ui::focus::Focus;
-use crate::ui::open_trace::Waiting;
+use crate::ui::open_trace::{OpenTrace, Waiting};
 use crate::ui::theme::{self, palette};
 use crate::ui::widgets;
 use crate::ui::worker::Latest;
@@ -39,11 +39,18 @@ pub struct ExpressionDialog {
     form: Form,
     text: String,
     /// Whether the expression, as a filter, needs a scan.
-    checked: Latest<Choices, Result<bool, ExpressionError>>,
+    checked: Latest<Question, Result<bool, ExpressionError>>,
 }
 
-fn check(trace: &Waiting, choices: &Choices) -> Option<Result<bool, ExpressionError>> {
-    Some(match Scope::new(&trace.catalog, choices.clone()) {
+/// With the trace that is compared with, whose names will do as well.
+type Question = (Choices, Option<OpenTrace>);
+
+fn check(trace: &Waiting, (choices, rival): &Question) -> Option<Result<bool, ExpressionError>> {
+    let scope = match rival {
+        Some(rival) => Scope::of_both([&trace.catalog, &rival.catalog], choices).map(|[own, _]| own),
+        None => Scope::new(&trace.catalog, choices.clone()),
+    };
+    Some(match scope {
         Ok(scope) => Ok(scope.filter.needs_scan()),
         Err(ScopeError::Filter(error) | ScopeError::Tag(error)) => Err(error),
     })
@@ -57,7 +64,13 @@ impl ExpressionDialog {
         }
     }
 
-    pub fn show(&mut self, ui: &Ui, purpose: Purpose, focus: &mut Focus) -> Outcome {
+    pub fn show(
+        &mut self,
+        ui: &Ui,
+        purpose: Purpose,
+        focus: &mut Focus,
+        rival: Option<&OpenTrace>,
+    ) -> Outcome {
         let outcome = modal(ui, purpose.name(), 600.0, |ui| {
             let before = self.form.entries.clone();
             self.form.show(ui, purpose, focus);
@@ -65,7 +78,7 @@ impl ExpressionDialog {
                 self.text = self.form.entries.expression();
             }
             heading(ui, "Expression");
-            self.expression(ui, focus)
+            self.expression(ui, focus, rival)
         });
         if outcome == Outcome::Applied {
             focus.choose(|choices| {
@@ -77,7 +90,7 @@ impl ExpressionDialog {
     }
 
     /// Returns whether it is known to be right.
-    fn expression(&mut self, ui: &mut Ui, focus: &Focus) -> bool {
+    fn expression(&mut self, ui: &mut Ui, focus: &Focus, rival: Option<&OpenTrace>) -> bool {
         let last_error = self.checked.last().and_then(|(_, checked)| checked.as_ref().err());
         let mut marked = |ui: &Ui, text: &dyn TextBuffer, width: f32| {
             let error = last_error.filter(|error| error.expression == text.as_str());
@@ -89,7 +102,7 @@ impl ExpressionDialog {
         ui.add(editor.margin(egui::vec2(8.0, 6.0)).layouter(&mut marked)).accessible_name("Expression text");
 
         let (filter, tag, highlight) = (self.text.clone(), String::new(), String::new());
-        let question = Choices { filter, tag, highlight, ..focus.scope.choices.clone() };
+        let question = (Choices { filter, tag, highlight, ..focus.scope.choices.clone() }, rival.cloned());
         let checked = focus.trace.derive(&mut self.checked, &question, check);
         // The note always takes its room, so that the buttons hold still while the user types.
         ui.allocate_ui([ui.available_width(), 46.0].into(), |ui| {

@@ -31,9 +31,14 @@ fn regroup(trace: &Waiting, own: &impl AsRef<[OwnFunctionGroup]>) -> Option<Vec<
 
 /// A comma within brackets belongs to a C++ name.
 fn names_in(list: &str) -> Vec<String> {
-    let mut depth = 0_u32;
+    let (mut depth, mut word) = (0_u32, String::new());
     let ends_name = |character: char| {
-        depth = (depth + u32::from("<(".contains(character))).saturating_sub(">)".contains(character).into());
+        // The signs in the name of `operator<<` or `operator->` are no brackets.
+        if !(word == "operator" && "<>-= ".contains(character)) {
+            depth =
+                (depth + u32::from("<(".contains(character))).saturating_sub(">)".contains(character).into());
+            if character.is_alphanumeric() || character == '_' { word.push(character) } else { word.clear() }
+        }
         character == ',' && depth == 0
     };
     list.split(ends_name).map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
@@ -123,5 +128,9 @@ mod tests {
     #[test]
     fn a_list_is_split_only_between_names() {
         assert_eq!(super::names_in(" MPI_*,f(int, a<b, c>) ,, g"), ["MPI_*", "f(int, a<b, c>)", "g"]);
+        assert_eq!(
+            super::names_in("operator<<*, a::operator<(a, a), g"),
+            ["operator<<*", "a::operator<(a, a)", "g"]
+        );
     }
 }

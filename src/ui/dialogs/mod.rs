@@ -17,6 +17,7 @@ use self::function_groups::FunctionGroupsDialog;
 use self::process_groups::ProcessGroupsDialog;
 use self::skipped_frames::SkippedFramesDialog;
 use super::focus::Focus;
+use super::open_trace::OpenTrace;
 use super::{theme, widgets};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,10 +62,13 @@ impl Dialogs {
         });
     }
 
-    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus) {
+    /// `rival` is the trace that is compared with, if any.
+    pub fn show(&mut self, ui: &mut Ui, focus: &mut Focus, rival: Option<&OpenTrace>) {
         let outcome = match &mut self.open {
             None => return,
-            Some(Open::Expression(purpose)) => self.expressions[*purpose as usize].show(ui, *purpose, focus),
+            Some(Open::Expression(purpose)) => {
+                self.expressions[*purpose as usize].show(ui, *purpose, focus, rival)
+            }
             Some(Open::ProcessGroups(dialog)) => dialog.show(ui, focus),
             Some(Open::FunctionGroups(dialog)) => dialog.show(ui, focus),
             Some(Open::SkippedFrames(dialog)) => dialog.show(ui, focus),

@@ -96,7 +96,7 @@ pub fn render(
         Format::Csv => {
             Export::Csv(chart.and_then(|open| open.chart.table(&focus, versus)).ok_or(RenderError::NoTable)?)
         }
-        format => Export::picture(snapshot, format),
+        format => Export::Picture(snapshot, format),
     };
     Ok(export)
 }

@@ -43,20 +43,15 @@ pub struct SaveError {
 }
 
 pub enum Export {
-    Png(Snapshot),
-    Svg(Snapshot),
+    /// With the format that is offered first.
+    Picture(Snapshot, Format),
     Csv(Table),
 }
 
 impl Export {
-    pub fn picture(snapshot: Snapshot, format: Format) -> Self {
-        if format == Format::Svg { Self::Svg(snapshot) } else { Self::Png(snapshot) }
-    }
-
     pub fn format(&self) -> Format {
         match self {
-            Self::Png(_) => Format::Png,
-            Self::Svg(_) => Format::Svg,
+            Self::Picture(_, format) => *format,
             Self::Csv(_) => Format::Csv,
         }
     }
@@ -64,17 +59,16 @@ impl Export {
     /// Takes a while, so it belongs on a worker. It replaces only a file of its own kind, so never a trace.
     pub fn save(&self, path: &Path) -> Result<(), SaveError> {
         let failed = |cause: String| SaveError { path: path.to_owned(), cause };
-        if Format::of(path) != Some(self.format()) && path.exists() {
-            return Err(failed(format!("it exists, and is no .{} file", self.format().extension())));
-        }
-        std::fs::write(path, self.encode()).map_err(|cause| failed(cause.to_string()))
-    }
-
-    fn encode(&self) -> Vec<u8> {
-        match self {
-            Self::Png(snapshot) => png::encode(&png::rasterise(snapshot)),
-            Self::Svg(snapshot) => svg::document(snapshot).into_bytes(),
-            Self::Csv(table) => table.to_text(b',').into_bytes(),
-        }
+        let own = self.format().extension();
+        let bytes = match (self, Format::of(path).unwrap_or(self.format())) {
+            _ if Format::of(path).is_none() && path.exists() => {
+                return Err(failed(format!("it exists, and is no .{own} file")));
+            }
+            (Self::Picture(snapshot, _), Format::Png) => png::encode(&png::rasterise(snapshot)),
+            (Self::Picture(snapshot, _), Format::Svg) => svg::document(snapshot).into_bytes(),
+            (Self::Csv(table), Format::Csv) => table.to_text(b',').into_bytes(),
+            _ => return Err(failed(format!("give a name that ends in .{own}"))),
+        };
+        std::fs::write(path, bytes).map_err(|cause| failed(cause.to_string()))
     }
 }

@@ -8,7 +8,8 @@ use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
 use super::{ConvertError, Format, chrome, otf2, parquet};
-use crate::read::{Reader, folder_of};
+use crate::disk::paths::folder_of;
+use crate::read::Reader;
 
 #[derive(Clone, Debug)]
 pub struct Destination {

@@ -8,9 +8,9 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::excerpt::Excerpt;
+use crate::disk::paths::folder_of;
 use crate::index::{OperationList, Runs, Shard, ShardWriter, Sorter};
 use crate::model::{Message, Participation, Rank, Sample, ThreadId};
-use crate::read::folder_of;
 
 /// The share of the progress bar that sorting gets.
 pub const SORTING: f32 = 0.4;

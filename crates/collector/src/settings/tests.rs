@@ -175,3 +175,11 @@ fn the_defaults_that_are_written_are_the_real_ones() {
         assert_eq!(Settings { given: Vec::new(), ..settings }, Settings::default());
     }
 }
+
+#[test]
+fn a_huge_file_is_ignored() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(MAX_FILE_BYTES + 1).unwrap();
+    let complaints = read(&[("VT_CONFIG", file.path().to_str().unwrap())]).complaints;
+    assert!(complaints[0].contains("it is larger than 64 MiB"), "{complaints:?}");
+}

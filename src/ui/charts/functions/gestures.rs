@@ -6,22 +6,25 @@ use super::State;
 use super::options::Tab;
 use super::sheet::{Arrangement, Row, Sheet};
 use crate::model::{Count, printable};
-use crate::query::{Comparison, CostlyCallOf, Subject};
-use crate::ui::figures::short_name;
-use crate::ui::focus::Focus;
-use crate::ui::selection::Reveal;
+use crate::query::{Comparison, Subject};
+use crate::ui::focus::{Focus, Lead};
 use crate::ui::{clipboard, widgets};
 
 impl State {
     pub(super) fn follow(
         &mut self,
-        focus: &mut Focus,
+        (focus, rival): (&mut Focus, Option<&Focus>),
         (arrangement, sheet): (&Arrangement, &Sheet),
         (line, row, response): (usize, Row, Response),
     ) {
-        // Only run A is ours to steer, and a group's number holds only for the scope that it came from.
-        let own = arrangement.answer.entry(row.entry).on(0);
-        let own = own.filter(|(run, _)| run.scope == focus.scope && run.trace == focus.trace);
+        // A number holds only for the scope that it came from.
+        let entry = arrangement.answer.entry(row.entry);
+        let is_rivals =
+            entry.on(1).is_some() && (arrangement.shown == Comparison::B || entry.on(0).is_none());
+        let run = if is_rivals { rival } else { Some(&*focus) };
+        let own = entry
+            .on(is_rivals.into())
+            .filter(|(own, _)| run.is_some_and(|run| own.scope == run.scope && own.trace == run.trace));
         let (subject, tab) = (own.map(|(_, row)| row.subject), self.options.tab);
         let site = own.and_then(|(run, row)| match row.subject {
             Subject::Site(_, site) => run.frame(row.subject).and(Some(site)),
@@ -33,16 +36,8 @@ impl State {
         let subjects = || subject.into_iter().chain(parent);
         let group =
             subjects().find_map(|it| if let Subject::Processes(group) = it { Some(group) } else { None });
-        let go_to_costly_call = |focus: &mut Focus, function| {
-            let request = CostlyCallOf {
-                window: focus.window.for_totals(),
-                scope: focus.scope.clone(),
-                function,
-                group,
-            };
-            let whose = group.map_or("The trace", |group| &focus.scope.processes[group].name);
-            let if_none = format!("{whose} has no call of {} to go to.", short_name(&focus.name(function)));
-            focus.selection.find_or_say(&focus.trace, request, Reveal::Zoom, if_none);
+        let lead_to = |focus: &mut Focus, lead| {
+            if is_rivals { focus.lead_in_rival = Some(lead) } else { focus.follow(lead) }
         };
 
         if response.clicked() || response.secondary_clicked() {
@@ -54,10 +49,10 @@ impl State {
             }
             None
         } else if let Some(site) = site {
-            response.clicked().then(|| focus.show_source(site));
+            response.clicked().then(|| lead_to(focus, Lead::Source(site)));
             Some("Click to see the source")
         } else if let (Tab::Flat, Some(function)) = (tab, function) {
-            response.clicked().then(|| go_to_costly_call(focus, function));
+            response.clicked().then(|| lead_to(focus, Lead::CostlyCall(function, group)));
             Some("Click to see a costly call")
         } else if let (Tab::CallGraph, Some(function)) = (tab, function) {
             // Enter and Space click the row that has the focus.
@@ -77,14 +72,17 @@ impl State {
             if let Some(site) = site
                 && ui.button("Show source").clicked()
             {
-                focus.show_source(site);
+                lead_to(focus, Lead::Source(site));
             }
             if let Some(function) = subjects().find_map(Subject::function)
                 && ui.button("Go to a costly call").clicked()
             {
-                go_to_costly_call(focus, function);
+                lead_to(focus, Lead::CostlyCall(function, group));
             }
-            if let Some(function) = function {
+            // These change run A, which may know the row's function or group by another number.
+            let in_a = entry.on(0).filter(|(run, _)| run.scope == focus.scope && run.trace == focus.trace);
+            let subject = in_a.map(|(_, row)| row.subject);
+            if let Some(function) = subject.and_then(Subject::function) {
                 if ui.button("Show callers and callees").clicked() {
                     self.centre_on(focus, function);
                 }

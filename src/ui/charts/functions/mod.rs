@@ -133,8 +133,15 @@ impl Chart for ProfileTable {
         let before = state.clone();
         grid.header(ui, &mut state.options, if is_compared { shown.label() } else { "" });
 
-        let question = runs().map(|run| (run.trace.clone(), state.request(run))).collect();
-        let latest = focus.trace.derive(&mut self.answer, &question, Answer::work_out);
+        let question: Question = runs().map(|run| (run.trace.clone(), state.request(run))).collect();
+        let is_only_moved = |asked: &Question| {
+            let moved = question.iter().zip(asked).map(|((_, now), (run, then))| {
+                (run.clone(), Breakdown { window: now.window, ..then.clone() })
+            });
+            moved.eq(question.iter().cloned())
+        };
+        let latest =
+            focus.trace.derive(self.answer.spare_the_link(is_only_moved), &question, Answer::work_out);
         // An answer for another tab, or for fewer runs, cannot even stand in.
         let is_alike = |asked: &Question| {
             asked.len() == question.len()
@@ -151,7 +158,7 @@ impl Chart for ProfileTable {
                 if *asked != question || arrangement.answer != *answer || arrangement.shown != shown {
                     ui.multiply_opacity(0.7);
                 }
-                show_rows(ui, &grid, laid_out, state, focus);
+                show_rows(ui, &grid, laid_out, state, (focus, versus.map(|versus| versus.other)));
             }
         }
         if *state != before {
@@ -165,7 +172,7 @@ fn show_rows(
     grid: &Grid,
     laid_out: (&Arrangement, &Sheet),
     state: &mut State,
-    focus: &mut Focus,
+    (focus, rival): (&mut Focus, Option<&Focus>),
 ) {
     let (arrangement, sheet) = laid_out;
     if sheet.lines.is_empty() {
@@ -181,6 +188,6 @@ fn show_rows(
         _ => sheet.selected == Some(row.key),
     };
     for row in grid.body(ui, laid_out, is_selected) {
-        state.follow(focus, laid_out, row);
+        state.follow((focus, rival), laid_out, row);
     }
 }

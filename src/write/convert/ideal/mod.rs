@@ -15,10 +15,10 @@ use self::thread::{Link, ThreadWriter};
 use super::excerpt::Excerpt;
 use super::sort::{Item, Sorted, Source};
 use crate::analysis::replay_ideally;
+use crate::disk::paths::folder_of;
 use crate::index::{ShardWriter, Sorter};
 use crate::model::{Progress, ThreadId, TimeSpan};
 use crate::query::{DamagedIndex, Trace};
-use crate::read::folder_of;
 use crate::write::sources;
 
 pub fn write_ideal(trace: &Trace, file: &Path, progress: &Progress) -> anyhow::Result<()> {

@@ -77,7 +77,7 @@ fn places<T: Ord>(items: impl Iterator<Item = T>) -> Vec<u32> {
 }
 
 fn quoted(name: &str) -> String {
-    format!("\"{}\"", printable(&name.replace('\\', "\\\\").replace('"', "\\\"")))
+    printable(&crate::query::quoted(name)).into()
 }
 
 fn cpu_of_rank(rank: Rank) -> u64 {
