@@ -95,23 +95,24 @@ fn groups_are_named_as_intel_names_them() {
         names.dedup();
         names
     };
-    println!("{:?}", firsts(&["--functionprofile", "-tAll_Threads"]));
-    println!("{:?}", firsts(&["--functionprofile", "-tCOMM_WORLD"]));
-    println!("{:?}", firsts(&["--functionprofile", "-fAll Functions", "--funcformat=F"]));
-    println!(
-        "{:?}",
-        cli(
-            &scratch,
-            &["--collopprofile", "--collopfirst=root", "--collopsecond=communicator", "--collopformat=12N"]
-        )
+    let threads = ["All_Threads", "Process 0", "Process 1", "Process 1, worker", "Process 2"];
+    assert_eq!(firsts(&["--functionprofile", "-tAll_Threads"]), threads);
+    assert_eq!(firsts(&["--functionprofile", "-tODD"]), ["ODD", "Process 1"]);
+    let functions = firsts(&["--functionprofile", "-fAll Functions", "--funcformat=F"]);
+    assert!(
+        ["MPI_Send", "MPI_Recv"].iter().all(|name| functions.iter().any(|it| it == name)),
+        "{functions:?}"
     );
+    let by_root =
+        ["--collopprofile", "--collopfirst=root", "--collopsecond=communicator", "--collopformat=12N"];
+    let expected = [r#""Process 1";"ODD (2)";2"#, r#""Process 3";"ODD (2)";2"#];
+    assert_eq!(cli(&scratch, &by_root)[..2], expected);
     stftool(&scratch, &["run.stf", "--convert", "--logfile-name", "a.txt", "--logfile-format", "ASCII"])
         .succeeded();
     assert_eq!(
         fs::read_to_string(scratch.join("a.txt")).unwrap(),
         stftool(&scratch, &["run.stf", "--dump"]).stdout
     );
-    panic!();
 }
 
 #[test]

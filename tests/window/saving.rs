@@ -146,7 +146,7 @@ fn render_has_each_profile_and_heeds_each_option() {
     made_up::hybrid(&scratch);
     made_up::troubled(&scratch);
     fs::rename(made_up::ring(&scratch, 2, 8), scratch.join("slow.stf")).unwrap();
-    made_up::ring(&scratch, 2, 4);
+    fs::rename(made_up::ring(&scratch, 2, 4), scratch.join("ring.stf")).unwrap();
     let render = |file: &str, arguments: &str| {
         let arguments: Vec<_> = ["render", "-o", file].into_iter().chain(arguments.split(' ')).collect();
         let finished = scratch.traceanalyzer(&arguments).succeeded();
@@ -158,7 +158,11 @@ fn render_has_each_profile_and_heeds_each_option() {
         ("a.svg", "ring.stf --chart=sizes", "Message size"),
         ("a.csv", "ring.stf --chart=sizes --set=attribute=total_volume", "4096,8191,5000"),
         ("a.csv", "ring.stf --chart=messages --compare=slow.stf --show=a", "Rank 1,Rank 0,0.004"),
-        ("a.csv", "ring.stf --chart=messages --compare=slow.stf --show=ratio", "Rank 1,Rank 0,2"),
+        (
+            "a.csv",
+            "ring.stf --chart=messages --compare=slow.stf --show=ratio",
+            "Rank 1,Rank 0,0.004,0.008,2.0",
+        ),
         ("a.csv", "ring.stf --chart=functions --major-groups", "\nMPI,"),
         (
             "a.csv",

@@ -24,10 +24,10 @@ fn with_scans_held(action: impl FnOnce()) {
     action();
 }
 
-fn cancel_the_average_rate(window: &mut Window) {
+fn cancel_the_maximum_rate(window: &mut Window) {
     window.click("Attribute: ");
     with_scans_held(|| {
-        window.harness.get_by_label("Average rate").click();
+        window.harness.get_by_label("Maximum rate").click();
         wait_until("the scan shows its progress", || {
             window.harness.step();
             window.shows("Summing messages")
@@ -47,7 +47,7 @@ fn a_cancelled_scan_leaves_its_chart_empty_until_resume_or_another_question() {
     let mut window = showing(&scratch, made_up::ring(&scratch, 1026, 4), Key::M);
     let place = |window: &Window| window.harness.get_by_label("Event timeline").rect();
     let before = place(&window);
-    cancel_the_average_rate(&mut window);
+    cancel_the_maximum_rate(&mut window);
     assert_eq!(place(&window), before);
     window.choose("Save Message profile", "Copy values");
     window.expect("This chart has no figures yet.");
@@ -56,7 +56,7 @@ fn a_cancelled_scan_leaves_its_chart_empty_until_resume_or_another_question() {
     window.choose("Attribute: ", "Count");
     assert!(window.shows("Matrix of") && !window.shows(CANCELLED));
 
-    cancel_the_average_rate(&mut window);
+    cancel_the_maximum_rate(&mut window);
     window.click("Resume");
     assert!(!window.shows(CANCELLED));
     window.wheel(

@@ -194,11 +194,17 @@ fn a_line_describes_and_selects_its_event() {
         window.after("Message from rank 0 to rank 1", 2),
         ["8.00 kB · tag 7 · 3.00 ms · 2.67 MB/s", "Begins at 2.00 ms."]
     );
-    window.click_at(at(&window, QUALITATIVE, 2.0, 0.3));
+    let line = at(&window, QUALITATIVE, 2.0, 0.3);
+    window.click_at(line);
     window.expect("Details on Message");
     window.key(Key::Escape);
 
-    window.double_click(at(&window, QUALITATIVE, 2.0, 0.3));
+    // The details open between the two clicks of a double click, and move the line from under the pointer.
+    for _ in 0..2 {
+        window.queue_click(line);
+        window.harness.step();
+    }
+    window.settle();
     window.expect("Details on Message");
     window.key(Key::Escape);
 
