@@ -80,7 +80,7 @@ fn time<R: Request>(name: &str, files: &TraceFiles, most_ms: f64, request: impl 
     some_windows(&trace, 2).into_iter().for_each(|window| _ = took(window));
     some_windows(&trace, 1).into_iter().for_each(|window| times.push(took(window)));
     note(&format!("{name}; first view {first:.2?}"), &times);
-    judge("  its 99th percentile, ms", times.percentile(99) * 1e3, most_ms);
+    judge("  the slowest, ms", times.percentile(100) * 1e3, most_ms);
 }
 
 fn grouped_rows(files: &TraceFiles, count: u32, most_ms: f64) {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::narrowing::{Narrowing, wrong_usage};
-use super::open::{ask, open};
+use super::open::{ask, open, warn_of_problems_with};
 use super::table::Column::{Figure, Text};
 use super::table::{Form, print_csv, print_json, print_table};
 use crate::model::{Count, Nanos, printable};
@@ -156,9 +156,7 @@ pub fn run(Arguments { a, b, fail_above, narrowing, form }: Arguments) -> anyhow
 
 fn open_run(run: &str, path: &Path, narrowing: &Narrowing) -> anyhow::Result<Trace> {
     let trace = open(path)?;
-    for problem in &trace.catalog().problems {
-        tell!("warning: in {run}: {}", printable(&problem.message));
-    }
+    warn_of_problems_with(&format!("in {run}: "), &trace);
     narrowing.check_window(trace.catalog())?;
     Ok(trace)
 }

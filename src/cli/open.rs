@@ -63,8 +63,13 @@ pub fn ask<R: Request>(trace: &Trace, request: &R) -> anyhow::Result<R::Answer> 
 }
 
 pub fn warn_of_problems(trace: &Trace) {
+    warn_of_problems_with("", trace);
+}
+
+/// `prefix` tells the runs of a comparison apart.
+pub fn warn_of_problems_with(prefix: &str, trace: &Trace) {
     for problem in &trace.catalog().problems {
-        tell!("warning: {}", crate::model::printable(&problem.message));
+        tell!("warning: {prefix}{}", crate::model::printable(&problem.message));
     }
 }
 

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use serde_json::{Map, Value};
 
 use super::narrowing::{Narrowing, wrong_usage};
-use super::open::{TraceArgument, open, warn_of_problems};
+use super::open::{TraceArgument, open, warn_of_problems, warn_of_problems_with};
 use crate::query::{Choices, Comparison, ProcessLevel, Scope};
 use crate::ui::{ChartKind, Drawing, Format, RenderError, render};
 
@@ -96,7 +96,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         Rows::Nodes => ProcessLevel::Nodes,
     };
     let other = arguments.compare.as_deref().map(open).transpose()?;
-    other.iter().for_each(warn_of_problems);
+    other.iter().for_each(|other| warn_of_problems_with("in B: ", other));
     for trace in other.iter().chain([&trace]).filter(|_| arguments.major_groups) {
         choices.functions.collapse_all(&trace.catalog().definitions);
     }

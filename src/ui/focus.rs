@@ -88,6 +88,7 @@ impl Focus {
         }
         let before = &self.scope.choices;
         if (&choices.functions.own, &choices.processes.own) != (&before.functions.own, &before.processes.own)
+            && (&choices.filter, &choices.tag) == (&before.filter, &before.tag)
             && let Err(ScopeError::Filter(error) | ScopeError::Tag(error)) =
                 Scope::new(catalog, choices.clone())
             && Scope::new(catalog, before.clone()).is_ok()

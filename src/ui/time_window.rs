@@ -47,10 +47,17 @@ impl TimeWindow {
 
     /// Shows what `leader` does, so much later, with the same way back.
     pub fn follow(&mut self, leader: &Self, offset: Nanos) {
-        let own = |it: &Place| Place { span: self.fit(shifted(it.span, offset)), merged: self.merged };
-        let [history, future] =
-            [&leader.history, &leader.future].map(|places| places.iter().map(own).collect());
-        *self = Self { span: own(&leader.place()).span, history, future, ..*self };
+        let mut earlier =
+            self.history.iter().copied().chain([self.place()]).chain(self.future.iter().copied());
+        // Which ranks are merged is each run's own affair.
+        let mut own = |place: &Place| {
+            let span = self.fit(shifted(place.span, offset));
+            earlier.next().filter(|it| it.span == span).unwrap_or(Place { span, merged: self.merged })
+        };
+        let history = leader.history.iter().map(&mut own).collect();
+        let span = own(&leader.place()).span;
+        let future = leader.future.iter().map(own).collect();
+        *self = Self { span, history, future, ..*self };
     }
 
     pub fn span(&self) -> TimeSpan {
@@ -222,6 +229,19 @@ mod tests {
         assert_eq!((window.span(), window.views().0.len()), (span(2000, 6000), 5));
         window.make(Move::ToStart);
         assert!(!window.can(Move::Forward));
+    }
+
+    #[test]
+    fn a_follower_keeps_its_way_back_to_merged_ranks() {
+        let [mut a, mut b] = [(); 2].map(|()| TimeWindow::new(span(0, 8000)));
+        a.merged = Some(RankSpan::all(1000));
+        a.make(Move::ZoomIn);
+        a.merged = None;
+        b.follow(&a, Nanos::ZERO);
+        b.make(Move::ToEnd);
+        a.follow(&b, Nanos::ZERO);
+        a.make(Move::Up);
+        assert!(a.is_whole() && a.shows_all_ranks());
     }
 
     #[test]

@@ -249,7 +249,11 @@ impl View {
 
     fn charts(&mut self, ui: &mut Ui, settings: &Settings, actions: &mut Vec<Action>) {
         let of_profiles: usize = self.profiles.iter().map(|open| open.kind.budget()).sum();
-        let budgets = self.sides().map(|side| side.budget() + of_profiles).sum();
+        let budgets = self
+            .sides()
+            .filter(|side| side.focus.trace.is_remote())
+            .map(|side| side.budget() + of_profiles)
+            .sum();
         self.sides().for_each(|side| side.focus.trace.share_link_among(budgets));
         let (room, mut sizes) = (ui.available_size(), std::mem::take(&mut self.sizes));
         if self.active().focus.selection.get().is_some() {

@@ -89,8 +89,8 @@ pub struct Latest<Q, A> {
     answered: Option<(Q, A)>,
     asked: Option<Q>,
     running: Option<Running<A>>,
-    /// The job for `asked` was cut short.
-    is_unanswered: bool,
+    /// What the job for `asked` was allowed, if it was cut short.
+    cut_short: Option<Size>,
     size: Size,
     /// That of the last job, if the user cancelled it or its answer was too large. [`Scans`] offers Resume while it is kept.
     cancelled: Option<Arc<Progress>>,
@@ -99,20 +99,14 @@ pub struct Latest<Q, A> {
 struct Running<A> {
     job: Job<Option<A>>,
     progress: Arc<Progress>,
+    size: Size,
     started: Instant,
     is_outdated: bool,
 }
 
 impl<Q, A> Default for Latest<Q, A> {
     fn default() -> Self {
-        Self {
-            answered: None,
-            asked: None,
-            running: None,
-            is_unanswered: false,
-            size: Size::Any,
-            cancelled: None,
-        }
+        Self { answered: None, asked: None, running: None, cut_short: None, size: Size::Any, cancelled: None }
     }
 }
 
@@ -136,7 +130,7 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
             if let Some(outcome) = running.job.finished() {
                 let answer = outcome.ok().flatten();
                 if answer.is_none() && running.is_outdated {
-                    self.is_unanswered = true;
+                    self.cut_short = Some(running.size);
                 } else {
                     let was_cancelled = answer.is_none() && running.progress.check().is_err();
                     self.cancelled = was_cancelled.then(|| running.progress.clone());
@@ -150,14 +144,18 @@ impl<Q: Clone + PartialEq + Send + 'static, A: Send + 'static> Latest<Q, A> {
         }
         let is_resumed = self.cancelled.as_ref().is_some_and(|progress| !workers.scans.holds_back(progress));
         if self.running.is_none()
-            && (self.asked.as_ref() != Some(question) || self.is_unanswered || is_resumed)
+            && (self.asked.as_ref() != Some(question) || self.cut_short.is_some() || is_resumed)
         {
-            (self.asked, self.cancelled, self.is_unanswered) = (Some(question.clone()), None, false);
+            let size = if is_resumed {
+                Size::Any
+            } else {
+                self.cut_short.filter(|&it| it == Size::Any).unwrap_or(self.size)
+            };
+            (self.asked, self.cancelled, self.cut_short) = (Some(question.clone()), None, None);
             let (question, progress) = (question.clone(), workers.scans.add());
-            let size = if is_resumed { Size::Any } else { self.size };
             let attempt = Attempt { progress: progress.clone(), size, scans: workers.scans.clone() };
             let job = workers.start(move || work(&question, attempt));
-            self.running = Some(Running { job, progress, started: Instant::now(), is_outdated: false });
+            self.running = Some(Running { job, progress, size, started: Instant::now(), is_outdated: false });
         }
         self
     }

@@ -169,7 +169,7 @@ fn render_has_each_profile_and_heeds_each_option() {
             "ring.stf --chart=functions --compare=hybrid.stf --filter=funcfilter(fg(solve))",
             "\nsolve,",
         ),
-        ("a.csv", "ring.stf --chart=functions --compare=troubled.stf", "warning: "),
+        ("a.csv", "ring.stf --chart=functions --compare=troubled.stf", "warning: in B: "),
         ("a.csv", "hybrid.stf --chart=functions --tag=funcfilter(fg(solve))", ",0.004\n"),
         ("a.svg", "hybrid.stf --rows=threads", ">Rank 1, thread 1<"),
     ] {

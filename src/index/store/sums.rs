@@ -1,6 +1,6 @@
 //! Exact [tallies](Tally) over any range of a table's rows, in logarithmic time.
 //!
-//! A node of level 0 sums 512 rows or so, and one of each further level eight nodes of the level below. A node that
+//! A node of level 0 sums [`Summable::LEAF_ROWS`], and one of each further level eight nodes of the level below. A node that
 //! would be nearly as long as the rows it stands for is left out, and a query descends past it. The root is
 //! always there, so totals for the whole run cost one read.
 

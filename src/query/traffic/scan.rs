@@ -10,8 +10,8 @@ use crate::query::digests::{Digest, Piece, Plan, Recent, Slots};
 
 /// A cell takes about as many bytes.
 const EVENTS_FOR_A_CELL: u64 = if cfg!(test) { 4 } else { 256 };
-/// At the finest level. All levels then take about 100 MB at most.
-const MOST_CELLS: u64 = 1 << 18;
+/// At the finest level. All levels then take about 200 MB at most.
+const MOST_CELLS: u64 = 1 << 19;
 
 /// By request, for the whole run. Three charts ask, and a remote one at several resolutions.
 pub(in crate::query) type KeptTraffic = Recent<TrafficProfile, Gatherer, 8>;

@@ -34,7 +34,7 @@ fn names_in(list: &str) -> Vec<String> {
     let (mut depth, mut word) = (0_u32, String::new());
     let ends_name = |character: char| {
         // The signs in the name of `operator<<` or `operator->` are no brackets.
-        if !(word == "operator" && "<>-= ".contains(character)) {
+        if !(word == "operator" && "<>-=".contains(character)) {
             depth =
                 (depth + u32::from("<(".contains(character))).saturating_sub(">)".contains(character).into());
             if character.is_alphanumeric() || character == '_' { word.push(character) } else { word.clear() }
@@ -132,5 +132,6 @@ mod tests {
             super::names_in("operator<<*, a::operator<(a, a), g"),
             ["operator<<*", "a::operator<(a, a)", "g"]
         );
+        assert_eq!(super::names_in("operator<< <char, T>, g"), ["operator<< <char, T>", "g"]);
     }
 }

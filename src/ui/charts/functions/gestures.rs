@@ -3,12 +3,31 @@
 use egui::{PointerButton, Response, Ui};
 
 use super::State;
+use super::answer::{Entry, RunProfile};
 use super::options::Tab;
 use super::sheet::{Arrangement, Row, Sheet};
 use crate::model::{Count, printable};
-use crate::query::{Comparison, Subject};
+use crate::query::{Comparison, ProfileRow, Subject};
 use crate::ui::focus::{Focus, Lead};
 use crate::ui::{clipboard, widgets};
+
+impl Arrangement {
+    /// B, if only that has the row or if the profile shows that; and else A.
+    fn side_of(&self, entry: Entry) -> usize {
+        (entry.on(1).is_some() && (self.shown == Comparison::B || entry.on(0).is_none())).into()
+    }
+
+    /// The run that a click leads to, with its row. The row's numbers hold only for the scope that it came from.
+    pub(super) fn steered<'a, 'f>(
+        &self,
+        entry: Entry<'a>,
+        (focus, rival): (&'f Focus, Option<&'f Focus>),
+    ) -> Option<(&'f Focus, (&'a RunProfile, &'a ProfileRow))> {
+        let side = self.side_of(entry);
+        let (run, own) = ([Some(focus), rival][side]?, entry.on(side)?);
+        (own.0.scope == run.scope && own.0.trace == run.trace).then_some((run, own))
+    }
+}
 
 impl State {
     pub(super) fn follow(
@@ -17,14 +36,9 @@ impl State {
         (arrangement, sheet): (&Arrangement, &Sheet),
         (line, row, response): (usize, Row, Response),
     ) {
-        // A number holds only for the scope that it came from.
         let entry = arrangement.answer.entry(row.entry);
-        let is_rivals =
-            entry.on(1).is_some() && (arrangement.shown == Comparison::B || entry.on(0).is_none());
-        let run = if is_rivals { rival } else { Some(&*focus) };
-        let own = entry
-            .on(is_rivals.into())
-            .filter(|(own, _)| run.is_some_and(|run| own.scope == run.scope && own.trace == run.trace));
+        let (is_rivals, own) =
+            (arrangement.side_of(entry) == 1, arrangement.steered(entry, (focus, rival)).map(|(_, own)| own));
         let (subject, tab) = (own.map(|(_, row)| row.subject), self.options.tab);
         let site = own.and_then(|(run, row)| match row.subject {
             Subject::Site(_, site) => run.frame(row.subject).and(Some(site)),

@@ -180,13 +180,14 @@ fn show_rows(
         return;
     }
     // In the flat profile a click selects a call, so the mark follows the selected call.
-    let called = focus.selection.call().map(|call| call.function);
-    let is_selected = |row: &Row| match arrangement.answer.entry(row.entry).on(0) {
-        Some((run, own)) if arrangement.options.tab == Tab::Flat && run.trace == focus.trace => {
-            called.is_some_and(|called| own.subject.function() == Some(run.scope.functions.of(called)))
-        }
-        _ => sheet.selected == Some(row.key),
-    };
+    let is_selected =
+        |row: &Row| match arrangement.steered(arrangement.answer.entry(row.entry), (focus, rival)) {
+            Some((run, (_, own))) if arrangement.options.tab == Tab::Flat => run
+                .selection
+                .call()
+                .is_some_and(|call| own.subject.function() == Some(run.scope.functions.of(call.function))),
+            _ => sheet.selected == Some(row.key),
+        };
     for row in grid.body(ui, laid_out, is_selected) {
         state.follow((focus, rival), laid_out, row);
     }
