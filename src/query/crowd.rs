@@ -14,8 +14,8 @@ use crate::model::{Cancelled, Nanos, Rank, ThreadId, Time};
 
 /// Up to this many threads times columns, the threads' own pictures take under a tenth of a second.
 const MOST_CELLS: usize = if cfg!(test) { 60 } else { 750_000 };
-/// The first view scans. With more events than this, that would take as long as ten views thread by thread.
-const MOST_EVENTS_A_CELL: u64 = 256;
+/// The first view scans. With more events than this, that would take as long as thirty views thread by thread.
+const MOST_EVENTS_A_CELL: u64 = 1024;
 /// In a bin. With more, a thread's own picture has them summed.
 const MOST_ROWS_A_THREAD: u64 = if cfg!(test) { 1024 } else { 16 };
 /// Each takes room in every bin.
