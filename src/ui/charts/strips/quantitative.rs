@@ -23,7 +23,7 @@ use crate::ui::widgets;
 use crate::write::Table;
 
 const NAMED: u32 = 10;
-/// Processes times columns, which is what a picture costs. With many processes the columns widen.
+/// Processes times columns, which is what a picture costs without digests. With many processes the columns widen.
 const MOST_CELLS: u32 = 1 << 22;
 const FEWEST_COLUMNS: u32 = 128;
 /// Up to this, an exact picture follows a thinned one.
