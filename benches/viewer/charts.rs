@@ -35,10 +35,14 @@ pub fn of_calls_and_messages(files: &TraceFiles) {
     strips(files, 960, MOVE);
 }
 
-pub fn of_many_ranks(files: &TraceFiles) {
+pub fn of_crowds(files: &TraceFiles) {
     strips(files, 256, WAIT);
     grouped_rows(files, 1, WAIT);
     grouped_rows(files, 64, WAIT);
+}
+
+pub fn of_many_ranks(files: &TraceFiles) {
+    of_crowds(files);
     matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Sums);
     matrix(files, Traffic::Messages, [Sender, Receiver], TrafficDetail::Extremes);
 }
@@ -49,6 +53,17 @@ pub fn of_all_to_all(files: &TraceFiles) {
     for by in [[SizeClass, All], [Sender, Volume], [Tag, Communicator], [Sender, SendingFunction]] {
         matrix(files, Traffic::Messages, by, TrafficDetail::Extremes);
     }
+}
+
+pub fn of_threads(files: &TraceFiles) {
+    for detail in [TrafficDetail::Sums, TrafficDetail::Extremes] {
+        matrix_of(files, ProcessLevel::Threads, Traffic::Messages, [Sender, Receiver], detail);
+    }
+    matrix_of(files, ProcessLevel::Threads, Traffic::Messages, [Receiver, Tag], TrafficDetail::Extremes);
+}
+
+pub fn of_roots(files: &TraceFiles) {
+    matrix(files, Traffic::Collectives, [Root, Process], TrafficDetail::Extremes);
 }
 
 pub fn of_collectives_and_counters(files: &TraceFiles) {
@@ -119,11 +134,23 @@ fn qualitative(files: &TraceFiles, events: PeakEvents, most_ms: f64) {
 }
 
 fn matrix(files: &TraceFiles, traffic: Traffic, by: [TrafficGrouping; 2], detail: TrafficDetail) {
-    let catalog = files.open().catalog().clone();
-    let mut whole = TrafficProfile::new(traffic, by, TimeSpan::ALL, &catalog, Scope::plain(&catalog));
+    matrix_of(files, ProcessLevel::Ranks, traffic, by, detail);
+}
+
+fn matrix_of(
+    files: &TraceFiles,
+    level: ProcessLevel,
+    traffic: Traffic,
+    by: [TrafficGrouping; 2],
+    detail: TrafficDetail,
+) {
+    let (catalog, mut choices) = (files.open().catalog().clone(), Choices::default());
+    let name = format!("{traffic:?} of {level:?} by {by:?}, {detail:?}");
+    choices.processes.level = level;
+    let scope = Scope::new(&catalog, choices).unwrap();
+    let mut whole = TrafficProfile::new(traffic, by, TimeSpan::ALL, &catalog, scope);
     whole.axes.iter_mut().for_each(|axis| axis.most = 256);
-    let profile = |window| TrafficProfile { window, detail, ..whole.clone() };
-    time(&format!("{traffic:?} by {by:?}, {detail:?}"), files, WAIT, profile);
+    time(&name, files, WAIT, |window| TrafficProfile { window, detail, ..whole.clone() });
 }
 
 pub fn called_functions(trace: &TraceFiles) -> Times {

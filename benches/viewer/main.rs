@@ -26,17 +26,19 @@ const MILLION: u64 = 1_000_000;
 const ROUNDS: usize = 5;
 
 type Part = (&'static str, fn(&Bench));
-const PARTS: [Part; 11] = [
+const PARTS: [Part; 13] = [
     ("first-open", first_open),
     ("team", team),
     ("window", window),
     ("shapes", shapes),
     ("scaling", scaling),
     ("ranks", many_ranks),
+    ("functions", many_functions),
     ("billion", billion),
     ("zoom", zoom),
     ("mixed", mixed),
     ("matrix", matrix),
+    ("dense", dense_matrices),
     ("diagnosis", diagnosis),
 ];
 
@@ -123,8 +125,8 @@ fn window(bench: &Bench) {
 }
 
 fn shapes(bench: &Bench) {
-    for (shape, ranks) in [(Shape::AllToAll, 256), (Shape::Deep, 16), (Shape::Skewed, 16), (Shape::Gaps, 16)]
-    {
+    use Shape::*;
+    for (shape, ranks) in [(AllToAll, 256), (Deep, 16), (Varied, 64), (Skewed, 16), (Gaps, 16)] {
         let trace = bench.make(shape, ranks, 20 * MILLION);
         let [ours] = in_turn(3, [&|| trace.index().wall]);
         note(&format!("{shape:?}: first open"), &ours);
@@ -154,6 +156,12 @@ fn many_ranks(bench: &Bench) {
     note("The whole run", &whole);
     judge("All 16,384 ranks on one screen, ms", whole.median() * 1e3, 100.0);
     charts::of_many_ranks(&trace);
+}
+
+fn many_functions(bench: &Bench) {
+    let trace = bench.make(Shape::Varied, 16_384, 200 * MILLION);
+    trace.index();
+    charts::of_crowds(&trace);
 }
 
 fn billion(bench: &Bench) {
@@ -207,6 +215,12 @@ fn matrix(bench: &Bench) {
     println!("  A billion events of all-to-all indexed in {:.1?}", indexed.wall);
     judge("Heap while indexing, MB", indexed.peak_heap as f64 / 1e6, 1000.0);
     charts::of_all_to_all(&trace);
+}
+
+fn dense_matrices(bench: &Bench) {
+    charts::of_threads(&bench.make(Shape::Hybrid, 256, 1000 * MILLION));
+    charts::of_roots(&bench.make(Shape::Rooted, 256, 1000 * MILLION));
+    judge("Heap after viewing, MB", process::heap_of(std::process::id()) as f64 / 1e6, 1000.0);
 }
 
 fn diagnosis(bench: &Bench) {

@@ -30,6 +30,9 @@ pub enum Shape {
     Skewed,
     Gaps,
     Mixed,
+    Rooted,
+    Hybrid,
+    Varied,
 }
 
 pub struct Bench {
