@@ -13,6 +13,7 @@ mod convert;
 mod diagnose;
 #[cfg(target_os = "linux")]
 mod env;
+mod grouping;
 mod index;
 mod intel;
 mod narrowing;
@@ -81,7 +82,7 @@ enum Command {
     #[command(hide = true)]
     PrintChecks(print_checks::Arguments),
     /// Draw a chart as PNG or SVG, or write its figures as CSV, with no display
-    Render(render::Arguments),
+    Render(Box<render::Arguments>),
     /// Print how the times of run B differ from those of run A
     Compare(compare::Arguments),
     /// Build a trace's index now, so that it opens at once later
@@ -109,7 +110,7 @@ fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         Some(Command::Profile(arguments)) => profile::run(arguments)?,
         Some(Command::Diagnose(arguments)) => diagnose::run(arguments)?,
         Some(Command::PrintChecks(arguments)) => print_checks::run(arguments)?,
-        Some(Command::Render(arguments)) => render::run(arguments)?,
+        Some(Command::Render(arguments)) => render::run(*arguments)?,
         Some(Command::Compare(arguments)) => return compare::run(arguments),
         Some(Command::Index(arguments)) => index::run(arguments)?,
         Some(Command::Pack(arguments)) => pack::run(arguments)?,

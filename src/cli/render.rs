@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use serde_json::{Map, Value};
 
+use super::grouping::Grouping;
 use super::narrowing::{Narrowing, wrong_usage};
 use super::open::{TraceArgument, open, warn_of_problems, warn_of_problems_with};
-use crate::query::{Choices, Comparison, ProcessLevel, Scope};
+use crate::query::{Choices, Comparison, Scope, SkippedFrames};
 use crate::ui::{ChartKind, Drawing, Format, RenderError, render};
 
 #[derive(clap::Args)]
@@ -28,15 +28,12 @@ pub struct Arguments {
     /// What is to stand out, written like a filter
     #[arg(long, value_name = "EXPRESSION", default_value = "", hide_default_value = true)]
     tag: String,
-    /// What a row stands for
-    #[arg(long, default_value = "ranks")]
-    rows: Rows,
-    /// Show each function group, such as MPI, as one
-    #[arg(long)]
-    major_groups: bool,
     /// Look past frames in source files or libraries whose path holds this text
     #[arg(long, value_name = "TEXT")]
     skip: Vec<String>,
+    /// Look past frames that have no source line
+    #[arg(long)]
+    skip_without_source: bool,
     /// Compare a profile with that of this trace, B
     #[arg(long, value_name = "TRACE", requires = "chart")]
     compare: Option<PathBuf>,
@@ -52,13 +49,8 @@ pub struct Arguments {
     /// Use the dark theme
     #[arg(long)]
     dark: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Rows {
-    Ranks,
-    Threads,
-    Nodes,
+    #[command(flatten)]
+    grouping: Grouping,
 }
 
 fn output(text: &str) -> Result<(PathBuf, Format), &'static str> {
@@ -88,21 +80,16 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (window, trace) = (arguments.narrowing.window(), arguments.trace.open()?);
     warn_of_problems(&trace);
     arguments.narrowing.check_window(trace.catalog())?;
-    let mut choices = Choices { tag: arguments.tag, ..arguments.narrowing.choices() };
-    choices.skipped.paths = arguments.skip;
-    choices.processes.level = match arguments.rows {
-        Rows::Ranks => ProcessLevel::Ranks,
-        Rows::Threads => ProcessLevel::Threads,
-        Rows::Nodes => ProcessLevel::Nodes,
-    };
     let other = arguments.compare.as_deref().map(open).transpose()?;
     other.iter().for_each(|other| warn_of_problems_with("in B: ", other));
-    for trace in other.iter().chain([&trace]).filter(|_| arguments.major_groups) {
-        choices.functions.collapse_all(&trace.catalog().definitions);
-    }
-    let [scope, others_scope] =
-        Scope::of_both([&trace, other.as_ref().unwrap_or(&trace)].map(|it| &**it.catalog()), &choices)
-            .unwrap_or_else(|error| wrong_usage(error));
+    let catalogs = [&trace, other.as_ref().unwrap_or(&trace)].map(|it| &**it.catalog());
+    let [a, b] = catalogs.map(|catalog| &*catalog.definitions);
+    let skipped = SkippedFrames { paths: arguments.skip, without_source: arguments.skip_without_source };
+    let mut choices = Choices { tag: arguments.tag, skipped, ..arguments.narrowing.choices() };
+    let grouping = arguments.grouping;
+    grouping.choose(&[a, b], &mut choices).unwrap_or_else(|error| wrong_usage(error));
+    let [scope, others_scope] = Scope::of_both(catalogs, &choices).unwrap_or_else(|error| wrong_usage(error));
+    grouping.check(&[(a, &scope), (b, &others_scope)]).unwrap_or_else(|error| wrong_usage(error));
     let other = other.map(|other| (other, others_scope));
     let drawing = Drawing {
         chart: arguments.chart.map(|kind| (kind, Map::from_iter(arguments.set).into())),
@@ -110,6 +97,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<()> {
         size: arguments.size,
         pixels_per_point: if format == Format::Png { arguments.scale.into() } else { 1.0 },
         dark: arguments.dark,
+        colours: grouping.colours(),
         window,
         comparison: arguments.show,
     };

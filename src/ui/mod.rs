@@ -47,4 +47,5 @@ pub use app::{App, Desktop};
 pub use charts::ChartKind;
 pub use export::{Drawing, Export, Format, RenderError, SaveError, render};
 pub use launch::run;
-pub use theme::install as install_theme;
+pub use open_trace::readable;
+pub use theme::{OwnColours, install as install_theme};

@@ -7,6 +7,7 @@ use std::process::Command;
 use egui::{Key, Modifiers};
 
 use crate::common::Scratch;
+use crate::driver::CTRL_ALT;
 use crate::made_up;
 use crate::timeline::timeline_of;
 
@@ -68,12 +69,70 @@ fn render_refuses_what_it_cannot_do() {
         (&["-o", "a.csv"], 2, "no table"),
         (&["-o", "a.png", "--size=9x9"], 2, "from 200 to 4000"),
         (&["-o", "a.png", "--chart=functions", "--set=colour=red"], 2, "no option colour"),
+        (&["-o", "a.png", "--communicator=Edges"], 2, "no communicator named Edges"),
+        (&["-o", "a.png", "--rows=nodes", "--process-group=A=0"], 2, "cannot be used with"),
+        (&["-o", "a.png", "--process-group=A=0:1", "--process-group=B=1"], 2, "Rank 1 is in both A and B"),
+        (&["-o", "a.png", "--process-group=A=0", "--ungroup=B"], 2, "process group named B"),
+        (&["-o", "a.png", "--function-group=Halo=MPI_Sned"], 2, "Halo holds none"),
+        (&["-o", "a.png", "--as-one=mpi"], 2, "no function group named mpi"),
+        (&["-o", "a.png", "--colour=MPI_Sned=#009e73"], 2, "group named MPI_Sned"),
+        (&["-o", "a.png", "--colour=MPI=green"], 2, "such as MPI_Wait=#e69f00"),
         (&["-o", "gone/a.svg"], 1, "cannot write gone/a.svg"),
     ] {
         let finished =
             scratch.traceanalyzer(&[&["render", "exchange.stf"], arguments].concat()).exited_with(code);
         assert!(finished.stderr.contains(reason), "{}", finished.stderr);
     }
+}
+
+#[test]
+fn render_groups_and_colours_as_the_window_does() {
+    let (scratch, mut window) = timeline_of(made_up::hybrid);
+    window.press(CTRL_ALT, Key::U);
+    window.click("New group");
+    window.fill_in("Name of group 1", "Halo");
+    window.fill_in("Members of group 1", "MPI_S*, MPI_Recv");
+    window.click("Show Halo as one");
+    window.choose("Colour of Halo", "Green");
+    window.click("Apply");
+    window.press(CTRL_ALT, Key::P);
+    window.click("New group");
+    window.fill_in("Name of group 1", "Ends");
+    window.fill_in("Members of group 1", "0, 2");
+    window.click("Apply");
+    window.click("Load balance");
+    window.choose("Save Function profile", "Save as CSV…");
+    window.click("Save");
+    window.choose("File", "Save timeline as SVG…");
+    window.click("Save");
+
+    let read = |file: &str| fs::read_to_string(scratch.join(file)).unwrap();
+    let render = |file: &str, options: &[&str]| {
+        scratch.traceanalyzer(&[&["render", "hybrid.stf", "-o", file], options].concat()).succeeded();
+        read(file)
+    };
+    let same = [
+        "--function-group=Halo=MPI_S*, MPI_Recv",
+        "--as-one=Halo",
+        "--colour=Halo=#009e73",
+        "--process-group=Ends=0, 2",
+    ];
+    let table = render("a.csv", &[&same[..], &["--chart=functions", "--set=tab=load_balance"]].concat());
+    // The mean, the least and the most of two groups.
+    assert!(table.contains(r#""Halo","",0.008,20.0,0.004,0.003,0.005,"#), "{table}");
+    assert_eq!(table, read("hybrid-function-profile.csv"));
+    for picture in [render("a.svg", &same), read("hybrid-timeline.svg")] {
+        for part in [">Ends<", ">Other ranks<", ">Halo<", "#009e73"] {
+            assert!(picture.contains(part), "{part}");
+        }
+    }
+
+    let rows = |options: &[&str]| {
+        let picture = render("a.svg", options);
+        picture.split(">Rank ").skip(1).map(|rest| &rest[..1]).collect::<String>()
+    };
+    assert_eq!(rows(&["--communicator=Edges"]), "20");
+    assert_eq!(rows(&["--process-group=Ends=0, 2", "--ungroup=Ends"]), "02");
 }
 
 #[test]

@@ -130,7 +130,9 @@ fn a_library_without_source_is_skipped_by_the_window_and_by_render() {
     window.expect("has no debug information");
 
     let line = format!("layered.c\",{},", crate::common::line_of("layered.c", "the first sum"));
-    for (skipped, has_line) in [("--skip=nothing", false), ("--skip=liblayer", true)] {
+    for (skipped, has_line) in
+        [("--skip=nothing", false), ("--skip=liblayer", true), ("--skip-without-source", true)]
+    {
         scratch
             .traceanalyzer(&[
                 "render",

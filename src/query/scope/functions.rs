@@ -82,6 +82,11 @@ impl ShownFunctions {
         Self { group_of: group_of.collect(), groups }
     }
 
+    /// Whether some function lies in this group, or in one within it.
+    pub fn has_group(&self, name: &str) -> bool {
+        self.groups.iter().any(|group| enclosing(&group.name).any(|it| it == name))
+    }
+
     #[inline]
     pub fn of(&self, function: FunctionId) -> ShownFunction {
         let group = self.group_of[function.index()].filter(|&group| self.groups[group as usize].collapsed);

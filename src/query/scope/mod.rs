@@ -3,6 +3,7 @@
 mod expression;
 mod frames;
 mod functions;
+mod own_groups;
 mod predicates;
 mod processes;
 mod sieve;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::expression::{ExpressionError, Numbers, quoted};
 pub use self::frames::SkippedFrames;
 pub use self::functions::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunction, ShownFunctions};
+pub use self::own_groups::OwnGroups;
 use self::predicates::Names;
 pub use self::processes::{
     OwnProcessGroup, ProcessGroup, ProcessGroupId, ProcessGrouping, ProcessGroups, ProcessLevel,

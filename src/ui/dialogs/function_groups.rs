@@ -4,10 +4,9 @@ use egui::Ui;
 
 use super::colour::coloured_name;
 use super::function_list::FunctionList;
-use super::own_groups::OwnGroups;
 use super::{Outcome, heading, modal};
 use crate::model::Count;
-use crate::query::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, ShownFunctions};
+use crate::query::{FunctionGroup, FunctionGrouping, OwnFunctionGroup, OwnGroups, ShownFunctions};
 use crate::ui::focus::{Focus, toggle};
 use crate::ui::open_trace::Waiting;
 use crate::ui::theme::{OwnColours, Shade, palette};
@@ -29,21 +28,6 @@ fn regroup(trace: &Waiting, own: &impl AsRef<[OwnFunctionGroup]>) -> Option<Vec<
     Some(groups)
 }
 
-/// A comma within brackets belongs to a C++ name.
-fn names_in(list: &str) -> Vec<String> {
-    let (mut depth, mut word) = (0_u32, String::new());
-    let ends_name = |character: char| {
-        // The signs in the name of `operator<<` or `operator->` are no brackets.
-        if !(word == "operator" && "<>-=".contains(character)) {
-            depth =
-                (depth + u32::from("<(".contains(character))).saturating_sub(">)".contains(character).into());
-            if character.is_alphanumeric() || character == '_' { word.push(character) } else { word.clear() }
-        }
-        character == ',' && depth == 0
-    };
-    list.split(ends_name).map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
-}
-
 impl FunctionGroupsDialog {
     pub fn new(focus: &Focus) -> Self {
         let grouping = focus.scope.choices.functions.clone();
@@ -63,16 +47,10 @@ impl FunctionGroupsDialog {
             self.list_groups(ui, focus);
             heading(ui, "Your own groups");
             self.own.show(ui, "Functions, such as MPI_Wait*, MPI_Test");
-            let checked = self.own.checked();
+            let checked = self.own.of_functions();
             match &checked {
                 Err(complaint) => widgets::warning(ui, complaint),
-                Ok(own) => {
-                    let group = |&(name, list): &(&str, &str)| OwnFunctionGroup {
-                        name: name.into(),
-                        members: names_in(list),
-                    };
-                    self.grouping.own = own.iter().map(group).collect();
-                }
+                Ok(own) => self.grouping.own.clone_from(own),
             }
             heading(ui, "Colours of single functions");
             self.functions.show(ui, &focus.trace, |ui, function| {
@@ -120,18 +98,5 @@ impl FunctionGroupsDialog {
                 toggle(&mut self.grouping.collapsed, group.name.clone());
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_list_is_split_only_between_names() {
-        assert_eq!(super::names_in(" MPI_*,f(int, a<b, c>) ,, g"), ["MPI_*", "f(int, a<b, c>)", "g"]);
-        assert_eq!(
-            super::names_in("operator<<*, a::operator<(a, a), g"),
-            ["operator<<*", "a::operator<(a, a)", "g"]
-        );
-        assert_eq!(super::names_in("operator<< <char, T>, g"), ["operator<< <char, T>", "g"]);
     }
 }

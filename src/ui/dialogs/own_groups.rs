@@ -3,10 +3,8 @@
 use egui::Ui;
 
 use super::field;
+use crate::query::OwnGroups;
 use crate::ui::widgets;
-
-/// Rows of a name and its members, as typed.
-pub struct OwnGroups(pub Vec<(String, String)>);
 
 impl OwnGroups {
     pub fn show(&mut self, ui: &mut Ui, hint: &str) -> bool {
@@ -29,20 +27,5 @@ impl OwnGroups {
             self.0.push((name.expect("the numbers do not end"), String::new()));
         }
         changed || added || deleted.is_some()
-    }
-
-    /// Trimmed, or else what is wrong with them.
-    pub fn checked(&self) -> Result<Vec<(&str, &str)>, String> {
-        let groups: Vec<_> = self.0.iter().map(|(name, members)| (name.trim(), members.trim())).collect();
-        for (position, &(name, members)) in groups.iter().enumerate() {
-            if name.is_empty() {
-                return Err("Each group needs a name.".into());
-            } else if groups[..position].iter().any(|&(other, _)| other == name) {
-                return Err(format!("Two groups are named {name}."));
-            } else if members.is_empty() {
-                return Err(format!("{name} has no members yet."));
-            }
-        }
-        Ok(groups)
     }
 }

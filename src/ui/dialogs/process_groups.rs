@@ -2,10 +2,9 @@
 
 use egui::Ui;
 
-use super::own_groups::OwnGroups;
 use super::{Outcome, heading, modal};
-use crate::model::{CommunicatorId, Count, Definitions};
-use crate::query::{Numbers, OwnProcessGroup, ProcessGrouping, ProcessLevel};
+use crate::model::{CommunicatorId, Count};
+use crate::query::{OwnGroups, OwnProcessGroup, ProcessGrouping, ProcessLevel};
 use crate::ui::focus::Focus;
 use crate::ui::widgets;
 
@@ -17,27 +16,6 @@ pub struct ProcessGroupsDialog {
     communicators: Vec<(String, u64)>,
 }
 
-fn check(typed: &OwnGroups, definitions: &Definitions) -> Result<Vec<OwnProcessGroup>, String> {
-    let mut groups: Vec<OwnProcessGroup> = Vec::new();
-    for (name, members) in typed.checked()? {
-        let ranks =
-            Numbers::try_from(members.to_owned()).map_err(|error| format!("{name}: {}.", error.reason))?;
-        let mut members = (0..definitions.rank_count().into()).filter(|&rank| ranks.hold(rank)).peekable();
-        if members.peek().is_none() {
-            return Err(format!(
-                "{name} holds none of this trace’s {}.",
-                Count(definitions.rank_count().into()).of("rank")
-            ));
-        }
-        let claim = |rank| Some((rank, &groups.iter().find(|other| other.ranks.hold(rank))?.name));
-        if let Some((rank, other)) = members.find_map(claim) {
-            return Err(format!("Rank {rank} is in both {other} and {name}."));
-        }
-        groups.push(OwnProcessGroup { name: name.into(), ranks });
-    }
-    Ok(groups)
-}
-
 impl ProcessGroupsDialog {
     pub fn new(focus: &Focus) -> Self {
         let (grouping, definitions) = (&focus.scope.choices.processes, &focus.trace.catalog.definitions);
@@ -47,7 +25,7 @@ impl ProcessGroupsDialog {
         let sized = ids.map(|id| (definitions.communicator_name(id), definitions[id].members.len() as u64));
         let mut communicators: Vec<_> = sized.filter(|(_, members)| *members > 1).collect();
         communicators.sort_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
-        Self { level: grouping.level.clone(), checked: check(&own, definitions), own, communicators }
+        Self { level: grouping.level.clone(), checked: own.of_ranks(definitions), own, communicators }
     }
 
     pub fn show(&mut self, ui: &Ui, focus: &mut Focus) -> Outcome {
@@ -63,7 +41,7 @@ impl ProcessGroupsDialog {
             });
             heading(ui, "Groups of ranks");
             if self.own.show(ui, "Ranks, such as 0, 4:7, 8::2") {
-                self.checked = check(&self.own, &definitions);
+                self.checked = self.own.of_ranks(&definitions);
                 self.level = if self.own.0.is_empty() { ProcessLevel::Ranks } else { ProcessLevel::Own };
             }
             self.checked.as_ref().inspect_err(|complaint| widgets::warning(ui, complaint)).is_ok()

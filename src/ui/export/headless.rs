@@ -11,7 +11,7 @@ use crate::query::{Comparison, Scope, Trace};
 use crate::ui::charts::{ChartKind, OpenChart, Versus};
 use crate::ui::focus::Focus;
 use crate::ui::open_trace::OpenTrace;
-use crate::ui::theme;
+use crate::ui::theme::{self, OwnColours};
 use crate::ui::timeline::EventTimeline;
 use crate::ui::worker::Workers;
 
@@ -23,6 +23,7 @@ pub struct Drawing {
     pub size: [u32; 2],
     pub pixels_per_point: f32,
     pub dark: bool,
+    pub colours: OwnColours,
     pub window: TimeSpan,
     /// What a profile shows if there is a second trace.
     pub comparison: Comparison,
@@ -54,6 +55,7 @@ pub fn render(
     let both = other.iter().fold(run.0.catalog().span, |span, (other, _)| span.hull(other.catalog().span));
     let focus_on = |(trace, scope): (Trace, _)| {
         let mut focus = Focus { scope, ..Focus::new(OpenTrace::new(trace.into(), workers.clone())) };
+        focus.trace.recolour(&drawing.colours, &focus.scope);
         focus.window.set_whole(both);
         focus.window.go_to(drawing.window.clip(focus.window.whole()));
         focus
