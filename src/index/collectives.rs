@@ -45,22 +45,24 @@ impl<'a> OperationList<'a> {
         self.operations.cursor().seek(numbers, time.0 as u64)
     }
 
-    /// Unless `whole`, only a member's rank, function, duration and bytes have a meaning.
     #[inline]
-    pub fn scan_members(self, operations: Range<u64>, whole: bool, mut take: impl FnMut(&Participation)) {
-        let (mut members, mut row) = (self.members.cursor(), [0; PARTICIPATION_COLUMNS]);
-        for [_, _, first, count] in self.operations.scan(operations) {
-            for number in first..first + count {
-                if whole {
-                    row = members.row(number);
-                } else {
-                    participation::SUMMED
-                        .into_iter()
-                        .for_each(|column| row[column] = members.get(number, column));
-                }
-                take(&participation::from_row(row));
+    pub fn scan_members(self, operations: Range<u64>, mut take: impl FnMut(&Participation)) {
+        let (mut members, mut batch) = (self.members.cursor(), Vec::new());
+        let mut scan = |mut rows: Range<u64>| {
+            while !rows.is_empty() {
+                members.take_batch(&mut rows, &mut batch);
+                batch.iter().for_each(|&row| take(&participation::from_row(row)));
             }
+        };
+        // The members of a communicator's operations follow each other, and are quicker to unpack together.
+        let mut pending = 0..0;
+        for [_, _, first, count] in self.operations.scan(operations) {
+            if first != pending.end {
+                scan(std::mem::replace(&mut pending, first..first));
+            }
+            pending.end += count;
         }
+        scan(pending);
     }
 
     /// How many rows an operation counts as in the sum tree. A window's edges are scanned up to the next node,
@@ -88,10 +90,13 @@ impl<const N: usize> Summable<N> for Weighted<'_> {
     }
 
     fn scan(&self, rows: Range<u64>, tally: &mut Tally<N>) {
-        self.0.scan_members(rows.start.div_ceil(self.1)..rows.end.div_ceil(self.1), false, |member| {
+        self.0.scan_members(rows.start.div_ceil(self.1)..rows.end.div_ceil(self.1), |member| {
             let time = member.operation.completed.time - member.operation.posted.time;
             let key = u64::from(member.rank.0) << 32 | u64::from(member.function.0);
-            tally.add(key, TrafficTotals::of_event(Some(time), [member.bytes_sent, member.bytes_received]).0);
+            tally.add(
+                key,
+                TrafficTotals::<N>::of_event(Some(time), [member.bytes_sent, member.bytes_received]).0,
+            );
         });
     }
 }

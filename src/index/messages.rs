@@ -58,7 +58,7 @@ impl<const N: usize> Summable<N> for ByReceiver<'_> {
         self.0.for_each_batch_of(columns, rows, |batch| {
             for &[receiver, bytes, flags, flight] in batch {
                 if flags & message::UNMATCHED == 0 {
-                    tally.add(receiver, TrafficTotals::of_event(duration(flags, flight), [bytes, 0]).0);
+                    tally.add(receiver, TrafficTotals::<N>::of_event(duration(flags, flight), [bytes, 0]).0);
                 }
             }
         });
@@ -106,15 +106,6 @@ impl<'a> SentMessages<'a> {
     }
 }
 
-/// What a scan reads besides a message's receiver, size and duration, and which ends it has.
-#[derive(Clone, Copy)]
-pub struct MessageFields {
-    /// Communicator, tag, and the times of departure and arrival.
-    pub envelope: bool,
-    /// Those too, and the threads and hinted functions of departure and arrival.
-    pub ends: bool,
-}
-
 #[derive(Clone, Copy)]
 pub struct MessageList<'a>(Table<'a, MESSAGE_COLUMNS>);
 
@@ -144,30 +135,14 @@ impl<'a> MessageList<'a> {
         });
     }
 
-    /// The fields that are not asked for have no meaning.
+    /// Of each end, only the departure or the arrival and the hinted function have a meaning.
     #[inline]
-    pub fn scan(
-        self,
-        sender: Rank,
-        numbers: Range<u64>,
-        fields: MessageFields,
-        mut take: impl FnMut(&Message),
-    ) {
-        let (mut cursor, mut row) = (self.0.cursor(), [0; MESSAGE_COLUMNS]);
-        row[1] = sender.0.into();
-        for number in numbers {
-            let mut read = |column: usize| row[column] = cursor.get(number, column);
-            [message::RECEIVER, message::BYTES, message::FLAGS, message::FLIGHT]
-                .into_iter()
-                .for_each(&mut read);
-            if fields.envelope || fields.ends {
-                message::ENVELOPE.into_iter().for_each(&mut read);
+    pub fn scan(self, numbers: Range<u64>, mut take: impl FnMut(Message)) {
+        self.0.for_each_batch_of(message::SCANNED, numbers, |batch| {
+            for values in batch {
+                take(message::from_scanned(values));
             }
-            if fields.ends {
-                message::ENDS.into_iter().for_each(&mut read);
-            }
-            take(&message::from_row(&row));
-        }
+        });
     }
 }
 

@@ -26,12 +26,12 @@ pub use calls::{LONG_CALL_ROWS, PathTotals, Step, StepCursor, Steps, ThreadCalls
 pub use collectives::{AllCollectives, CollectiveOperation, OperationList};
 pub use columns::{ColumnSink, Columns, Fidelity};
 pub use manifest::Contents;
-pub use messages::{MessageFields, MessageList, SentMessages};
+pub use messages::{MessageList, SentMessages};
 pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use rows::{PARTICIPATION_COLUMNS, difference, participation, undo_difference};
 pub use samples::SampleList;
-pub use store::{Cursor, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
+pub use store::{Cursor, PackedRows, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 pub use traffic::{Extremes, SUMS, TrafficTotals, WITH_EXTREMES};

@@ -67,10 +67,9 @@ pub mod message {
     pub const FLAGS: usize = 6;
     /// The arrival less column 0, zigzag coded; zero unless both ends are there.
     pub const FLIGHT: usize = 13;
-    /// The time, the communicator and the tag.
-    pub const ENVELOPE: [usize; 3] = [0, 3, 4];
-    /// The thread and the function of the departure, and of the arrival.
-    pub const ENDS: [usize; 4] = [9, 11, 15, 17];
+    /// The time, the envelope, the bytes and the flags; the thread and the function of the departure; the flight; the
+    /// thread and the function of the arrival.
+    pub const SCANNED: [usize; 12] = [0, 1, RECEIVER, 3, 4, BYTES, FLAGS, 9, 11, FLIGHT, 15, 17];
 
     pub const SENT: u64 = 1;
     pub const RECEIVED: u64 = 2;
@@ -104,6 +103,13 @@ pub mod message {
             row[13..].copy_from_slice(&end_columns(end, end.operation.completed, end.operation.posted));
         }
         row
+    }
+
+    /// From the [`SCANNED`] columns.
+    #[inline(always)]
+    pub fn from_scanned(values: &[u64; 12]) -> Message {
+        let [a, b, c, d, e, f, g, h, i, j, k, l] = *values;
+        from_row(&[a, b, c, d, e, f, g, 0, 0, h, 0, i, 0, j, 0, k, 0, l, 0])
     }
 
     #[inline(always)]
@@ -153,8 +159,6 @@ pub mod participation {
     use super::*;
 
     pub const RANK: usize = 2;
-    /// The rank, the duration, the function, and the bytes sent and received.
-    pub const SUMMED: [usize; 5] = [RANK, 4, 7, 10, 11];
 
     pub fn to_row(part: &Participation) -> ParticipationRow {
         let [start, length, thread, other_thread] = operation_to_columns(part.operation);

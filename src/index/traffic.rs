@@ -23,7 +23,7 @@ pub struct Extremes {
 ///
 /// A tally only keeps maxima, so a minimum is stored inverted. Both are zero where there is no value.
 #[derive(Clone, Copy)]
-pub struct TrafficTotals<const N: usize>(pub(super) [u64; N]);
+pub struct TrafficTotals<const N: usize>(pub [u64; N]);
 
 /// Flipping it puts signed numbers in their order.
 const SIGN: u64 = 1 << 63;
@@ -69,17 +69,19 @@ impl<const N: usize> TrafficTotals<N> {
     pub fn bytes_received(&self) -> u64 {
         self.0[5]
     }
+}
 
-    #[inline]
-    pub fn extremes(&self) -> Option<Extremes> {
-        let pairs: [[u64; 2]; 4] = self.0[SUMS..].as_chunks().0.try_into().ok()?;
-        let [time, rate, bytes_sent, bytes_received] =
-            pairs.map(|pair @ [least, most]| (pair != [0; 2]).then_some([!least, most]));
-        Some(Extremes {
+impl TrafficTotals<WITH_EXTREMES> {
+    pub fn extremes(&self) -> Extremes {
+        let [time, rate, bytes_sent, bytes_received] = [0, 2, 4, 6].map(|at| {
+            let pair @ [least, most] = [self.0[SUMS + at], self.0[SUMS + at + 1]];
+            (pair != [0; 2]).then_some([!least, most])
+        });
+        Extremes {
             time: time.map(|bounds| bounds.map(|it| Nanos((it ^ SIGN) as i64))),
             rate: rate.map(|bounds| bounds.map(f64::from_bits)),
             bytes_sent,
             bytes_received,
-        })
+        }
     }
 }

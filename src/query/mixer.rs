@@ -1,6 +1,6 @@
 //! Sums the time in each column of a lane by what it is painted as.
 
-use std::mem::take;
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -28,8 +28,9 @@ pub(super) struct Mix<'a> {
     pub tagged: bool,
 }
 
-const RECENT: usize = 64;
-const NO_PATHS: [(PathId, u32); RECENT] = [(PathId(u32::MAX), 0); RECENT];
+/// Enough for the functions of an instrumented program, which may all be painted as one group.
+const RECENT: usize = 2048;
+const NO_PATH: (PathId, u32) = (PathId(u32::MAX), 0);
 /// Each slot costs a little in each column, used or not.
 const MOST_KEPT: usize = 16;
 
@@ -41,6 +42,8 @@ pub(super) struct Mixer<'a, P, T> {
     take: T,
     /// Paths with their slots, each at the place that its last bits give.
     recent: [(PathId, u32); RECENT],
+    /// The places in `recent` that are taken.
+    taken: Vec<usize>,
     slot_of: FxHashMap<(Paint, bool), u32>,
     /// By slot. The first takes the time that is left blank.
     times: Vec<i64>,
@@ -58,7 +61,8 @@ impl<'a, P: FnMut(PathId) -> Painted, T: FnMut(Range<usize>, Mix)> Mixer<'a, P, 
             columns,
             paint_of,
             take,
-            recent: NO_PATHS,
+            recent: [NO_PATH; RECENT],
+            taken: Vec::new(),
             slot_of: FxHashMap::default(),
             times: vec![0],
             paints: Vec::new(),
@@ -89,7 +93,10 @@ impl<'a, P: FnMut(PathId) -> Painted, T: FnMut(Range<usize>, Mix)> Mixer<'a, P, 
     fn slot_of_new(&mut self, path: PathId) -> u32 {
         let painted = (self.paint_of)(path);
         let slot = self.slot(painted);
-        self.recent[path.0 as usize % RECENT] = (path, slot);
+        let place = path.0 as usize % RECENT;
+        if replace(&mut self.recent[place], (path, slot)) == NO_PATH {
+            self.taken.push(place);
+        }
         slot
     }
 
@@ -118,7 +125,7 @@ impl<'a, P: FnMut(PathId) -> Painted, T: FnMut(Range<usize>, Mix)> Mixer<'a, P, 
 
     #[cold]
     fn forget(&mut self) {
-        self.recent = NO_PATHS;
+        self.taken.drain(..).for_each(|place| self.recent[place] = NO_PATH);
         self.slot_of.clear();
         self.times.truncate(1);
         self.paints.clear();

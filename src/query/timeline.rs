@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::census::Census;
-use super::crowd::{self, OwnersTimes};
+use super::crowd::{self, HoldersTimes, Pooling};
 use super::lanes::LaneCutter;
 use super::mixer::{Mix, Paint};
-use super::{Catalog, Lane, ProcessGroup, ProcessGroupId, Request, Scope, Stripe, Trace};
+use super::{Catalog, Lane, ProcessGroup, ProcessGroupId, Request, Scope, ShownFunction, Stripe, Trace};
 pub use crate::index::Columns;
-use crate::model::{Cancelled, Progress, ThreadId, TimeSpan};
+use crate::model::{Cancelled, Progress, ThreadId, TimeClass, TimeSpan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TimelineRow {
@@ -61,7 +61,12 @@ pub struct TimelinePicture {
     /// For each requested row, its stripes in time order. Where there is none, there is no call.
     #[serde(with = "super::packed_stripes")]
     pub rows: Vec<Vec<Stripe>>,
+    /// In some merged rows, a few of the ranks tell which of the program's own functions leads.
+    pub sampled: bool,
 }
+
+/// For all rows together.
+const SAMPLED_THREADS: usize = 256;
 
 impl Request for Timeline {
     type Answer = TimelinePicture;
@@ -69,26 +74,36 @@ impl Request for Timeline {
     fn work_out(&self, trace: &Trace, progress: &Progress) -> Result<TimelinePicture, Cancelled> {
         let columns = Columns::across(self.window, self.columns, self.margin);
         let lanes_of = |row: &TimelineRow| row.lanes(&self.scope, &trace.catalog);
-        let mut of_crowds = self.crowds(Census::new(trace, &self.scope, progress), &columns)?;
+        let census = Census::new(trace, &self.scope, progress);
+        let mut of_crowds = self.crowds(census, &columns)?;
+        let sampled = of_crowds.values().any(has_pool);
         let rows: Vec<_> = self.rows.iter().map(|row| (row, of_crowds.remove(row))).collect();
         let others = rows.iter().filter(|(_, crowd)| crowd.is_none()).flat_map(|(row, _)| lanes_of(row));
         let cutter =
             LaneCutter::new((trace, &self.scope), &columns, true, others.map(|it| it.thread), progress);
-        let stripes_of = |(row, crowd): (&TimelineRow, Option<OwnersTimes>)| {
+        let stripes_of = |(row, crowd): (&TimelineRow, Option<HoldersTimes>)| {
             let mut stripes = Vec::with_capacity(columns.count());
             if let TimelineRow::Lane(lane) = *row {
                 cutter.cut(lane, |columns, mix| stripes.extend(Stripe::of(columns, mix)))?;
             } else {
                 let lanes = lanes_of(row);
                 let mut take = |column: usize, sum: &Sum| {
-                    let room = columns.length(column).0.saturating_mul(lanes.len() as i64);
+                    // Nobody knows whether one function fills a pool.
+                    let room =
+                        columns.length(column).0.saturating_mul(lanes.len() as i64 + i64::from(sum.pooled));
                     stripes.extend(Stripe::of(
                         column..column + 1,
                         Mix { times: &sum.times, room, tagged: sum.tagged },
                     ));
                 };
                 match crowd {
-                    Some(owners) => each_sum(&owners, trace, &self.scope, take),
+                    Some(holders) => {
+                        let threads: Vec<_> = lanes.iter().map(|lane| lane.thread).collect();
+                        let count = (SAMPLED_THREADS / self.rows.len()).clamp(4, 64);
+                        let leaders = has_pool(&holders)
+                            .then(|| crowd::pool_leaders(census, (&threads, count), &columns));
+                        each_sum(census, &holders, leaders.as_deref(), take);
+                    }
                     None => (0..)
                         .zip(&summed(&cutter, &columns, &lanes)?)
                         .for_each(|(column, sum)| take(column, sum)),
@@ -98,7 +113,7 @@ impl Request for Timeline {
             Ok(stripes)
         };
         let rows = rows.into_par_iter().with_max_len(1).map(stripes_of).collect::<Result<_, _>>()?;
-        Ok(TimelinePicture { columns, rows })
+        Ok(TimelinePicture { columns, rows, sampled })
     }
 }
 
@@ -107,14 +122,14 @@ impl Timeline {
         &self,
         census: Census,
         columns: &Columns,
-    ) -> Result<FxHashMap<TimelineRow, OwnersTimes>, Cancelled> {
+    ) -> Result<FxHashMap<TimelineRow, HoldersTimes>, Cancelled> {
         let crowd = |row: &TimelineRow| {
             let TimelineRow::Group(group) = *row else { return None };
             let threads = self.scope.processes[group].leading_threads(&census.trace.catalog).collect();
             Some((*row, (Some(group), threads)))
         };
         let (rows, crowds): (Vec<_>, Vec<_>) = self.rows.iter().filter_map(crowd).unzip();
-        let times = crowd::times_of(census, &crowds, columns)?;
+        let times = crowd::times_of(census, &crowds, (columns, self.columns), Pooling::All)?;
         Ok(rows.into_iter().zip(times).filter_map(|(row, times)| Some((row, times?))).collect())
     }
 }
@@ -124,6 +139,7 @@ impl Timeline {
 struct Sum {
     times: Vec<(Paint, i64)>,
     tagged: bool,
+    pooled: bool,
 }
 
 impl Sum {
@@ -132,7 +148,11 @@ impl Sum {
         self.tagged |= tagged;
         let mut position = 0;
         for (paint, time) in times {
-            position += self.times[position..].iter().take_while(|(known, _)| *known < paint).count();
+            let is_before = |(known, _): &(Paint, i64)| *known < paint;
+            // Mostly it is the next one.
+            if self.times.get(position).is_some_and(is_before) {
+                position += self.times[position..].partition_point(is_before);
+            }
             match self.times.get_mut(position) {
                 Some((known, sum)) if *known == paint => *sum = sum.saturating_add(time),
                 _ => self.times.insert(position, (paint, time)),
@@ -141,16 +161,36 @@ impl Sum {
     }
 }
 
-fn each_sum(owners: &OwnersTimes, trace: &Trace, scope: &Scope, mut take: impl FnMut(usize, &Sum)) {
+fn has_pool(holders: &HoldersTimes) -> bool {
+    holders.iter().any(|((function, _), _)| function.is_none())
+}
+
+/// The pool's time in a column counts as that of its leader there.
+fn each_sum(
+    Census { trace, scope, .. }: Census,
+    holders: &HoldersTimes,
+    leaders: Option<&[ShownFunction]>,
+    mut take: impl FnMut(usize, &Sum),
+) {
     let paint = |shown| Paint { class: scope.functions.class(shown, &trace.catalog.definitions), shown };
     let mut painted: Vec<_> =
-        owners.iter().map(|((shown, tagged), times)| (paint(*shown), *tagged, times)).collect();
+        holders.iter().map(|((shown, tagged), times)| (shown.map(paint), *tagged, times)).collect();
+    // The pool holds all of the first class, and so comes first.
     painted.sort_unstable_by_key(|&(paint, ..)| paint);
     let mut sum = Sum::default();
-    for column in 0..owners.first().map_or(0, |(_, times)| times.len()) {
+    for column in 0..holders.first().map_or(0, |(_, times)| times.len()) {
+        let leader = leaders.map(|leaders| Paint { class: TimeClass::Useful, shown: leaders[column] });
+        let used = painted.iter().filter(|(.., times)| times[column].0 > 0);
         sum.times.clear();
-        sum.tagged = painted.iter().any(|(_, tagged, times)| *tagged && times[column].0 > 0);
-        sum.add(painted.iter().map(|(paint, _, times)| (*paint, times[column].0)), false);
+        (sum.tagged, sum.pooled) = (false, false);
+        for &(own, tagged, times) in used {
+            let paint = own.or(leader).expect("a pool has leaders");
+            match sum.times.last_mut() {
+                Some((last, time)) if *last == paint => *time = time.saturating_add(times[column].0),
+                _ => sum.times.push((paint, times[column].0)),
+            }
+            (sum.tagged, sum.pooled) = (sum.tagged | tagged, sum.pooled | own.is_none());
+        }
         take(column, &sum);
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::Cancelled;
 
 /// The encoding names no fields, so raise the last number with any change to a message, request or answer.
-pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 2");
+pub(super) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 3");
 const GREETING: &str = "traceanalyzer serves: ";
 /// No text has this byte, so what a login script's background job prints cannot pass for a frame.
 const MARK: u8 = 0xff;

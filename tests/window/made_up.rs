@@ -229,6 +229,25 @@ pub fn many_functions(scratch: &Scratch, count: u32) -> PathBuf {
     })
 }
 
+/// All ranks spend the first half of the run in `solve`, but for one in 32, and then call 300 other functions.
+pub fn crowded(scratch: &Scratch, ranks: u32) -> PathBuf {
+    let names: Vec<_> = ["solve".into()].into_iter().chain((1..=300).map(|it| format!("f{it}"))).collect();
+    write_defining(scratch, "crowded.stf", ranks, own_functions(&names), |rank| {
+        let call = |number: u32, from: Ticks, to: Ticks| {
+            let function = FUNCTIONS.len() as u32 + number;
+            [(from, Event::Enter { function, site: NO_SITE }), (to, Event::Leave)]
+        };
+        let first = call(u32::from(rank % 32 == 0), 1, 5 * MS);
+        Some(
+            [first, call(1 + rank % 300, 5 * MS, 9 * MS)]
+                .into_iter()
+                .flatten()
+                .chain(barrier(9 * MS, 10 * MS - 1))
+                .collect(),
+        )
+    })
+}
+
 /// All ranks meet in a barrier at 9 ms. Rank `early` waits in it from 1 ms on.
 pub fn wide(scratch: &Scratch, ranks: u32, early: u32) -> PathBuf {
     write(scratch, "wide.stf", ranks, |rank| Some(barrier(if rank == early { MS } else { 8 * MS }, 9 * MS)))

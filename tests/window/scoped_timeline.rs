@@ -270,3 +270,15 @@ fn own_colours_reach_the_calls_and_the_legend() {
         |shape: &Shape| matches!(shape, Shape::Rect(it) if it.fill == green && it.rect.contains(beside));
     assert!(window.harness.output().shapes.iter().any(|it| is_swatch(&it.shape)));
 }
+
+#[test]
+fn a_row_of_thousands_of_ranks_names_one_of_many_functions_from_a_sample() {
+    let (_scratch, mut window) = timeline_of(|scratch| made_up::crowded(scratch, 2048));
+    window.group_ranks("0:");
+    window.expect("User functions are named from a sample of each row");
+    window.hover(window.in_row("Group 1", 0.25));
+    window.expect("solve");
+    window.expect("Its ranks’ calls are merged here.");
+    window.choose("Advanced", "Major function groups");
+    assert!(!window.shows("from a sample"));
+}

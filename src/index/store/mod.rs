@@ -1,5 +1,6 @@
 //! The structures that the index is made of. They hold rows of integers and know nothing of MPI.
 
+mod packed_rows;
 mod packing;
 mod shard;
 mod sorter;
@@ -8,6 +9,7 @@ mod sums;
 mod table;
 mod tally;
 
+pub use packed_rows::PackedRows;
 pub use shard::{Damaged, Shard, ShardWriter};
 pub use sorter::{Merge, Runs, Sorter};
 pub use spans::{SpanClass, SpanSetRef, SpanSetWriter, Unsummed};

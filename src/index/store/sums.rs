@@ -106,7 +106,7 @@ fn sum_node<const K: usize, const N: usize, S: Summable<N>>(
         if !stored.is_empty() {
             let mut keys = entries.clone();
             let mut numbers = stored.clone();
-            entries.for_each_batch_of(from_fn(|value| 2 + value), stored, |batch| {
+            entries.for_each_batch_of::<N>(from_fn(|value| 2 + value), stored, |batch| {
                 batch
                     .iter()
                     .zip(&mut numbers)

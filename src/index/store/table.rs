@@ -13,11 +13,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::packing::{self, Column, load};
+use super::packing::{
+    BLOCK_ROWS, COLUMN_HEADER, Column, SPARE_BYTES, append_rows, encode_block, load, read_header,
+};
 use super::{Shard, ShardWriter};
 
-const BLOCK_ROWS: u64 = 128;
-const COLUMN_HEADER: usize = 9;
 const DIRECTORY_ENTRY: u64 = 16;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -105,20 +105,8 @@ impl<'a, const K: usize> TableWriter<'a, K> {
     }
 
     fn write_block(&mut self, rows: &[[u64; K]]) -> io::Result<()> {
-        let columns = packing::measure(rows);
-        let lengths = columns.map(|(_, bits)| (rows.len() * bits).div_ceil(8));
-        let mut block = vec![0; K * COLUMN_HEADER + lengths.iter().sum::<usize>() + 8];
-        let mut at = K * COLUMN_HEADER;
-        for (number, (base, bits)) in columns.into_iter().enumerate() {
-            block[number * COLUMN_HEADER..][..8].copy_from_slice(&base.to_le_bytes());
-            block[number * COLUMN_HEADER + 8] = bits as u8;
-            if bits > 0 {
-                packing::pack(rows, number, (base, bits), &mut block[at..]);
-                at += lengths[number];
-            }
-        }
         self.directory.extend(rows[0][0].to_le_bytes());
-        self.directory.extend(self.shard.append(&block[..at])?.to_le_bytes());
+        self.directory.extend(self.shard.append(&encode_block(rows))?.to_le_bytes());
         self.written += rows.len() as u64;
         Ok(())
     }
@@ -266,36 +254,11 @@ impl<const K: usize> Cursor<'_, K> {
 
     fn load_block(&mut self, block: u64) {
         let (_, offset) = self.table.directory_entry(block);
-        let rows = (self.table.rows - block * BLOCK_ROWS).min(BLOCK_ROWS) as usize;
         let header = self.table.shard.bytes(offset, K * COLUMN_HEADER);
-        let mut length = header.len();
-        for (column, header) in self.columns.iter_mut().zip(header.chunks_exact(COLUMN_HEADER)) {
-            let bits = usize::from(header[8]);
-            let mask = !u64::MAX.unbounded_shl(bits as u32);
-            *column = Column { base: load(header, 0), mask, first_bit: length * 8, bits };
-            length += (rows * bits).div_ceil(8);
-        }
-        // Loads reach eight bytes past the block, where at the least its directory lies.
-        self.data = self.table.shard.bytes(offset, length + 8);
+        let length = read_header(header, self.table.rows - block * BLOCK_ROWS, &mut self.columns);
+        // At the least its directory lies past the block.
+        self.data = self.table.shard.bytes(offset, length + SPARE_BYTES);
         self.block = block;
-    }
-}
-
-/// Moves the first of `rows`, up to the end of the block in `data`, into `batch`.
-#[inline]
-fn append_rows<const N: usize>(
-    columns: &[Column; N],
-    data: &[u8],
-    rows: &mut Range<u64>,
-    batch: &mut Vec<[u64; N]>,
-) {
-    let (first, kept) = (rows.start % BLOCK_ROWS, batch.len());
-    let count = (rows.end - rows.start).min(BLOCK_ROWS - first);
-    rows.start += count;
-    let bases = columns.map(|column| column.base);
-    batch.extend((0..count).map(|_| bases));
-    for (number, column) in columns.iter().enumerate().filter(|(_, column)| column.bits > 0) {
-        column.unpack(data, first as usize, &mut batch[kept..], number);
     }
 }
 
@@ -326,6 +289,7 @@ fn first_where(Range { mut start, mut end }: Range<u64>, mut holds: impl FnMut(u
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::PackedRows;
 
     #[test]
     fn rows_of_every_width_come_back_and_are_found() {
@@ -342,6 +306,9 @@ mod tests {
             let shard = shard.snapshot().unwrap();
             let table = written.open(&shard);
             assert_eq!(table.all().collect::<Vec<_>>(), rows);
+            let mut unpacked = Vec::new();
+            PackedRows::from_iter(rows.iter().copied()).for_each(|&row| unpacked.push(row));
+            assert_eq!(unpacked, rows);
             let mut batches = Vec::new();
             table.for_each_batch(count as u64 / 3..count as u64, |batch| batches.extend_from_slice(batch));
             assert_eq!(batches, rows[count / 3..]);

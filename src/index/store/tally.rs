@@ -32,8 +32,9 @@ pub struct Tally<const N: usize> {
 }
 
 impl<const N: usize> Tally<N> {
+    /// It may be given only the first values.
     #[inline(always)]
-    pub fn add(&mut self, key: u64, values: [u64; N]) {
+    pub fn add<const GIVEN: usize>(&mut self, key: u64, values: [u64; GIVEN]) {
         self.additions += 1;
         let known =
             if key < self.small.len() as u64 { self.small[key as usize] } else { self.recent[place(key)] };
@@ -41,7 +42,7 @@ impl<const N: usize> Tally<N> {
         if self.entries.get(entry).is_none_or(|(held, _)| *held != key) {
             entry = self.find_or_make(key);
         }
-        for (column, total) in self.entries[entry].1.iter_mut().enumerate() {
+        for (column, total) in self.entries[entry].1[..GIVEN].iter_mut().enumerate() {
             *total =
                 if column < SUMMED { total.wrapping_add(values[column]) } else { values[column].max(*total) };
         }
@@ -89,7 +90,12 @@ impl<const N: usize> Tally<N> {
 
     /// In the order in which the keys came.
     pub fn iter(&self) -> impl Iterator<Item = (u64, [u64; N])> {
-        self.entries.iter().copied().filter(|(_, sums)| *sums != [0; N])
+        self.entries.iter().copied().filter(|(_, sums)| sums.iter().any(|&sum| sum != 0))
+    }
+
+    /// Like [`Self::iter`], with the keys whose values are all zero.
+    pub fn entries(&self) -> &[(u64, [u64; N])] {
+        &self.entries
     }
 
     pub(super) fn keys(&self) -> u64 {

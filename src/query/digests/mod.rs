@@ -26,6 +26,10 @@ pub(super) trait Digest: Sync {
     const TILE_BITS: u32 = if cfg!(test) { 2 } else { 8 };
     /// A row stands for the time up to the next.
     const LASTS: bool = false;
+    /// Of a scan, each with bins of its own. They do not depend on the machine, so that means are rounded alike on any.
+    const MOST_PARTS: u64 = 16;
+    /// A tile whose halves are both kept is not. That saves a third of the memory, and takes longer to add up.
+    const SKIPS_LEVELS: bool = false;
 
     fn rows(list: &Self::List) -> Range<u64>;
 
@@ -35,8 +39,13 @@ pub(super) trait Digest: Sync {
     /// So many rows take a millisecond or two to scan, and are worth a tile.
     fn tile_rows(&self) -> u64;
 
-    /// How many rows these bins have to stand for, to be worth their memory.
-    fn rows_worth(&self, _bins: &Self::Bins) -> u64 {
+    /// What the finest tiles of a series may take together; the longer ones take as much again at most.
+    fn most_bytes(&self) -> u64 {
+        u64::MAX
+    }
+
+    /// Readies the bins of a tile to be kept. Where their size depends on the rows, it returns that in bytes.
+    fn shrink(_bins: &mut Self::Bins) -> usize {
         0
     }
 
@@ -58,6 +67,9 @@ pub(super) type SeriesId = [u32; 3];
 
 type Series<Bins> = FxHashMap<SeriesId, Arc<Tiles<Bins>>>;
 
+/// Only a new question makes others give way, so that charts that ask in turn keep their tiles.
+const MOST_OLDER_BYTES: usize = 450 << 20;
+
 /// The tiles for the last `KEPT` questions.
 pub(super) struct Recent<Question, Bins, const KEPT: usize>(Mutex<Vec<(Question, Series<Bins>)>>);
 
@@ -71,6 +83,13 @@ impl<Question: PartialEq, Bins, const KEPT: usize> Recent<Question, Bins, KEPT> 
     pub fn tiles(&self, question: Question, id: SeriesId) -> Arc<Tiles<Bins>> {
         let mut recent = self.0.lock().unwrap();
         let known = recent.iter().position(|(known, _)| *known == question);
+        if known.is_none() {
+            let mut bytes = 0;
+            recent.retain(|(_, series)| {
+                let own: usize = series.values().map(|tiles| tiles.bytes()).sum();
+                (bytes + own <= MOST_OLDER_BYTES).then(|| bytes += own).is_some()
+            });
+        }
         let mut series = known.map(|at| recent.remove(at).1).unwrap_or_default();
         let tiles = series.entry(id).or_default().clone();
         recent.insert(0, (question, series));

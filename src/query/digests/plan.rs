@@ -14,8 +14,6 @@ use crate::model::{Cancelled, Progress, Time, TimeSpan};
 const ROWS_OF_A_SEEK: u64 = if cfg!(test) { 2 } else { 32 };
 /// Bounds the memory: about twice as many tiles are kept at most.
 const MOST_TILES: u64 = 4096;
-/// The parts of a scan do not depend on the machine, so that means are rounded alike on any.
-const MOST_PARTS: u64 = 16;
 
 enum Step {
     Read(Tile, Range<usize>),
@@ -28,6 +26,7 @@ pub(in crate::query) struct Plan<'a, D: Digest> {
     tiles: Arc<Tiles<D::Bins>>,
     slots: Slots,
     steps: Vec<Step>,
+    all_rows: u64,
     /// About how far [`Self::run`] advances its progress.
     pub rows: u64,
 }
@@ -43,10 +42,12 @@ impl<'a, D: Digest> Plan<'a, D> {
     ) -> Self {
         let all: u64 = lists.iter().map(|list| length(&D::rows(list))).sum();
         tiles.demand(tile_rows(digest).max(ROWS_OF_A_SEEK * lists.len() as u64).max(all / MOST_TILES));
-        let mut plan = Self { digest, lists, tiles, slots, steps: Vec::new(), rows: 0 };
+        let mut plan = Self { digest, lists, tiles, slots, steps: Vec::new(), all_rows: all, rows: 0 };
         let root = Tile { start: Time::ZERO, level: (u64::BITS - end.0.leading_zeros()).max(D::TILE_BITS) };
         plan.cover(root, slots.window);
         plan.add_scan(TimeSpan::new(root.span().end, slots.window.end).clip(slots.window));
+        // Other bins are quickest to add to those that a tile has put in order.
+        plan.steps.sort_by_key(|step| matches!(step, Step::Scan(_)));
         plan
     }
 
@@ -65,7 +66,7 @@ impl<'a, D: Digest> Plan<'a, D> {
         let fits = own.level <= self.slots.level && tile.span().length() <= self.slots.window.length();
         let whole = own.of(Time(span.start.0 + (1 << own.level) - 1))..own.of(span.end);
         let mut rest = vec![span];
-        if (fits || own.level == 0) && !whole.is_empty() {
+        if (fits || own.level == 0) && !whole.is_empty() && !self.is_skipped(tile) {
             let read = own.span(whole.clone());
             self.rows += self.tiles.bins(tile).map_or(rows, |_| 0);
             self.steps.push(Step::Read(tile, whole));
@@ -74,6 +75,14 @@ impl<'a, D: Digest> Plan<'a, D> {
         for span in rest.into_iter().filter(|span| !span.is_empty()) {
             tile.halves().into_iter().for_each(|half| self.cover(half, span));
         }
+    }
+
+    fn is_skipped(&self, tile: Tile) -> bool {
+        let is_kept = |tile| self.tiles.bins(tile).is_some();
+        D::SKIPS_LEVELS
+            && tile.level > D::TILE_BITS
+            && !is_kept(tile)
+            && tile.halves().into_iter().all(is_kept)
     }
 
     fn add_scan(&mut self, span: TimeSpan) {
@@ -95,17 +104,18 @@ impl<'a, D: Digest> Plan<'a, D> {
                 let made = || self.make(*tile, self.pieces(tile.span()), progress);
                 Ok((self.tiles.bins(*tile).map_or_else(made, Ok)?, Self::slots_of(*tile), bins.clone()))
             }
-            Step::Scan(span) => self.scan(&self.pieces(*span), self.slots.within(*span), progress),
+            Step::Scan(span) => self.scanned_share(&self.pieces(*span), self.slots.within(*span), progress),
         };
-        let shares: Result<Vec<_>, _> = self.steps.par_iter().with_max_len(1).map(take).collect();
-        Ok(self.join(shares?, self.slots))
+        let shares: Vec<_> = self.steps.par_iter().with_max_len(1).map(take).collect::<Result<_, _>>()?;
+        let halves = shares.par_chunks(shares.len().div_ceil(2).max(4));
+        Ok(self.sum(halves.map(|shares| self.join(shares, self.slots)).collect(), self.slots))
     }
 
-    fn join(&self, shares: Vec<Share<D>>, slots: Slots) -> D::Bins {
+    fn join(&self, shares: &[Share<D>], slots: Slots) -> D::Bins {
         let mut all = self.digest.empty(slots);
         for (bins, own, wanted) in shares {
-            let moves: Vec<_> = wanted.map(|bin| [bin, slots.of(own.start_of(bin))]).collect();
-            self.digest.absorb(&mut all, &bins, &moves);
+            let moves: Vec<_> = wanted.clone().map(|bin| [bin, slots.of(own.start_of(bin))]).collect();
+            self.digest.absorb(&mut all, bins, &moves);
         }
         all
     }
@@ -128,8 +138,8 @@ impl<'a, D: Digest> Plan<'a, D> {
     /// From its halves, so that each row is scanned once for all zoom levels.
     fn make(&self, tile: Tile, pieces: Vec<Piece>, progress: &Progress) -> Result<Arc<D::Bins>, Cancelled> {
         let (slots, rows) = (Self::slots_of(tile), rows_of(&pieces));
-        let bins = if slots.level == 0 {
-            self.scan(&pieces, slots, progress)?.0
+        let mut bins = if slots.level == 0 {
+            self.scan(&pieces, slots, progress)?
         } else {
             let ([early, late], mut halves) = (tile.halves(), [Vec::new(), Vec::new()]);
             for (position, rows) in pieces {
@@ -145,24 +155,37 @@ impl<'a, D: Digest> Plan<'a, D> {
                     None if self.tiles.are_worth_a_tile(rows) => {
                         Ok((self.make(half, pieces, progress)?, own, 0..own.count))
                     }
-                    None => self.scan(&pieces, slots.within(half.span()), progress),
+                    None => self.scanned_share(&pieces, slots.within(half.span()), progress),
                 }
             };
             let [before, after] = halves;
             let (before, after) = rayon::join(|| share(early, before), || share(late, after));
-            Arc::new(self.join(vec![before?, after?], slots))
+            self.join(&[before?, after?], slots)
         };
-        match self.digest.rows_worth(&bins) {
-            worth if worth <= rows => self.tiles.keep(tile, bins.clone()),
+        if self.is_skipped(tile) {
+            return Ok(Arc::new(bins));
+        }
+        let (bytes, bins) = (D::shrink(&mut bins), Arc::new(bins));
+        match (bytes as u64).saturating_mul(self.all_rows) / self.digest.most_bytes().max(1) {
+            worth if worth <= rows => self.tiles.keep(tile, bins.clone(), bytes),
             worth => self.tiles.demand(worth),
         }
         Ok(bins)
     }
 
-    fn scan(&self, pieces: &[Piece], slots: Slots, progress: &Progress) -> Result<Share<D>, Cancelled> {
+    fn scanned_share(
+        &self,
+        pieces: &[Piece],
+        slots: Slots,
+        progress: &Progress,
+    ) -> Result<Share<D>, Cancelled> {
+        Ok((Arc::new(self.scan(pieces, slots, progress)?), slots, 0..slots.count))
+    }
+
+    fn scan(&self, pieces: &[Piece], slots: Slots, progress: &Progress) -> Result<D::Bins, Cancelled> {
         let longest = tile_rows(self.digest).div_ceil(2);
         let cost = |rows: &Range<u64>| length(rows) + ROWS_OF_A_SEEK;
-        let part_cost = longest.max(pieces.iter().map(|(_, rows)| cost(rows)).sum::<u64>() / MOST_PARTS);
+        let part_cost = longest.max(pieces.iter().map(|(_, rows)| cost(rows)).sum::<u64>() / D::MOST_PARTS);
         let (mut parts, mut filled) = (Vec::<Vec<Piece>>::new(), part_cost);
         for (position, rows) in pieces {
             for start in rows.clone().step_by(longest as usize) {
@@ -179,12 +202,17 @@ impl<'a, D: Digest> Plan<'a, D> {
             let wanted = part.into_iter().take_while(|(_, rows)| progress.advance(length(rows)).is_ok());
             self.digest.scan(self.lists, wanted, slots)
         };
-        let mut parts = parts.into_par_iter().with_max_len(1).map(scan).collect::<Vec<_>>().into_iter();
+        let parts = parts.into_par_iter().with_max_len(1).map(scan).collect();
         progress.check()?;
+        Ok(self.sum(parts, slots))
+    }
+
+    /// Of `parts` that all have these slots.
+    fn sum(&self, parts: Vec<D::Bins>, slots: Slots) -> D::Bins {
+        let (mut parts, moves) = (parts.into_iter(), Vec::from_iter((0..slots.count).map(|slot| [slot; 2])));
         let mut all = parts.next().unwrap_or_else(|| self.digest.empty(slots));
-        let moves: Vec<_> = (0..slots.count).map(|slot| [slot; 2]).collect();
         parts.for_each(|part| self.digest.absorb(&mut all, &part, &moves));
-        Ok((Arc::new(all), slots, 0..slots.count))
+        all
     }
 }
 

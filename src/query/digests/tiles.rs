@@ -1,6 +1,6 @@
 //! Stretches of 2ⁿ ns, each the half of the next longer one, and what is known of them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
@@ -29,11 +29,13 @@ pub(in crate::query) struct Tiles<Bins> {
     bins: Mutex<FxHashMap<Tile, Arc<Bins>>>,
     /// No tile with fewer rows is worth making, to judge by those made so far.
     least_rows: AtomicU64,
+    /// See [`Digest::shrink`](super::Digest::shrink).
+    bytes: AtomicUsize,
 }
 
 impl<Bins> Default for Tiles<Bins> {
     fn default() -> Self {
-        Self { rows: Mutex::default(), bins: Mutex::default(), least_rows: AtomicU64::new(0) }
+        Self { rows: Mutex::default(), bins: Mutex::default(), least_rows: 0.into(), bytes: 0.into() }
     }
 }
 
@@ -51,8 +53,14 @@ impl<Bins> Tiles<Bins> {
         self.bins.lock().unwrap().get(&tile).cloned()
     }
 
-    pub(super) fn keep(&self, tile: Tile, bins: Arc<Bins>) {
-        self.bins.lock().unwrap().insert(tile, bins);
+    pub(super) fn keep(&self, tile: Tile, bins: Arc<Bins>, bytes: usize) {
+        if self.bins.lock().unwrap().insert(tile, bins).is_none() {
+            self.bytes.fetch_add(bytes, Relaxed);
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
     }
 
     pub(super) fn demand(&self, rows: u64) {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::headcount::{Presence, count, counted_threads};
 use crate::index::{ColumnSink, Columns, Fidelity, PathId};
 use crate::model::{Cancelled, Nanos, Progress, ThreadId, TimeClass, TimeSpan};
-use crate::query::census::{ByPath, Census, Owner};
-use crate::query::crowd::{self, OwnersTimes};
+use crate::query::census::{ByPath, Census};
+use crate::query::crowd::{self, Holder, HoldersTimes, Pooling};
 use crate::query::lanes::splits_classes;
 use crate::query::walk::{steps_in, walk};
 use crate::query::{Request, Scope, ShownFunction, Trace};
@@ -75,16 +75,22 @@ impl Occupancy {
         layers
     }
 
-    fn of_crowd(&self, census: Census, columns: &Columns, owners: OwnersTimes) -> Stacked {
-        let totals = owners.iter().map(|(owner, times)| (*owner, times.iter().copied().sum()));
-        let layers = self.layers(&Presence::of(totals), census.trace);
+    fn of_crowd(&self, census: Census, columns: &Columns, holders: HoldersTimes) -> Stacked {
+        let totals = holders.iter().map(|(holder, times)| (*holder, times.iter().copied().sum()));
+        let named = totals.clone().filter_map(|((function, tagged), time)| Some(((function?, tagged), time)));
+        let mut layers = self.layers(&Presence::of(named), census.trace);
+        let thinned = totals.clone().any(|((function, _), time)| function.is_none() && time > Nanos::ZERO);
+        let pool = (TimeClass::Useful, LayerOf::Others(TimeClass::Useful));
+        if thinned && let Err(position) = layers.binary_search(&pool) {
+            layers.insert(position, pool);
+        }
         let (slots, mut times) =
             (slot_count(&layers), vec![Nanos::ZERO; columns.count() * slot_count(&layers)]);
-        for (owner, own) in owners {
-            let places = times.iter_mut().skip(slot_of(census, &layers, Some(owner))).step_by(slots);
+        for (holder, own) in holders {
+            let places = times.iter_mut().skip(slot_of(census, &layers, holder)).step_by(slots);
             places.zip(own).for_each(|(sum, time)| *sum += time);
         }
-        Stacked { layers, times, folded: false }
+        Stacked { layers, times, thinned }
     }
 
     fn thread_by_thread(
@@ -114,7 +120,9 @@ impl Occupancy {
         };
         let none = || (vec![Nanos::ZERO; columns.count() * slot_count(&layers)], false);
         let (times, folded) = stacks.try_reduce(none, join)?;
-        Ok(Stacked { layers, times, folded })
+        // A fold stays within a class, which does no harm where each class lies in one layer.
+        let thinned = folded && layers.windows(2).any(|pair| pair[0].0 == pair[1].0);
+        Ok(Stacked { layers, times, thinned })
     }
 }
 
@@ -122,7 +130,7 @@ struct Stacked {
     layers: Vec<(TimeClass, LayerOf)>,
     /// By column, then slot.
     times: Vec<Nanos>,
-    folded: bool,
+    thinned: bool,
 }
 
 impl Request for Occupancy {
@@ -132,11 +140,12 @@ impl Request for Occupancy {
         let (columns, census) =
             (Columns::across(self.window, self.columns, 0), Census::new(trace, &self.scope, progress));
         let everyone = [(None, counted_threads(census))];
-        let Stacked { layers, times, folded } = match crowd::times_of(census, &everyone, &columns)?.remove(0)
-        {
-            Some(owners) => self.of_crowd(census, &columns, owners),
-            None => self.thread_by_thread(census, &columns, &everyone[0].1)?,
-        };
+        let pooling = if self.exact { Pooling::Never } else { Pooling::Lesser };
+        let Stacked { layers, times, thinned } =
+            match crowd::times_of(census, &everyone, (&columns, self.columns), pooling)?.remove(0) {
+                Some(holders) => self.of_crowd(census, &columns, holders),
+                None => self.thread_by_thread(census, &columns, &everyone[0].1)?,
+            };
         let slots = slot_count(&layers);
         let in_run = columns.touching(trace.catalog.span);
         let layer = |(number, &(class, of)): (usize, &(TimeClass, LayerOf))| {
@@ -146,12 +155,10 @@ impl Request for Occupancy {
             let times = part(false).zip(part(true)).map(|(plain, tagged)| plain + tagged).collect();
             Layer { of, class, times, tagged: part(true).collect() }
         };
-        // A fold stays within a class, which does no harm where each class lies in one layer.
-        let shares_class = layers.windows(2).any(|pair| pair[0].0 == pair[1].0);
         Ok(OccupancyPicture {
             spans: in_run.clone().map(|it| columns.span(it..it + 1).clip(trace.catalog.span)).collect(),
             layers: layers.iter().enumerate().map(layer).collect(),
-            thinned: folded && shares_class,
+            thinned,
         })
     }
 }
@@ -170,12 +177,12 @@ fn slot_count(layers: &[(TimeClass, LayerOf)]) -> usize {
 fn slot_of(
     Census { trace, scope, .. }: Census,
     layers: &[(TimeClass, LayerOf)],
-    owner: Option<Owner>,
+    (function, is_tagged): Holder,
 ) -> usize {
-    let Some((function, is_tagged)) = owner else { return NOBODY };
-    let class = scope.functions.class(function, &trace.catalog.definitions);
+    let class =
+        function.map_or(TimeClass::Useful, |it| scope.functions.class(it, &trace.catalog.definitions));
     let find = |of| layers.iter().position(|layer| layer.1 == of);
-    let layer = find(LayerOf::Function(function)).or_else(|| find(LayerOf::Others(class)));
+    let layer = function.and_then(|it| find(LayerOf::Function(it))).or_else(|| find(LayerOf::Others(class)));
     layer.map_or(NOBODY, |layer| slot(layer, is_tagged))
 }
 
@@ -217,8 +224,8 @@ impl<'a> Stack<'a> {
         if walks {
             return walk(trace, thread, columns.whole(), &scope.filter, progress, |stretch| {
                 let Some(call) = stretch.kept.last().filter(|_| !stretch.span.is_empty()) else { return };
-                let owner = census.owner_of_call(call.function, rank, Some(call.start));
-                let slot = slot_of(census, self.layers, Some(owner));
+                let (function, is_tagged) = census.owner_of_call(call.function, rank, Some(call.start));
+                let slot = slot_of(census, self.layers, (Some(function), is_tagged));
                 for column in columns.touching(stretch.span) {
                     self.times[column * self.slots + slot] +=
                         stretch.span.clip(columns.span(column..column + 1)).length();
@@ -241,7 +248,8 @@ impl<'a> Stack<'a> {
 
     #[inline]
     fn slot_of_path(&mut self, path: PathId) -> usize {
-        self.by_path.get(path, |owner| slot_of(self.census, self.layers, owner))
+        let slot = |(function, is_tagged)| slot_of(self.census, self.layers, (Some(function), is_tagged));
+        self.by_path.get(path, |owner| owner.map_or(NOBODY, slot))
     }
 
     /// Returns `times` and `folded`.

@@ -105,11 +105,23 @@ fn true_look(
 
 #[test]
 fn each_column_of_the_timeline_equals_a_scan() {
+    let majorities = std::cell::Cell::new(0);
     for_random_traces(|trace, truth, random| {
         let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
-        for _ in 0..20 {
-            let scope = truth.any_scope(trace, random);
-            let (row, window) = (truth.some_row(&scope, random), truth.some_window(random));
+        for round in 0..26 {
+            let mut scope = truth.any_scope(trace, random);
+            let (mut row, window) = (truth.some_row(&scope, random), truth.some_window(random));
+            // All ranks in one row, which is the way to a crowd.
+            if round >= 20 {
+                let processes = ProcessGrouping { level: ProcessLevel::Own, ..ProcessGrouping::default() };
+                let mut choices = Choices { processes, ..scope.choices.clone() };
+                // Or the program's own functions would seldom have the most time.
+                if round % 2 == 1 {
+                    choices.filter = "funcfilter(fg(Application))".into();
+                }
+                scope = Scope::borrowed(catalog, choices).unwrap();
+                row = TimelineRow::Group(ProcessGroupId(0));
+            }
             let lanes = row.lanes(&scope, catalog);
             let (columns, margin) = (random.u32(1..80), random.u32(0..3));
             let request = Timeline { scope: scope.clone(), window, columns, margin, rows: vec![row] };
@@ -141,7 +153,35 @@ fn each_column_of_the_timeline_equals_a_scan() {
                         look.tagged,
                     )
                 };
-                if exact {
+                if picture.sampled {
+                    let sure = |look: Look| {
+                        let class = scope.functions.class(look.function, definitions);
+                        let function = Some(look.function).filter(|_| class != TimeClass::Useful);
+                        (
+                            function,
+                            Some(look.mpi).filter(|_| look.mpi_sixteenths > 0),
+                            look.mpi_sixteenths,
+                            look.tagged,
+                        )
+                    };
+                    assert_eq!(found.map(sure), expected.map(sure), "{:?}", scope.choices);
+                    let (Some(found), Some(expected)) = (found, expected) else { continue };
+                    assert!(expected.solid || !found.solid);
+                    let span = picture.columns.span(column..column + 1);
+                    let times =
+                        times_in(&shown, span).0.into_iter().map(|(it, time)| (scope.functions.of(it), time));
+                    let useful =
+                        times.filter(|it| scope.functions.class(it.0, definitions) == TimeClass::Useful);
+                    let lead: i64 =
+                        useful.map(|(it, time)| if it == expected.function { time } else { -time }).sum();
+                    // So few ranks are their own sample, and a column with few events has no folded bins.
+                    let steps =
+                        |lane: &Vec<Shown>| lane.iter().filter(|it| !it.span.clip(span).is_empty()).count();
+                    if lead > 0 && shown.iter().all(|lane| steps(lane) <= 8) {
+                        assert_eq!(found.function, expected.function);
+                        majorities.set(majorities.get() + 1);
+                    }
+                } else if exact {
                     assert_eq!(found, expected, "{window:?}, {row:?}, {:?}", scope.choices);
                 } else if lanes[0].depth.is_none() {
                     assert_eq!(found.map(roughly), expected.map(roughly), "{:?}", scope.choices);
@@ -149,6 +189,7 @@ fn each_column_of_the_timeline_equals_a_scan() {
             }
         }
     });
+    assert!(majorities.get() > 0, "pools are met");
 }
 
 #[test]

@@ -74,7 +74,9 @@ fn layers_and_headcounts_hold_each_functions_time() {
                 let greater =
                     whole.iter().filter(|(it, times)| !request.apart.contains(it) && times[0] >= *time);
                 let is_named = request.apart.contains(&function) || greater.count() <= named as usize;
-                assert!(!is_named || layer_of(function) == LayerOf::Function(function));
+                // Of a crowd, the lesser functions of the whole run may be pooled.
+                let may_be_pooled = is_thinned && class(function) == TimeClass::Useful;
+                assert!(!is_named || may_be_pooled || layer_of(function) == LayerOf::Function(function));
             }
             assert!(layers.len() <= named as usize + 1 + TimeClass::ALL.len());
 

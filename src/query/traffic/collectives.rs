@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::gatherer::{Event, Gatherer};
 use super::headings::Keys;
-use super::matrix::Gatherer;
 use super::scan::{self, Events};
 use super::{TrafficDetail, TrafficGrouping, TrafficProfile};
 use crate::index::{AllCollectives, OperationList, SUMS, WITH_EXTREMES};
@@ -15,8 +15,6 @@ struct Gathering<'a> {
     collectives: AllCollectives<'a>,
     keys: [Keys<'a>; 2],
     splits_ranks: bool,
-    /// Whether a member's rank, function, duration and bytes are not enough to place it.
-    needs_more: bool,
 }
 
 pub(super) fn gather(
@@ -26,10 +24,11 @@ pub(super) fn gather(
 ) -> Result<Gatherer, Cancelled> {
     let keys = request.axes.each_ref().map(|axis| Keys::new(axis, &trace.catalog, &request.scope));
     let splits_ranks = request.splits_ranks(&trace.catalog);
+    // The sums know a member's rank and function.
     let needs_more = splits_ranks
         || request.groups_by(|by| matches!(by, TrafficGrouping::Communicator | TrafficGrouping::Root));
     let collectives = trace.index.collectives();
-    let gathering = Gathering { request, collectives, keys, splits_ranks, needs_more };
+    let gathering = Gathering { request, collectives, keys, splits_ranks };
     let summed = match request.detail {
         _ if needs_more => None,
         TrafficDetail::Sums => gathering.sum::<SUMS>(),
@@ -57,11 +56,9 @@ impl<'a> Events for Gathering<'a> {
         self.collectives.usual_members()
     }
 
-    fn scan(&self, list: &OperationList, operations: Range<u64>, gatherer: &mut Gatherer) {
-        let TrafficProfile { scope, detail, .. } = self.request;
-        let whole =
-            self.needs_more || scope.sieves().any(|sieve| sieve.collective_verdict(None, None).is_none());
-        list.scan_members(operations, whole, |member| {
+    fn scan(&self, list: &OperationList, operations: Range<u64>, mut take: impl FnMut(Event)) {
+        let scope = &self.request.scope;
+        list.scan_members(operations, |member| {
             let (posted, completed) = (member.operation.posted, member.operation.completed);
             let group = scope.processes.of_end(Some(posted).filter(|_| self.splits_ranks), member.rank);
             if let Some(keys) = group.and_then(|group| self.keys_of(group, member.function, Some(member)))
@@ -69,7 +66,7 @@ impl<'a> Events for Gathering<'a> {
             {
                 let tagged = scope.tag.as_ref().is_some_and(|tag| tag.keeps_participation(member));
                 let bytes = [member.bytes_sent, member.bytes_received];
-                gatherer.cell(keys).add_event(Some(completed.time - posted.time), bytes, tagged, *detail);
+                take(Event { keys, time: Some(completed.time - posted.time), bytes, tagged });
             }
         });
     }
@@ -78,21 +75,22 @@ impl<'a> Events for Gathering<'a> {
 impl Gathering<'_> {
     /// `None` if the filter or the tag asks for more than rank and function.
     fn sum<const N: usize>(&self) -> Option<Gatherer> {
-        let (scope, mut gatherer) = (&self.request.scope, Gatherer::new(&self.request.axes));
+        let (scope, mut gatherer) =
+            (&self.request.scope, Gatherer::new(&self.request.axes, self.request.detail));
         for (rank, function, totals) in self.collectives.totals::<N>(self.request.window) {
             let verdict = |sieve: &Sieve| sieve.collective_verdict(Some(function), Some(rank));
             if let Some(group) = scope.processes.of_rank(rank)
                 && let Some(keys) = self.keys_of(group, function, None)
                 && verdict(&scope.filter)?
             {
-                gatherer.cell(keys).add(totals, scope.tag.as_ref().map_or(Some(false), verdict)?);
+                gatherer.add(keys, totals, scope.tag.as_ref().map_or(Some(false), verdict)?);
             }
         }
         Some(gatherer)
     }
 
     /// `None` outside the rows and columns that are asked for.
-    #[inline]
+    #[inline(always)]
     fn keys_of(
         &self,
         group: ProcessGroupId,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::index::{Extremes, SUMS, TrafficTotals, WITH_EXTREMES};
+use crate::index::{Extremes, TrafficTotals, WITH_EXTREMES};
 use crate::model::Nanos;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,26 +117,8 @@ impl Extremes {
 }
 
 impl TrafficFigures {
-    /// Counts one event. `time` is `None` for a one-ended message.
-    #[inline]
-    pub(super) fn add_event(
-        &mut self,
-        time: Option<Nanos>,
-        bytes: [u64; 2],
-        tagged: bool,
-        detail: TrafficDetail,
-    ) {
-        match detail {
-            TrafficDetail::Sums => self.add(TrafficTotals::<SUMS>::of_event(time, bytes), tagged),
-            TrafficDetail::Extremes => {
-                self.add(TrafficTotals::<WITH_EXTREMES>::of_event(time, bytes), tagged)
-            }
-        }
-    }
-
-    #[inline]
-    pub(super) fn add<const N: usize>(&mut self, totals: TrafficTotals<N>, tagged: bool) {
-        self.absorb(&Self {
+    pub(super) fn of(totals: TrafficTotals<WITH_EXTREMES>, tagged: bool, detail: TrafficDetail) -> Self {
+        Self {
             count: totals.count(),
             one_ended: totals.one_ended(),
             tagged: if tagged { totals.count() } else { 0 },
@@ -144,10 +126,7 @@ impl TrafficFigures {
             bytes_sent: totals.bytes_sent(),
             bytes_received: totals.bytes_received(),
             one_ended_bytes: totals.one_ended_bytes(),
-            extremes: None,
-        });
-        if let Some(extremes) = totals.extremes() {
-            self.extremes.get_or_insert_default().absorb(&extremes);
+            extremes: (detail == TrafficDetail::Extremes).then(|| totals.extremes().into()),
         }
     }
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::gatherer::{Event, Gatherer};
 use super::headings::{Keys, size_class};
-use super::matrix::Gatherer;
 use super::scan::{self, Events};
 use super::{TrafficDetail, TrafficGrouping, TrafficProfile};
-use crate::index::{MessageFields, MessageList, SUMS, WITH_EXTREMES};
+use crate::index::{MessageList, SUMS, WITH_EXTREMES};
 use crate::model::{Cancelled, Direction, Message, Moment, Progress, Rank, Time};
 use crate::query::scope::function_at_end;
 use crate::query::{ProcessGroupId, Sieve, Trace};
@@ -51,7 +51,7 @@ pub(super) fn gather(
         }
         progress.advance(1).map(|()| gatherer)
     };
-    let empty = || Gatherer::new(&request.axes);
+    let empty = || Gatherer::new(&request.axes, request.detail);
     let summed = summed.par_iter().try_fold(empty, sum).try_reduce(empty, |a, b| Ok(a.join(b)))?;
     if scanned.is_empty() {
         return Ok(summed);
@@ -91,34 +91,43 @@ impl Gathering<'_> {
                 && let Some(keys) = self.keys_of(groups.into(), None)
                 && passes(&scope.filter)
             {
-                gatherer.cell(keys).add(totals, scope.tag.as_ref().is_some_and(passes));
+                gatherer.add(keys, totals, scope.tag.as_ref().is_some_and(passes));
             }
         }
     }
 
     /// `None` outside the rows and columns that are asked for.
-    #[inline]
-    fn keys_of(&self, groups: [ProcessGroupId; 2], message: Option<&Message>) -> Option<[u64; 2]> {
-        let [from, to] = groups.map(|group| u64::from(group.0));
-        let key = |keys: &Keys| {
-            let function = |message, direction| {
-                function_at_end(self.trace, message, direction)
-                    .map_or(keys.named, |id| keys.by_id[id.index()])
-            };
-            keys.if_shown(match keys.by {
-                TrafficGrouping::Sender => from,
-                TrafficGrouping::Receiver => to,
-                TrafficGrouping::Pair => from * keys.named + to,
-                TrafficGrouping::Tag => message?.envelope.tag.into(),
-                TrafficGrouping::Communicator => keys.by_id[message?.envelope.communicator.index()],
-                TrafficGrouping::Volume => message?.bytes,
-                TrafficGrouping::SizeClass => size_class(message?.bytes),
-                TrafficGrouping::SendingFunction => function(message?, Direction::Send),
-                TrafficGrouping::ReceivingFunction => function(message?, Direction::Receive),
-                _ => 0,
-            })
+    #[inline(always)]
+    fn keys_of(&self, groups: [ProcessGroupId; 2], message: Option<Message>) -> Option<[u64; 2]> {
+        Some([self.key(&self.keys[0], groups, message)?, self.key(&self.keys[1], groups, message)?])
+    }
+
+    #[inline(always)]
+    fn key(&self, keys: &Keys, [from, to]: [ProcessGroupId; 2], message: Option<Message>) -> Option<u64> {
+        let function = |message: Message, direction| {
+            function_at_end(self.trace, &message, direction).map_or(keys.named, |id| keys.by_id[id.index()])
         };
-        Some([key(&self.keys[0])?, key(&self.keys[1])?])
+        keys.if_shown(match keys.by {
+            TrafficGrouping::Sender => from.0.into(),
+            TrafficGrouping::Receiver => to.0.into(),
+            TrafficGrouping::Pair => u64::from(from.0) * keys.named + u64::from(to.0),
+            TrafficGrouping::Tag => message?.envelope.tag.into(),
+            TrafficGrouping::Communicator => keys.by_id[message?.envelope.communicator.index()],
+            TrafficGrouping::Volume => message?.bytes,
+            TrafficGrouping::SizeClass => size_class(message?.bytes),
+            TrafficGrouping::SendingFunction => function(message?, Direction::Send),
+            TrafficGrouping::ReceivingFunction => function(message?, Direction::Receive),
+            _ => 0,
+        })
+    }
+
+    /// It takes a copy, so that the scan need lay a message out in memory only where the sieve looks at it.
+    #[inline(always)]
+    fn passes(&self, (sieve, verdict): (&Sieve, Option<bool>), message: Message) -> bool {
+        match verdict {
+            Some(verdict) => verdict,
+            None => sieve.keeps_message(self.trace, &{ message }),
+        }
     }
 }
 
@@ -138,32 +147,21 @@ impl<'a> Events for Gathering<'a> {
         1
     }
 
-    fn scan(&self, &(sender, list): &Self::List, rows: Range<u64>, gatherer: &mut Gatherer) {
-        use TrafficGrouping::*;
-        let (request, scope) = (self.request, &self.request.scope);
+    fn scan(&self, &(sender, list): &Self::List, rows: Range<u64>, mut take: impl FnMut(Event)) {
+        let scope = &self.request.scope;
         let judge = |sieve| (sieve, Sieve::matched_message_verdict(sieve, sender, None));
         let (filter, tag) = (judge(&scope.filter), scope.tag.as_ref().map(judge));
-        let open = || [Some(filter), tag].into_iter().flatten().filter(|(_, verdict)| verdict.is_none());
-        let fields = MessageFields {
-            envelope: open().count() > 0 || request.groups_by(|by| matches!(by, Tag | Communicator)),
-            ends: self.splits_ranks
-                || open().any(|(sieve, _)| sieve.looks_at_message_ends())
-                || request.groups_by(TrafficGrouping::is_by_function),
-        };
         let group =
             |rank, end: Option<Moment>| scope.processes.of_end(end.filter(|_| self.splits_ranks), rank);
-        list.scan(sender, rows, fields, |message| {
-            let passes = |(sieve, verdict): (&Sieve, Option<bool>)| {
-                verdict.unwrap_or_else(|| sieve.keeps_message(self.trace, message))
-            };
+        list.scan(rows, |message| {
             if !message.unmatched
                 && let Some(from) = group(sender, message.departure())
                 && let Some(to) = group(message.envelope.receiver, message.arrival())
-                && passes(filter)
+                && self.passes(filter, message)
                 && let Some(keys) = self.keys_of([from, to], Some(message))
             {
-                let tagged = tag.is_some_and(passes);
-                gatherer.cell(keys).add_event(message.duration(), [message.bytes, 0], tagged, request.detail);
+                let tagged = tag.is_some_and(|tag| self.passes(tag, message));
+                take(Event { keys, time: message.duration(), bytes: [message.bytes, 0], tagged });
             }
         });
     }

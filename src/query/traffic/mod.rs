@@ -3,6 +3,7 @@
 mod collectives;
 mod expression;
 mod figures;
+mod gatherer;
 mod headings;
 mod matrix;
 mod messages;
@@ -138,7 +139,7 @@ impl Request for TrafficProfile {
         };
         for (number, axis) in self.axes.iter().enumerate().filter(|(_, axis)| axis.keeps_empty) {
             let groups = (0..axis.headings.process_groups()).filter(|key| axis.keys.contains(key));
-            groups.for_each(|key| gathered.add_line(number, MatrixLine::of(key)));
+            groups.for_each(|key| _ = gathered.add_key(number, key));
         }
         Ok(gathered.finish())
     }

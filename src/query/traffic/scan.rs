@@ -3,15 +3,14 @@
 use std::ops::Range;
 
 use super::TrafficProfile;
-use super::matrix::Gatherer;
+use super::gatherer::{Event, Gatherer};
 use crate::model::{Cancelled, Progress, Time, TimeSpan};
 use crate::query::Trace;
 use crate::query::digests::{Digest, Piece, Plan, Recent, Slots};
 
-/// A cell takes about as many bytes.
-const EVENTS_FOR_A_CELL: u64 = if cfg!(test) { 4 } else { 256 };
-/// At the finest level. All levels then take about 200 MB at most.
-const MOST_CELLS: u64 = 1 << 19;
+/// A tile that takes more than this for each of its events is hardly quicker to read than they are.
+const MOST_BYTES_AN_EVENT: u64 = if cfg!(test) { 32 } else { 3 };
+const MOST_BYTES: u64 = 300 << 20;
 
 /// By request, for the whole run. Three charts ask, and a remote one at several resolutions.
 pub(in crate::query) type KeptTraffic = Recent<TrafficProfile, Gatherer, 8>;
@@ -28,7 +27,7 @@ pub(super) trait Events: Sync {
     /// How many events a row has on average.
     fn in_a_row(&self) -> u64;
 
-    fn scan(&self, list: &Self::List, rows: Range<u64>, gatherer: &mut Gatherer);
+    fn scan(&self, list: &Self::List, rows: Range<u64>, take: impl FnMut(Event));
 }
 
 pub(super) fn gather<E: Events>(
@@ -40,7 +39,7 @@ pub(super) fn gather<E: Events>(
     let tiles =
         trace.digests.traffic.tiles(TrafficProfile { window: TimeSpan::ALL, ..request.clone() }, [0; 3]);
     let all = lists.iter().map(E::count).sum::<u64>() * events.in_a_row();
-    let scan = Scan { events, request, events_for_a_cell: EVENTS_FOR_A_CELL.max(all / MOST_CELLS) };
+    let scan = Scan { events, request, most_bytes: MOST_BYTES.min(all * MOST_BYTES_AN_EVENT) };
     let plan = Plan::new(&scan, lists, tiles, Slots::single(request.window), trace.catalog.span.end);
     progress.begin(E::STAGE, 0.0..1.0, plan.rows);
     plan.run(progress)
@@ -49,13 +48,15 @@ pub(super) fn gather<E: Events>(
 struct Scan<'a, E> {
     events: &'a E,
     request: &'a TrafficProfile,
-    events_for_a_cell: u64,
+    most_bytes: u64,
 }
 
 impl<E: Events> Digest for Scan<'_, E> {
     type List = E::List;
     type Bins = Gatherer;
     const TILE_BITS: u32 = 0;
+    const MOST_PARTS: u64 = 2;
+    const SKIPS_LEVELS: bool = true;
 
     fn rows(list: &E::List) -> Range<u64> {
         0..E::count(list)
@@ -69,13 +70,28 @@ impl<E: Events> Digest for Scan<'_, E> {
         (1 << 16) / self.events.in_a_row()
     }
 
-    fn rows_worth(&self, gatherer: &Gatherer) -> u64 {
-        gatherer.cells() as u64 * self.events_for_a_cell / self.events.in_a_row()
+    fn most_bytes(&self) -> u64 {
+        self.most_bytes
+    }
+
+    fn shrink(gatherer: &mut Gatherer) -> usize {
+        gatherer.shrink()
     }
 
     fn scan(&self, lists: &[E::List], pieces: impl Iterator<Item = Piece>, _: Slots) -> Gatherer {
-        let mut gatherer = Gatherer::new(&self.request.axes);
-        pieces.for_each(|(position, rows)| self.events.scan(&lists[position as usize], rows, &mut gatherer));
+        let mut gatherer = Gatherer::new(&self.request.axes, self.request.detail);
+        // In two short loops the processor works on several events at once, which it cannot in one long loop.
+        let mut batch = Vec::new();
+        for (position, rows) in pieces {
+            self.events.scan(&lists[position as usize], rows, |event| {
+                batch.push(event);
+                if batch.len() == 128 {
+                    gatherer.add_events(&batch);
+                    batch.clear();
+                }
+            });
+        }
+        gatherer.add_events(&batch);
         gatherer
     }
 

@@ -9,8 +9,12 @@ use crate::ui::theme::{Shade, palette};
 use crate::ui::widgets;
 
 pub enum Drawn {
-    /// With what was left out, such as `1 in 8 messages`.
-    Rows { thinned: Vec<String> },
+    Rows {
+        /// What was left out, such as `1 in 8 messages`.
+        thinned: Vec<String>,
+        /// See [`TimelinePicture::sampled`](crate::query::TimelinePicture::sampled).
+        sampled: bool,
+    },
     Bands {
         per_band: u32,
         /// What is merged: `rank`.
@@ -31,12 +35,19 @@ pub fn show(ui: &mut Ui, area: Rect, focus: &Focus, drawn: &Drawn) {
             });
         }
         match drawn {
-            Drawn::Rows { thinned } if thinned.is_empty() && Snapshot::is_being_taken(ui) => ui.response(),
-            Drawn::Rows { thinned } if thinned.is_empty() => {
-                widgets::caption(ui, "Drag or scroll to zoom, Alt+drag to measure, click for details")
-            }
-            Drawn::Rows { thinned } => {
-                ui.small(format!("Drawing about {}; zoom in for all", thinned.join(" and ")))
+            Drawn::Rows { thinned, sampled } => {
+                let notes = [
+                    sampled.then(|| "User functions are named from a sample of each row".into()),
+                    (!thinned.is_empty())
+                        .then(|| format!("Drawing about {}; zoom in for all", thinned.join(" and "))),
+                ];
+                match Vec::from_iter(notes.into_iter().flatten()).join(" · ") {
+                    note if !note.is_empty() => ui.small(note),
+                    _ if Snapshot::is_being_taken(ui) => ui.response(),
+                    _ => {
+                        widgets::caption(ui, "Drag or scroll to zoom, Alt+drag to measure, click for details")
+                    }
+                }
             }
             Drawn::Bands { per_band: 1, noun } => {
                 ui.small(format!("Each band is one {noun}; click one for calls and messages"))

@@ -166,9 +166,9 @@ impl EventTimeline {
             gutter::numbers(ui, names, bands, &self.rows.list, self.merged.outliers());
             Drawn::Bands { per_band: bands.per_band, noun: self.rows.list.noun() }
         } else {
-            let thinned = self.paint_rows(ui, plot, scale, &response, focus);
+            let drawn = self.paint_rows(ui, plot, scale, &response, focus);
             gutter::names(ui, names, &mut self.rows, focus);
-            Drawn::Rows { thinned }
+            drawn
         };
         if let Some(selecting) = selecting {
             paint_selecting(ui, plot.union(ruler), scale, selecting, bands.as_ref());
@@ -249,7 +249,7 @@ impl EventTimeline {
         }
     }
 
-    /// Paints the rows, and lets the pointer describe and select. Returns what was left out.
+    /// Paints the rows, and lets the pointer describe and select.
     fn paint_rows(
         &mut self,
         ui: &Ui,
@@ -257,9 +257,10 @@ impl EventTimeline {
         scale: Scale,
         response: &Response,
         focus: &mut Focus,
-    ) -> Vec<String> {
+    ) -> Drawn {
         let canvas = Canvas::new(ui, plot, scale, &self.rows, focus);
         let picture = self.pictures.ask(&canvas, self.gestures.is_gliding(response));
+        let sampled = picture.is_some_and(|it| it.sampled);
         let pointer = pointer_in(plot, response);
         let spot = pointer.zip(picture).and_then(|(pointer, picture)| Spot::under(&canvas, picture, pointer));
         let labels = calls::paint(&canvas, picture, &mut self.rasters);
@@ -285,7 +286,7 @@ impl EventTimeline {
         }
         let row = pointer.and_then(|pointer| self.rows.row_at(pointer.y));
         self.pointer.follow(response, target, row.map(|row| self.rows.list.first_thread(row)), focus);
-        links.thinned
+        Drawn::Rows { thinned: links.thinned, sampled }
     }
 }
 

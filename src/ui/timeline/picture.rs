@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use egui::emath::GuiRounding;
 use egui::{ColorImage, Rangef};
@@ -26,6 +27,8 @@ const MOST_RECTANGLES: usize = 200;
 const WIDE_COLUMNS: usize = 16;
 /// Where the rows merge so many threads that they have more columns than this in all, a rough picture comes first.
 const QUICK_COLUMNS: usize = 400_000;
+/// But not after a like picture that took less than this, as those from digests do.
+const QUICK: Duration = Duration::from_millis(200);
 
 #[derive(Clone, PartialEq)]
 struct Question {
@@ -41,6 +44,9 @@ pub struct Picture {
     pub columns: Columns,
     /// A remote trace may have given so many times fewer columns than were asked for.
     pub coarser_by: Option<u32>,
+    /// See [`TimelinePicture::sampled`](crate::query::TimelinePicture::sampled).
+    pub sampled: bool,
+    took: Duration,
     window_start: Time,
     pub rows: HashMap<TimelineRow, RowPicture>,
 }
@@ -87,7 +93,12 @@ impl Pictures {
             image_height: (canvas.rows.bar_height() * pixels).clamp(1.0, 16.0) as u8,
         };
         let (trace, full) = (canvas.trace, question(columns));
-        let picture = if 2 * rough_columns > columns || trace.is_remote() {
+        let is_at_hand = self.full.last().is_some_and(|(asked, picture)| {
+            let (before, now) = (&asked.request, &full.request);
+            let is_alike = before.scope == now.scope && now.window.length().0 / 4 < before.window.length().0;
+            *asked == full || is_alike && picture.took < QUICK
+        });
+        let picture = if 2 * rough_columns > columns || trace.is_remote() || is_at_hand {
             self.rough = Latest::default();
             trace.derive(&mut self.full, &full, Picture::prepare).last()
         } else {
@@ -108,6 +119,7 @@ impl Pictures {
 
 impl Picture {
     fn prepare(trace: &Waiting, Question { request, palette, image_height, .. }: &Question) -> Option<Self> {
+        let began = Instant::now();
         let answer = trace.wait_for(request)?;
         let count = answer.columns.count();
         let asked_pitch = Columns::across(request.window, request.columns, 0).pitch;
@@ -128,6 +140,8 @@ impl Picture {
         Some(Self {
             scope: request.scope.clone(),
             coarser_by: Some((answer.columns.pitch / asked_pitch).round() as u32).filter(|&times| times > 1),
+            sampled: answer.sampled,
+            took: began.elapsed(),
             columns: answer.columns,
             window_start: request.window.start,
             rows: request.rows.iter().copied().zip(rows).collect(),
