@@ -16,23 +16,32 @@ const MOVE: f64 = 16.0;
 const WAIT: f64 = 100.0;
 
 pub fn of_calls_and_messages(files: &TraceFiles) {
-    let catalog = files.open().catalog().clone();
-    let mut grouped = Choices::default();
-    grouped.functions.collapse_all(&catalog.definitions);
-    let filtered = Choices { filter: "funcfilter(!fg(MPI_Send))".into(), ..Choices::default() };
-    let lanes = catalog.main_threads().into_iter().map(|thread| Lane { thread, depth: None });
-    let ranks: Vec<_> = lanes.map(TimelineRow::Lane).collect();
-    for (name, choices) in [("major function groups", grouped), ("a filter on functions", filtered)] {
-        let scope = Scope::new(&catalog, choices).unwrap();
-        let timeline =
-            |window| Timeline { scope: scope.clone(), window, columns: 1920, margin: 0, rows: ranks.clone() };
-        time(&format!("Event timeline, {name}"), files, MOVE, timeline);
-        let tree =
-            |window| Breakdown { window, scope: scope.clone(), by: By::CallTree, counts_processes: true };
-        time(&format!("Call tree, {name}"), files, WAIT, tree);
-    }
+    of_function_groups(files);
+    let filter = "funcfilter(!fg(MPI_Send))".into();
+    timeline_and_tree("a filter on functions", files, Choices { filter, ..Choices::default() });
     grouped_rows(files, 1, MOVE);
     strips(files, 960, MOVE);
+}
+
+pub fn of_function_groups(files: &TraceFiles) {
+    let [mut major, mut own] = [(); 2].map(|()| Choices::default());
+    major.functions.collapse_all(&files.open().catalog().definitions);
+    own.functions.own = vec![OwnFunctionGroup { name: "Own".into(), members: vec!["compute_*1".into()] }];
+    own.functions.collapsed.insert("Own".into());
+    timeline_and_tree("major function groups", files, major);
+    timeline_and_tree("an own function group", files, own);
+}
+
+fn timeline_and_tree(name: &str, files: &TraceFiles, choices: Choices) {
+    let catalog = files.open().catalog().clone();
+    let lanes = catalog.main_threads().into_iter().map(|thread| Lane { thread, depth: None });
+    let (ranks, scope): (Vec<_>, _) =
+        (lanes.map(TimelineRow::Lane).collect(), Scope::new(&catalog, choices).unwrap());
+    let timeline =
+        |window| Timeline { scope: scope.clone(), window, columns: 1920, margin: 0, rows: ranks.clone() };
+    time(&format!("Event timeline, {name}"), files, MOVE, timeline);
+    let tree = |window| Breakdown { window, scope: scope.clone(), by: By::CallTree, counts_processes: true };
+    time(&format!("Call tree, {name}"), files, WAIT, tree);
 }
 
 pub fn of_crowds(files: &TraceFiles) {

@@ -162,6 +162,12 @@ fn many_functions(bench: &Bench) {
     let trace = bench.make(Shape::Varied, 16_384, 200 * MILLION);
     trace.index();
     charts::of_crowds(&trace);
+    let trace = bench.make(Shape::Typical, 64, 1000 * MILLION);
+    trace.index();
+    let moves = viewing::moves(bench, &trace);
+    note("Pan or zoom, 64 rows, a billion events", &moves);
+    judge("Their 99th percentile, ms", moves.percentile(99) * 1e3, 16.0);
+    charts::of_function_groups(&trace);
 }
 
 fn billion(bench: &Bench) {

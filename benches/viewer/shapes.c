@@ -10,7 +10,8 @@
  *   mixed     it also samples a counter and takes part in an allreduce: two more events
  *   rooted    as mixed, but the collective is a broadcast from each rank in turn
  *   hybrid    as alltoall, but RANKS counts threads, four to a process, and the tag names both threads
- *   varied    it computes in one of 1,000 functions, and sends and receives with one of four each */
+ *   varied    it computes in one of 1,000 functions, and sends and receives with one of four each
+ *   typical   it computes in one of 1,000 functions, but nineteen times in twenty in one of three */
 #include <otf2/otf2.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,12 +38,14 @@ static uint32_t tag(uint32_t from, uint32_t to) { return threads > 1 ? from * th
 static void write_rank(OTF2_EvtWriter *out, uint32_t rank, uint64_t steps, uint64_t repeats, uint64_t period)
 {
     const int all_to_all = is("alltoall") || threads > 1, has_gaps = is("gaps"), is_rooted = is("rooted"), is_varied = is("varied");
+    const int is_typical = is("typical");
     const uint32_t collective = is_rooted ? BCAST : ALLREDUCE;
     uint64_t now = 0;
     OTF2_EvtWriter_Enter(out, NULL, now, MAIN);
     for (uint64_t step = 0; step < steps; step++) {
         const uint64_t start = step * period + (has_gaps ? step / 100 * 10000000000u : 0);
-        const uint32_t first = COMPUTE + noise(rank, step, 0, chains) * depth, form = is_varied ? step % 4 : 0;
+        const uint32_t first = COMPUTE + noise(rank, step, 0, is_typical && noise(rank, step, 6, 20) ? 3 : chains) * depth;
+        const uint32_t form = is_varied ? step % 4 : 0;
         const uint32_t hops = all_to_all ? 1 + step % (ranks - 1) : 1;
         const uint32_t to = (rank + hops) % ranks, from = (rank + ranks - hops) % ranks;
         const uint64_t slice = period * 7 / 10 / repeats / depth;
@@ -120,7 +123,7 @@ int main(int argc, char **argv)
 {
     if (argc != 5) return 2;
     shape = argv[2], ranks = atoi(argv[3]), threads = is("hybrid") ? 4 : 1, is_mixed = is("mixed") || is("rooted");
-    depth = is("deep") ? 200 : 1, chains = is("deep") ? 500 : is("varied") ? 1000 : 1;
+    depth = is("deep") ? 200 : 1, chains = is("deep") ? 500 : is("varied") || is("typical") ? 1000 : 1;
     const uint64_t most_repeats = is("skewed") ? 36 * ranks : 1, period = is("deep") ? 200000 : is("skewed") ? 400000 : 10000;
     const uint64_t in_a_step = ranks * (2 * depth + (is_mixed ? 8 : 6)) + 2 * (most_repeats - 1);
     const uint64_t steps = strtoull(argv[4], NULL, 10) / in_a_step;

@@ -33,6 +33,7 @@ pub enum Shape {
     Rooted,
     Hybrid,
     Varied,
+    Typical,
 }
 
 pub struct Bench {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PathId;
 use super::calls::{PathTotals, StepCursor, ThreadCalls};
-use super::picture::{Grid, StoredShares};
+use super::picture::{Fold, Grid, StoredShares};
 use crate::model::{Nanos, Time, TimeSpan};
 
 /// Columns of equal width on the screen, each holding one or two whole bins. They are counted from time zero, so
@@ -113,6 +113,8 @@ pub trait ColumnSink {
 pub enum Fidelity {
     /// Lesser paths count as others of their class. A column then costs the same in any trace.
     Classes,
+    /// The same, but only for a sixteenth of the time or less.
+    MainFunctions,
     /// Each path's time is exact, which is some fifty times slower for such bins.
     Paths,
 }
@@ -213,6 +215,11 @@ impl ThreadCalls<'_> {
             return;
         }
         let (steps, edges, level) = (self.steps(), &columns.edges[..=end], columns.level);
+        let tolerated = match fidelity {
+            Fidelity::Classes => Fold::Heavy,
+            Fidelity::MainFunctions => Fold::Slight,
+            Fidelity::Paths => Fold::None,
+        };
         let mut stored = StoredShares::from(self, level, edges[column].0 as u64 >> level);
         let mut walk = Walk {
             cursor: steps.cursor(),
@@ -232,14 +239,14 @@ impl ThreadCalls<'_> {
                 );
                 walk.advance_to(span.start, sink);
                 walk.skip_to(span.end, bin.next_row);
-                if bin.folded && fidelity == Fidelity::Paths {
+                if bin.fold > tolerated {
                     stored.take(bin, |_, _| {});
                     let mut totals = PathTotals::default();
                     self.add_window(span, &mut totals);
                     totals.iter().for_each(|(path, time, _)| sink.add(path, time));
                 } else {
                     stored.take(bin, |path, time| sink.add(path, time));
-                    sink.note_fold(bin.folded);
+                    sink.note_fold(bin.fold != Fold::None);
                 }
             }
             walk.advance_to(column_end, sink);

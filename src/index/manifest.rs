@@ -18,7 +18,7 @@ use super::{PathId, Paths};
 use crate::model::{Definitions, Problem, TimeSpan};
 
 /// Raise the number with any change to the layout, or to what a reader makes of a trace.
-const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 10\n");
+const SIGNATURE: &str = concat!("traceanalyzer ", env!("CARGO_PKG_VERSION"), " index 11\n");
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {

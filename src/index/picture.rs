@@ -14,7 +14,7 @@ use super::calls::ThreadCalls;
 use super::store::{Cursor, TableRef};
 use crate::model::{Nanos, Time, TimeSpan};
 
-/// Bin, the first row after the bin, path, time, whether the bin is folded.
+/// Bin, the first row after the bin, path, time, and the bin's [`Fold`].
 pub(super) const SHARE_COLUMNS: usize = 5;
 
 /// A table with a row for each level, which points at that level's shares. Bins of level `n` are 2ⁿ ns wide.
@@ -68,12 +68,21 @@ impl Grid {
     }
 }
 
+/// How much of a bin's time counts as that of another path.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Fold {
+    None,
+    /// At most a sixteenth counts as that of another function.
+    Slight,
+    Heavy,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct StoredBin {
     pub number: u64,
     /// The thread's first row after the bin.
     pub next_row: u64,
-    pub folded: bool,
+    pub fold: Fold,
 }
 
 /// Reads the stored bins of one level, from left to right.
@@ -106,8 +115,9 @@ impl<'a> StoredShares<'a> {
     /// The next bin, if it lies before bin `end`.
     #[inline]
     pub fn next_bin(&mut self, end: u64) -> Option<StoredBin> {
-        let &[number, next_row, _, _, folded] = self.peek()?;
-        (number < end).then_some(StoredBin { number, next_row, folded: folded != 0 })
+        let &[number, next_row, _, _, fold] = self.peek()?;
+        let fold = [Fold::None, Fold::Slight, Fold::Heavy][fold.min(2) as usize];
+        (number < end).then_some(StoredBin { number, next_row, fold })
     }
 
     /// Moves past `bin`, handing over its shares.

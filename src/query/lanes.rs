@@ -66,8 +66,8 @@ pub(super) struct LaneCutter<'a> {
     columns: &'a Columns,
     progress: &'a Progress,
     grouped: bool,
-    /// A collapsed group holds only part of some class of time.
-    splits_classes: bool,
+    /// What the function groups need.
+    fidelity: Fidelity,
     /// Function and rank do not decide on a call, so each has to be looked at.
     walks: bool,
 }
@@ -82,15 +82,15 @@ impl<'a> LaneCutter<'a> {
         progress: &'a Progress,
     ) -> Self {
         let walks = scope.sieves().any(Sieve::looks_at_call_times);
-        let splits_classes = grouped && splits_classes(trace, scope);
+        let fidelity = if grouped { fidelity_for_groups(trace, scope) } else { Fidelity::Classes };
         let units =
             threads.map(|thread| if walks { steps_in(trace, thread, columns.whole()) } else { 1 }).sum();
         /// This many lanes take about a tenth of a second.
         const MANY: u64 = 1000;
-        if splits_classes || !leaves_calls_alone(scope) || units > MANY {
+        if fidelity != Fidelity::Classes || !leaves_calls_alone(scope) || units > MANY {
             progress.begin("Drawing calls", 0.0..1.0, units);
         }
-        Self { trace, scope, columns, progress, grouped, splits_classes, walks }
+        Self { trace, scope, columns, progress, grouped, fidelity, walks }
     }
 
     /// Hands `take` the columns in which the thread ran, from left to right.
@@ -113,13 +113,9 @@ impl<'a> LaneCutter<'a> {
 
         if !self.walks {
             let by_function = |sieve: &Sieve| sieve.call_verdict(None, Some(view.rank), None).is_none();
-            let exact = self.splits_classes || scope.sieves().any(by_function);
+            let fidelity = if scope.sieves().any(by_function) { Fidelity::Paths } else { self.fidelity };
             if let Some(calls) = trace.index.calls(lane.thread) {
-                calls.paint_columns(
-                    columns,
-                    if exact { Fidelity::Paths } else { Fidelity::Classes },
-                    &mut mixer,
-                );
+                calls.paint_columns(columns, fidelity, &mut mixer);
             }
             return self.progress.advance(1);
         }
@@ -150,16 +146,23 @@ pub(super) fn leaves_calls_alone(scope: &Scope) -> bool {
         && scope.tag.as_ref().is_none_or(|tag| tag.call_verdict(None, None, None) == Some(false))
 }
 
-pub(super) fn splits_classes(trace: &Trace, scope: &Scope) -> bool {
+/// A group that holds part of a class may lead by its many lesser functions. One that holds parts of two also moves
+/// their time between the classes, whose shares are to be exact.
+pub(super) fn fidelity_for_groups(trace: &Trace, scope: &Scope) -> Fidelity {
     if scope.functions.is_plain() {
-        return false;
+        return Fidelity::Classes;
     }
-    let mut groups = [None; TimeClass::ALL.len()];
-    trace.catalog.definitions.functions.iter().zip(0..).any(|(function, id)| {
-        let group = match scope.functions.of(FunctionId(id)) {
-            ShownFunction::Group(group) => Some(group),
-            ShownFunction::One(_) => None,
-        };
-        *groups[function.class as usize].get_or_insert(group) != group
-    })
+    let (definitions, mut groups) = (&trace.catalog.definitions, [None; TimeClass::ALL.len()]);
+    let (mut splits, mut mixes) = (false, false);
+    for (function, id) in definitions.functions.iter().zip(0..) {
+        let shown = scope.functions.of(FunctionId(id));
+        let group = Some(shown).filter(|shown| matches!(shown, ShownFunction::Group(_)));
+        splits |= *groups[function.class as usize].get_or_insert(group) != group;
+        mixes |= scope.functions.class(shown, definitions) != function.class;
+    }
+    match (splits, mixes) {
+        (false, _) => Fidelity::Classes,
+        (true, false) => Fidelity::MainFunctions,
+        (true, true) => Fidelity::Paths,
+    }
 }

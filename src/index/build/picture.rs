@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use crate::index::calls::{StepCursor, Steps};
-use crate::index::picture::{PictureRef, SHARE_COLUMNS};
+use crate::index::picture::{Fold, PictureRef, SHARE_COLUMNS};
 use crate::index::store::{ShardWriter, TableWriter};
 use crate::index::{PathId, Paths};
 use crate::model::{Definitions, FunctionId, Progress, Time, TimeClass};
@@ -112,13 +112,14 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Returns whether some path's time was folded into another's, here or in a finer bin.
-    fn add_bin(&mut self, level: u32, bin: u64, rows: Range<u64>) -> io::Result<bool> {
+    /// If some path's time was folded into another's, here or in a finer bin, it returns how much of that at most
+    /// went to another function.
+    fn add_bin(&mut self, level: u32, bin: u64, rows: Range<u64>) -> io::Result<Option<u64>> {
         let (from, times) = (self.shares.end, bin << level..(bin + 1) << level);
-        let (is_stored, mut folded) = (|rows: Range<u64>| rows.end - rows.start >= STORED_FROM_ROWS, false);
+        let (is_stored, mut folded) = (|rows: Range<u64>| rows.end - rows.start >= STORED_FROM_ROWS, None);
         if !is_stored(rows.clone()) {
             self.scan(rows, times);
-            return Ok(false);
+            return Ok(None);
         }
         self.progress.check()?;
         if level == 0 {
@@ -127,20 +128,25 @@ impl Builder<'_> {
         } else {
             let middle = self.seek(rows.clone(), times.start + (1 << (level - 1)));
             if is_stored(rows.start..middle) || is_stored(middle..rows.end) {
-                folded |= self.add_bin(level - 1, 2 * bin, rows.start..middle)?;
-                folded |= self.add_bin(level - 1, 2 * bin + 1, middle..rows.end)?;
+                let early = self.add_bin(level - 1, 2 * bin, rows.start..middle)?;
+                let late = self.add_bin(level - 1, 2 * bin + 1, middle..rows.end)?;
+                folded = early.into_iter().chain(late).reduce(|a, b| a + b);
                 self.shares.fold(from, |path| path);
             } else {
                 self.scan(rows.clone(), times);
             }
         }
         if self.shares.end - from > MOST_SHARES {
-            self.thin(from);
-            folded = true;
+            folded = Some(folded.unwrap_or(0) + self.thin(from));
         }
-        let table = &mut self.levels[level as usize];
-        for share in &self.shares.all[from..self.shares.end] {
-            table.push([bin, rows.end, share.path.into(), share.time, folded.into()])?;
+        let (table, shares) = (&mut self.levels[level as usize], &self.shares.all[from..self.shares.end]);
+        let fold = match folded {
+            None => Fold::None,
+            Some(time) if time <= shares.iter().map(|share| share.time).sum::<u64>() / 16 => Fold::Slight,
+            Some(_) => Fold::Heavy,
+        };
+        for share in shares {
+            table.push([bin, rows.end, share.path.into(), share.time, fold as u64])?;
         }
         Ok(folded)
     }
@@ -180,8 +186,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Folds the lesser shares into the greatest of their function and, as far as need be, of their class.
-    fn thin(&mut self, from: usize) {
+    /// Folds the lesser shares into the greatest of their function and, as far as need be, of their class. Returns
+    /// the time that went to another function.
+    fn thin(&mut self, from: usize) -> u64 {
         let (shares, paths) = (&mut self.shares, self.paths);
         let unfolded = shares.end;
         shares.sort(from);
@@ -194,7 +201,7 @@ impl Builder<'_> {
         for position in from..shares.end {
             leaders[class(shares.all[position])].get_or_insert(position);
         }
-        let mut room_for_others = MOST_SHARES - leaders.iter().flatten().count();
+        let (mut room_for_others, mut moved) = (MOST_SHARES - leaders.iter().flatten().count(), 0);
         for position in from..std::mem::replace(&mut shares.end, from) {
             let share = shares.all[position];
             let leader = leaders[class(share)].as_mut().expect("its class has a share");
@@ -204,10 +211,12 @@ impl Builder<'_> {
                 room_for_others -= 1;
             } else {
                 shares.all[*leader].time += share.time;
+                moved += share.time;
                 continue;
             }
             shares.all[shares.end] = share;
             shares.end += 1;
         }
+        moved
     }
 }

@@ -11,7 +11,7 @@ use crate::index::{ColumnSink, Columns, Fidelity, PathId};
 use crate::model::{Cancelled, Nanos, Progress, ThreadId, TimeClass, TimeSpan};
 use crate::query::census::{ByPath, Census};
 use crate::query::crowd::{self, Holder, HoldersTimes, Pooling};
-use crate::query::lanes::splits_classes;
+use crate::query::lanes::fidelity_for_groups;
 use crate::query::walk::{steps_in, walk};
 use crate::query::{Request, Scope, ShownFunction, Trace};
 
@@ -107,11 +107,11 @@ impl Occupancy {
             if walks { 0.5 } else { 0.0 }..1.0,
             threads.iter().map(units).sum(),
         );
-        let exact = self.exact || splits_classes(trace, &self.scope);
+        let fidelity = if self.exact { Fidelity::Paths } else { fidelity_for_groups(trace, &self.scope) };
         let stacks = (threads.par_iter())
             .try_fold(
                 || Stack::new(census, columns, &layers),
-                |mut stack, &thread| stack.add_thread(thread, exact).map(|()| stack),
+                |mut stack, &thread| stack.add_thread(thread, fidelity).map(|()| stack),
             )
             .map(|stack| stack.map(Stack::finish));
         let join = |(mut times, folded): (Vec<Nanos>, bool), (more, also_folded): (Vec<Nanos>, bool)| {
@@ -218,7 +218,7 @@ impl<'a> Stack<'a> {
         }
     }
 
-    fn add_thread(&mut self, thread: ThreadId, exact: bool) -> Result<(), Cancelled> {
+    fn add_thread(&mut self, thread: ThreadId, fidelity: Fidelity) -> Result<(), Cancelled> {
         let (census @ Census { trace, scope, progress, walks }, columns) = (self.census, self.columns);
         let rank = trace.catalog.definitions[thread].rank;
         if walks {
@@ -237,11 +237,7 @@ impl<'a> Stack<'a> {
                 scope.sieves().any(|sieve| sieve.call_verdict(None, Some(rank), None).is_none());
             self.by_path.turn_to(rank);
             self.column = columns.touching(calls.thread.span).start;
-            calls.paint_columns(
-                columns,
-                if exact || by_function { Fidelity::Paths } else { Fidelity::Classes },
-                self,
-            );
+            calls.paint_columns(columns, if by_function { Fidelity::Paths } else { fidelity }, self);
         }
         progress.advance(1)
     }

@@ -144,40 +144,28 @@ fn each_column_of_the_timeline_equals_a_scan() {
                 let expected =
                     true_look(&shown, picture.columns.span(column..column + 1), &scope, definitions);
                 let found = stripes.iter().find(|it| it.columns().contains(&column)).map(|it| it.look);
-                let roughly = |look: Look| {
-                    let group = Some(look.function).filter(|it| matches!(it, ShownFunction::Group(_)));
-                    (
-                        group,
-                        scope.functions.class(look.function, definitions),
-                        look.mpi_sixteenths,
-                        look.tagged,
-                    )
+                let span = picture.columns.span(column..column + 1);
+                let class = |function| scope.functions.class(function, definitions);
+                let time_where = |is_meant: &dyn Fn(ShownFunction) -> bool| -> i64 {
+                    let times = times_in(&shown, span).0.into_iter();
+                    times.filter(|it| is_meant(scope.functions.of(it.0))).map(|it| it.1).sum()
                 };
+                let time_of = |look: Look| time_where(&|it| it == look.function);
+                let roughly = |look: Look| (class(look.function), look.mpi_sixteenths, look.tagged);
                 if picture.sampled {
                     let sure = |look: Look| {
-                        let class = scope.functions.class(look.function, definitions);
-                        let function = Some(look.function).filter(|_| class != TimeClass::Useful);
-                        (
-                            function,
-                            Some(look.mpi).filter(|_| look.mpi_sixteenths > 0),
-                            look.mpi_sixteenths,
-                            look.tagged,
-                        )
+                        let function = Some(look.function).filter(|&it| class(it) != TimeClass::Useful);
+                        (function, Some(look.mpi).filter(|_| look.mpi_sixteenths > 0), roughly(look))
                     };
                     assert_eq!(found.map(sure), expected.map(sure), "{:?}", scope.choices);
                     let (Some(found), Some(expected)) = (found, expected) else { continue };
                     assert!(expected.solid || !found.solid);
-                    let span = picture.columns.span(column..column + 1);
-                    let times =
-                        times_in(&shown, span).0.into_iter().map(|(it, time)| (scope.functions.of(it), time));
-                    let useful =
-                        times.filter(|it| scope.functions.class(it.0, definitions) == TimeClass::Useful);
-                    let lead: i64 =
-                        useful.map(|(it, time)| if it == expected.function { time } else { -time }).sum();
                     // So few ranks are their own sample, and a column with few events has no folded bins.
                     let steps =
                         |lane: &Vec<Shown>| lane.iter().filter(|it| !it.span.clip(span).is_empty()).count();
-                    if lead > 0 && shown.iter().all(|lane| steps(lane) <= 8) {
+                    let has_majority = class(expected.function) == TimeClass::Useful
+                        && 2 * time_of(expected) > time_where(&|it| class(it) == TimeClass::Useful);
+                    if has_majority && shown.iter().all(|lane| steps(lane) <= 8) {
                         assert_eq!(found.function, expected.function);
                         majorities.set(majorities.get() + 1);
                     }
@@ -185,6 +173,16 @@ fn each_column_of_the_timeline_equals_a_scan() {
                     assert_eq!(found, expected, "{window:?}, {row:?}, {:?}", scope.choices);
                 } else if lanes[0].depth.is_none() {
                     assert_eq!(found.map(roughly), expected.map(roughly), "{:?}", scope.choices);
+                    // A group wins or loses its lead only to a close rival.
+                    if let (Some(found), Some(expected)) = (found, expected)
+                        && [found, expected].iter().any(|it| matches!(it.function, ShownFunction::Group(_)))
+                    {
+                        assert!(
+                            time_of(expected) - time_of(found) <= time_where(&|_| true) / 8,
+                            "{:?}",
+                            scope.choices
+                        );
+                    }
                 }
             }
         }
