@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use crate::model::Definitions;
-use crate::query::{Choices, OwnGroups, ProcessLevel, Scope};
+use crate::query::{Choices, FunctionGrouping, OwnGroups, ProcessLevel, Scope, ShownFunctions};
 use crate::ui::{OwnColours, readable};
 
 #[derive(clap::Args)]
@@ -62,7 +62,7 @@ impl Grouping {
         processes.own = OwnGroups(self.process_group.clone()).of_ranks(runs[0])?;
         processes.ungrouped = self.ungroup.iter().cloned().collect();
         processes.level = match (&self.communicator, self.rows) {
-            (Some(name), _) => ProcessLevel::Communicator(communicator_named(runs[0], name)?),
+            (Some(name), _) => ProcessLevel::Communicator(communicator_named(runs, name)?),
             _ if !processes.own.is_empty() => ProcessLevel::Own,
             (_, Rows::Ranks) => ProcessLevel::Ranks,
             (_, Rows::Threads) => ProcessLevel::Threads,
@@ -78,7 +78,15 @@ impl Grouping {
 
     /// Refuses a name that means nothing in any of the runs, since it is likely mistyped.
     pub fn check(&self, runs: &[(&Definitions, &Scope)]) -> Result<(), String> {
-        let has_group = |name: &str| runs.iter().any(|(_, scope)| scope.functions.has_group(name));
+        let unfolded = |&(definitions, scope): &(&Definitions, &Scope)| {
+            let own = scope.choices.functions.own.clone();
+            ShownFunctions::new(definitions, &FunctionGrouping { own, ..FunctionGrouping::default() })
+        };
+        let unfolded: Vec<_> = runs.iter().map(unfolded).collect();
+        let has_group = |name: &str| unfolded.iter().any(|functions| functions.has_group(name));
+        let shows_group = |name: &str| {
+            runs.iter().any(|(_, scope)| scope.functions.groups.iter().any(|it| it.name == name))
+        };
         let has_function = |name: &str| {
             let mut functions = runs.iter().flat_map(|(definitions, _)| &definitions.functions);
             functions.any(|function| readable(&function.name) == name)
@@ -94,9 +102,10 @@ impl Grouping {
             Err(format!("{name} holds none of the trace's functions"))
         } else if let Some(name) = self.as_one.iter().find(|name| !has_group(name)) {
             Err(format!("the trace has no function group named {name}"))
-        } else if let Some((name, _)) = self.colour.iter().find(|(it, _)| !has_group(it) && !has_function(it))
+        } else if let Some((name, _)) =
+            self.colour.iter().find(|(it, _)| !shows_group(it) && !has_function(it))
         {
-            Err(format!("the trace has no function or function group named {name}"))
+            Err(format!("the picture has no function or function group named {name}"))
         } else {
             Ok(())
         }
@@ -107,11 +116,15 @@ impl Grouping {
     }
 }
 
-fn communicator_named(definitions: &Definitions, name: &str) -> Result<String, String> {
+fn communicator_named(runs: &[&Definitions], name: &str) -> Result<String, String> {
+    let definitions = runs[0];
     let mut names: Vec<_> =
         definitions.communicators_named(name).take(4).map(|id| definitions.communicator_name(id)).collect();
     match names.len() {
         0 => Err(format!("the trace has no communicator named {name}")),
+        1 if runs.iter().any(|run| run.communicators_named(&names[0]).next().is_none()) => {
+            Err(format!("the second trace has no communicator {}", names[0]))
+        }
         1 => Ok(names.remove(0)),
         _ => Err(format!(
             "several communicators are named {name}; write one in full, such as '{}'",

@@ -132,6 +132,11 @@ fn render_groups_and_colours_as_the_window_does() {
         picture.split(">Rank ").skip(1).map(|rest| &rest[..1]).collect::<String>()
     };
     assert_eq!(rows(&["--communicator=Edges"]), "20");
+    assert_eq!(rows(&["--function-group=MPI:Sends=MPI_Send", "--major-groups"]), "012");
+    made_up::exchange(&scratch);
+    let compare = ["--chart=functions", "--communicator=Edges", "--compare=exchange.stf"];
+    let refused = scratch.traceanalyzer(&[&["render", "hybrid.stf", "-o", "a.csv"], &compare[..]].concat());
+    assert!(refused.exited_with(2).stderr.contains("the second trace has no communicator Edges"));
     assert_eq!(rows(&["--process-group=Ends=0, 2", "--ungroup=Ends"]), "02");
 }
 

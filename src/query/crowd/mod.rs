@@ -29,7 +29,8 @@ pub(super) type Holder = (Option<ShownFunction>, bool);
 /// Each holder's time in each column.
 pub(super) type HoldersTimes = Vec<(Holder, Vec<Nanos>)>;
 
-pub(super) type KeptCrowds = Recent<(Choices, Option<Pool>), Bins, 2>;
+/// Two charts ask, and a remote one at several widths, each of which may have a pool of its own.
+pub(super) type KeptCrowds = Recent<(Choices, Option<Pool>), Bins, 6>;
 
 /// The [leading threads](super::ProcessGroup::leading_threads) of one process group, or with `None` of all.
 pub(super) type Crowd = (Option<ProcessGroupId>, Vec<ThreadId>);
@@ -45,18 +46,22 @@ pub(super) fn times_of(
 ) -> Result<Vec<Option<HoldersTimes>>, Cancelled> {
     let Census { trace, scope, progress, .. } = census;
     let cells = width as usize * crowds.iter().map(|(_, threads)| threads.len()).sum::<usize>();
-    if cells <= MOST_CELLS || trace.catalog.events > MOST_EVENTS_A_CELL * cells as u64 || census.walks {
+    let is_worth_a_scan = cells > MOST_CELLS && trace.catalog.events <= MOST_EVENTS_A_CELL * cells as u64;
+    if !is_worth_a_scan || census.walks || !Pool::leaves_few(census) {
         return Ok(vec![None; crowds.len()]);
     }
-    let groups = if crowds[0].0.is_some() { scope.processes.groups.len().min(64) } else { 1 };
-    let pool = match (Pool::room_if_needed(census, width as usize * groups), pooling) {
+    let groups = if crowds[0].0.is_some() { scope.processes.groups.len() } else { 1 };
+    let in_view = groups.min(64);
+    let pool = match (Pool::room_if_needed(census, width as usize * in_view), pooling) {
         (None, _) => None,
         (Some(_), Pooling::Never) => return Ok(vec![None; crowds.len()]),
-        (Some(room), Pooling::Lesser) => Some(Pool::of_all_but_greatest(census, &crowds[0].1, room)?),
+        (Some(room), Pooling::Lesser(apart)) => {
+            Some(Pool::of_all_but_greatest(census, &crowds[0].1, room, apart)?)
+        }
         (Some(_), Pooling::All) => Some(Pool::default()),
     };
     // Wider bins take less memory, and leave more to scan: in a picture of many groups, that adds up.
-    let bin_rows = 2048 / groups as u64;
+    let bin_rows = 2048 / in_view as u64;
     let most_bytes = MOST_BYTES / groups as u64;
     let digest = Scan { census, pool: pool.as_ref(), bin_rows, most_bytes };
     let lists_of = |(_, threads): &Crowd| {

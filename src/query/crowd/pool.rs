@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Holder;
 use crate::index::{ColumnSink, Columns, Fidelity, PathId};
@@ -16,14 +16,15 @@ use crate::query::kept::{by_shown_function, kept_totals};
 const MOST_TIMES: u64 = if cfg!(test) { 128 } else { 300_000 };
 /// Beyond this the bins widen, to fit their memory, and leave more to scan.
 const USUAL_EVENTS: u64 = 200_000_000;
+const MOST_OTHERS: usize = 256;
 const LEAST_ROOM: u64 = if cfg!(test) { 4 } else { 8 };
 
 /// What may be done about too many functions.
 #[derive(Clone, Copy)]
-pub(in crate::query) enum Pooling {
+pub(in crate::query) enum Pooling<'a> {
     Never,
-    /// Those with the most time in the whole run stay apart.
-    Lesser,
+    /// Those with the most time in the whole run stay apart, and so do these.
+    Lesser(&'a [ShownFunction]),
     All,
 }
 
@@ -37,6 +38,12 @@ fn is_useful(Census { trace, scope, .. }: Census, function: ShownFunction) -> bo
     scope.functions.class(function, &trace.catalog.definitions) == TimeClass::Useful
 }
 
+/// Each that was called, once.
+fn shown_functions(Census { trace, scope, .. }: Census<'_>) -> impl Iterator<Item = ShownFunction> {
+    let (paths, mut seen) = (&trace.index.contents.paths, FxHashSet::default());
+    paths.ids().map(|path| scope.functions.of(paths[path].function)).filter(move |&it| seen.insert(it))
+}
+
 /// At most `count`. They are spread by the golden ratio, since a fixed stride might meet only each node's first rank.
 fn sample(threads: &[ThreadId], count: usize) -> Vec<ThreadId> {
     if threads.len() <= count {
@@ -48,26 +55,33 @@ fn sample(threads: &[ThreadId], count: usize) -> Vec<ThreadId> {
 
 impl Pool {
     /// How many of the program's functions so many columns have room for, if there are more.
-    pub(super) fn room_if_needed(
-        census @ Census { trace, scope, .. }: Census,
-        columns: usize,
-    ) -> Option<usize> {
-        let room = MOST_TIMES * USUAL_EVENTS / trace.catalog.events.max(USUAL_EVENTS) / columns as u64;
+    pub(super) fn room_if_needed(census: Census, columns: usize) -> Option<usize> {
+        let room = MOST_TIMES * USUAL_EVENTS / census.trace.catalog.events.max(USUAL_EVENTS) / columns as u64;
         // A power of two seldom changes with the chart's width, so its tiles stay.
         let room = 1 << room.max(LEAST_ROOM).ilog2();
-        let (paths, mut shown) = (&trace.index.contents.paths, FxHashSet::default());
-        let functions = paths.ids().map(|path| scope.functions.of(paths[path].function));
-        functions.filter(|&it| is_useful(census, it) && shown.insert(it)).nth(room).map(|_| room)
+        shown_functions(census).filter(|&it| is_useful(census, it)).nth(room).map(|_| room)
+    }
+
+    /// Whether the functions of other classes, which are never pooled, are few enough for a crowd.
+    pub(super) fn leaves_few(census: Census) -> bool {
+        shown_functions(census).filter(|&it| !is_useful(census, it)).nth(MOST_OTHERS).is_none()
     }
 
     pub(super) fn of_all_but_greatest(
         census @ Census { trace, scope, progress, .. }: Census,
         threads: &[ThreadId],
         count: usize,
+        besides: &[ShownFunction],
     ) -> Result<Self, Cancelled> {
         let totals = kept_totals(trace, &sample(threads, 16), TimeSpan::ALL, &scope.filter, progress)?;
         let ranked = by_shown_function(trace, scope, totals).into_iter().map(|(function, _)| function);
-        Ok(Self { apart: ranked.filter(|&it| is_useful(census, it)).take(count).collect() })
+        Ok(Self {
+            apart: ranked
+                .filter(|&it| is_useful(census, it))
+                .take(count)
+                .chain(besides.iter().copied())
+                .collect(),
+        })
     }
 
     pub(super) fn holder(&self, census: Census, (function, is_tagged): Owner) -> Holder {
@@ -75,8 +89,7 @@ impl Pool {
     }
 }
 
-/// For each column, the program's function that leads in `count` of `threads`: the one with over half the time of
-/// all such functions, if there is one.
+/// For each column, which of the program's functions has the most time in `count` of `threads`.
 pub(in crate::query) fn pool_leaders(
     census @ Census { trace, scope, .. }: Census,
     (threads, count): (&[ThreadId], usize),
@@ -88,6 +101,7 @@ pub(in crate::query) fn pool_leaders(
         columns,
         by_path: census.by_path(),
         candidates: vec![unnamed],
+        times: FxHashMap::default(),
         leads: vec![(unnamed, Nanos::ZERO); columns.count()],
         column: 0,
     };
@@ -100,14 +114,15 @@ pub(in crate::query) fn pool_leaders(
     vote.leads.into_iter().map(|(leader, _)| leader).collect()
 }
 
-/// Boyer and Moore's majority vote, by time.
 struct Vote<'a> {
     census: Census<'a>,
     columns: &'a Columns,
     /// Gives a position in `candidates`, or zero for time that has no vote.
     by_path: ByPath<'a>,
     candidates: Vec<ShownFunction>,
-    /// By column, who leads and by how much.
+    /// By column and function.
+    times: FxHashMap<(u32, ShownFunction), Nanos>,
+    /// By column, the function with the most time so far, and that time.
     leads: Vec<(ShownFunction, Nanos)>,
     /// The column under way.
     column: usize,
@@ -124,12 +139,12 @@ impl ColumnSink for Vote<'_> {
             _ => 0,
         });
         if position > 0 {
-            let (candidate, (leader, lead)) = (self.candidates[position], &mut self.leads[self.column]);
-            (*leader, *lead) = match candidate == *leader {
-                true => (candidate, *lead + time),
-                false if time > *lead => (candidate, time - *lead),
-                false => (*leader, *lead - time),
-            };
+            let candidate = self.candidates[position];
+            let total = self.times.entry((self.column as u32, candidate)).or_default();
+            *total += time;
+            if *total > self.leads[self.column].1 {
+                self.leads[self.column] = (candidate, *total);
+            }
         }
     }
 

@@ -67,8 +67,8 @@ pub(super) type SeriesId = [u32; 3];
 
 type Series<Bins> = FxHashMap<SeriesId, Arc<Tiles<Bins>>>;
 
-/// Only a new question makes others give way, so that charts that ask in turn keep their tiles.
-const MOST_OLDER_BYTES: usize = 450 << 20;
+/// Of all questions but the latest. Two charts with the largest tiles can still ask in turn.
+const MOST_OLDER_BYTES: usize = 550 << 20;
 
 /// The tiles for the last `KEPT` questions.
 pub(super) struct Recent<Question, Bins, const KEPT: usize>(Mutex<Vec<(Question, Series<Bins>)>>);
@@ -83,14 +83,12 @@ impl<Question: PartialEq, Bins, const KEPT: usize> Recent<Question, Bins, KEPT> 
     pub fn tiles(&self, question: Question, id: SeriesId) -> Arc<Tiles<Bins>> {
         let mut recent = self.0.lock().unwrap();
         let known = recent.iter().position(|(known, _)| *known == question);
-        if known.is_none() {
-            let mut bytes = 0;
-            recent.retain(|(_, series)| {
-                let own: usize = series.values().map(|tiles| tiles.bytes()).sum();
-                (bytes + own <= MOST_OLDER_BYTES).then(|| bytes += own).is_some()
-            });
-        }
         let mut series = known.map(|at| recent.remove(at).1).unwrap_or_default();
+        let mut bytes = 0;
+        recent.retain(|(_, series)| {
+            let own: usize = series.values().map(|tiles| tiles.bytes()).sum();
+            (bytes + own <= MOST_OLDER_BYTES).then(|| bytes += own).is_some()
+        });
         let tiles = series.entry(id).or_default().clone();
         recent.insert(0, (question, series));
         recent.truncate(KEPT);

@@ -140,7 +140,7 @@ impl Request for Occupancy {
         let (columns, census) =
             (Columns::across(self.window, self.columns, 0), Census::new(trace, &self.scope, progress));
         let everyone = [(None, counted_threads(census))];
-        let pooling = if self.exact { Pooling::Never } else { Pooling::Lesser };
+        let pooling = if self.exact { Pooling::Never } else { Pooling::Lesser(&self.apart) };
         let Stacked { layers, times, thinned } =
             match crowd::times_of(census, &everyone, (&columns, self.columns), pooling)?.remove(0) {
                 Some(holders) => self.of_crowd(census, &columns, holders),

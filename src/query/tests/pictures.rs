@@ -105,7 +105,7 @@ fn true_look(
 
 #[test]
 fn each_column_of_the_timeline_equals_a_scan() {
-    let majorities = std::cell::Cell::new(0);
+    let leaders = std::cell::Cell::new(0);
     for_random_traces(|trace, truth, random| {
         let (catalog, definitions) = (trace.catalog(), &trace.catalog().definitions);
         for round in 0..26 {
@@ -163,11 +163,11 @@ fn each_column_of_the_timeline_equals_a_scan() {
                     // So few ranks are their own sample, and a column with few events has no folded bins.
                     let steps =
                         |lane: &Vec<Shown>| lane.iter().filter(|it| !it.span.clip(span).is_empty()).count();
-                    let has_majority = class(expected.function) == TimeClass::Useful
-                        && 2 * time_of(expected) > time_where(&|it| class(it) == TimeClass::Useful);
-                    if has_majority && shown.iter().all(|lane| steps(lane) <= 8) {
-                        assert_eq!(found.function, expected.function);
-                        majorities.set(majorities.get() + 1);
+                    if class(expected.function) == TimeClass::Useful
+                        && shown.iter().all(|lane| steps(lane) <= 8)
+                    {
+                        assert_eq!(time_of(found), time_of(expected));
+                        leaders.set(leaders.get() + 1);
                     }
                 } else if exact {
                     assert_eq!(found, expected, "{window:?}, {row:?}, {:?}", scope.choices);
@@ -187,7 +187,7 @@ fn each_column_of_the_timeline_equals_a_scan() {
             }
         }
     });
-    assert!(majorities.get() > 0, "pools are met");
+    assert!(leaders.get() > 0, "pools are met");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn layers_and_headcounts_hold_each_functions_time() {
             assert_eq!(totals.collect::<BTreeMap<_, _>>(), times_in(&stretches, window));
 
             let (columns, named, exact) = (random.u32(1..24), random.u32(0..12), round > 0 && random.bool());
-            let apart = vec![scope.functions.of(FunctionId(3))];
+            let apart = vec![scope.functions.of(FunctionId(random.choice([3, 13]).unwrap()))];
             let request = Occupancy { scope: scope.clone(), window, columns, named, apart, exact };
             let OccupancyPicture { spans, layers, thinned: is_thinned } = trace.ask(&request).unwrap();
             assert!(!(is_thinned && exact) && spans.windows(2).all(|pair| pair[0].end == pair[1].start));
@@ -75,7 +75,8 @@ fn layers_and_headcounts_hold_each_functions_time() {
                     whole.iter().filter(|(it, times)| !request.apart.contains(it) && times[0] >= *time);
                 let is_named = request.apart.contains(&function) || greater.count() <= named as usize;
                 // Of a crowd, the lesser functions of the whole run may be pooled.
-                let may_be_pooled = is_thinned && class(function) == TimeClass::Useful;
+                let may_be_pooled =
+                    is_thinned && class(function) == TimeClass::Useful && !request.apart.contains(&function);
                 assert!(!is_named || may_be_pooled || layer_of(function) == LayerOf::Function(function));
             }
             assert!(layers.len() <= named as usize + 1 + TimeClass::ALL.len());

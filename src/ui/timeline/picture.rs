@@ -102,6 +102,10 @@ impl Pictures {
             self.rough = Latest::default();
             trace.derive(&mut self.full, &full, Picture::prepare).last()
         } else {
+            if self.rough.last().is_none() && self.full.last().is_some() {
+                // It stays on the screen until the rough one comes.
+                self.rough = std::mem::take(&mut self.full);
+            }
             let rough = question(rough_columns);
             if trace.derive(&mut self.rough, &rough, Picture::prepare).answer_to(&rough).is_some() {
                 trace.derive(&mut self.full, &full, Picture::prepare);
