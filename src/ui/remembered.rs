@@ -60,7 +60,7 @@ fn save(focus: &mut Focus, change: impl Fn(&mut Settings) + 'static) {
 }
 
 /// Saves the view's `own` value if that has changed. Returns whether the view should take the `kept` one.
-fn share<T: Clone + PartialEq + 'static>(
+fn share<T: Merge + Clone + PartialEq + 'static>(
     focus: &mut Focus,
     seen: &mut T,
     own: &T,
@@ -68,9 +68,8 @@ fn share<T: Clone + PartialEq + 'static>(
     place: fn(&mut Settings) -> &mut T,
 ) -> bool {
     if own != seen {
-        *seen = own.clone();
-        let own = own.clone();
-        save(focus, move |settings| *place(settings) = own.clone());
+        let (before, after) = (std::mem::replace(seen, own.clone()), own.clone());
+        save(focus, move |settings| place(settings).merge(&before, &after));
         return false;
     }
     let is_news = kept != seen;
@@ -78,4 +77,40 @@ fn share<T: Clone + PartialEq + 'static>(
         *seen = kept.clone();
     }
     is_news
+}
+
+trait Merge {
+    /// Makes the change from `before` to `after`, and keeps what another window has changed since `before`.
+    fn merge(&mut self, before: &Self, after: &Self);
+}
+
+impl Merge for Vec<OwnFunctionGroup> {
+    fn merge(&mut self, before: &Self, after: &Self) {
+        *self = merged([self, before, after].map(|it| &it[..]), |group| &group.name);
+    }
+}
+
+impl Merge for OwnColours {
+    fn merge(&mut self, before: &Self, after: &Self) {
+        let lists = [&*self, before, after].map(|colours| Vec::from_iter(colours.clone()));
+        *self = merged(lists.each_ref().map(|it| &it[..]), |(name, _)| name).into_iter().collect();
+    }
+}
+
+impl Merge for SkippedFrames {
+    fn merge(&mut self, before: &Self, after: &Self) {
+        self.paths = merged([self, before, after].map(|it| &it.paths[..]), |path| path);
+        if before.without_source != after.without_source {
+            self.without_source = after.without_source;
+        }
+    }
+}
+
+fn merged<T: Clone + PartialEq>([stored, before, after]: [&[T]; 3], name: fn(&T) -> &String) -> Vec<T> {
+    let latest = |item: &T| match before.contains(item) {
+        true => stored.iter().find(|other| name(other) == name(item)).cloned(),
+        false => Some(item.clone()),
+    };
+    let is_news = |item: &&T| before.iter().chain(after).all(|known| name(known) != name(item));
+    after.iter().filter_map(latest).chain(stored.iter().filter(is_news).cloned()).collect()
 }

@@ -205,3 +205,21 @@ fn a_filter_that_loses_its_group_says_so_and_a_colour_is_reset() {
     window.expect("The filter or the tag names Halo, which now matches nothing.");
     assert!(!settings().contains("158"));
 }
+
+#[test]
+fn two_viewers_keep_each_others_groups_and_colours() {
+    let (scratch, first) = timeline_of(made_up::exchange);
+    let second = Window::open(&scratch, &[scratch.join("exchange.stf")]);
+    for (mut window, name, members) in [(first, "Sends", "MPI_Send"), (second, "Waits", "MPI_Recv")] {
+        window.press(CTRL_ALT, Key::U);
+        window.click("New group");
+        window.fill_in("Name of group 1", name);
+        window.fill_in("Members of group 1", members);
+        window.choose(&format!("Colour of {name}"), "Green");
+        window.click("Apply");
+    }
+    let settings = std::fs::read(scratch.user_folder("config").join("settings.json")).unwrap();
+    let settings: serde_json::Value = serde_json::from_slice(&settings).unwrap();
+    assert_eq!(settings["colours"], serde_json::json!({"Sends": [0, 158, 115], "Waits": [0, 158, 115]}));
+    assert_eq!([0, 1].map(|at| settings["function_groups"][at]["name"].clone()), ["Waits", "Sends"]);
+}
