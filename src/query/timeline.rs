@@ -149,10 +149,10 @@ impl Sum {
         let mut position = 0;
         for (paint, time) in times {
             let is_before = |(known, _): &(Paint, i64)| *known < paint;
-            // Mostly it is the next one.
-            if self.times.get(position).is_some_and(is_before) {
-                position += self.times[position..].partition_point(is_before);
-            }
+            position += match &self.times[position..] {
+                few if few.len() < 16 => few.iter().take_while(|it| is_before(it)).count(),
+                many => many.partition_point(is_before),
+            };
             match self.times.get_mut(position) {
                 Some((known, sum)) if *known == paint => *sum = sum.saturating_add(time),
                 _ => self.times.insert(position, (paint, time)),

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Matrix, MatrixAxis, MatrixCell, MatrixLine, MatrixLines, TrafficDetail, TrafficFigures};
@@ -193,21 +194,19 @@ impl Gatherer {
     }
 
     /// Sorts the lines, and hands over the cells in their order, each with its new slots and whether it is tagged.
-    fn sorted<T>(
+    fn sorted<T: Send>(
         &self,
-        take: impl Fn([u32; 2], bool, Values) -> T,
-    ) -> ([MatrixLines; 2], impl Iterator<Item = T>) {
+        take: impl Fn([u32; 2], bool, Values) -> T + Sync,
+    ) -> ([MatrixLines; 2], Vec<T>) {
         let axes = self.axes.each_ref().map(Lines::sorted);
         let positions =
             [0, 1].map(|axis| self.axes[axis].lines.iter().map(|it| axes[axis].position(it.first)).collect());
         let cells = self.cells.entries();
         let moved = cells.iter().map(|&(key, _)| self.key(self.look_up(key, &positions), key & 1 != 0));
         let mut order: Vec<_> = moved.zip(cells).collect();
-        order.sort_unstable_by_key(|&(key, _)| key);
-        (
-            axes,
-            order.into_iter().map(move |(key, (_, values))| take(self.slots_in(key), key & 1 != 0, *values)),
-        )
+        order.par_sort_unstable_by_key(|&(key, _)| key);
+        let order = order.into_par_iter().with_min_len(4096);
+        (axes, order.map(|(key, (_, values))| take(self.slots_in(key), key & 1 != 0, *values)).collect())
     }
 
     /// Leaves it fit only to be absorbed, and returns the bytes that it then takes. Sorted cells pack closer, and
@@ -218,7 +217,7 @@ impl Gatherer {
             row[1..].copy_from_slice(&values);
             row
         });
-        (self.packed, self.cells) = (rows.collect(), Tally::default());
+        (self.packed, self.cells) = (rows.into_iter().collect(), Tally::default());
         self.axes =
             axes.map(|MatrixLines { merged_bits, lines }| Lines { merged_bits, lines, ..Lines::default() });
         self.packed.bytes() + self.axes.iter().map(|it| size_of_val(&it.lines[..])).sum::<usize>()
@@ -228,6 +227,6 @@ impl Gatherer {
         let figures = |values, tagged| TrafficFigures::of(TrafficTotals(values), tagged, self.detail);
         let (axes, cells) =
             self.sorted(|at, tagged, values| MatrixCell { at, figures: figures(values, tagged) });
-        Matrix::new(axes, cells.collect())
+        Matrix::new(axes, cells)
     }
 }

@@ -52,7 +52,9 @@ pub(super) fn gather(
         progress.advance(1).map(|()| gatherer)
     };
     let empty = || Gatherer::new(&request.axes, request.detail);
-    let summed = summed.par_iter().try_fold(empty, sum).try_reduce(empty, |a, b| Ok(a.join(b)))?;
+    // Each join copies cells, so there is one part for each thread.
+    let senders = summed.par_iter().with_min_len(summed.len() / rayon::current_num_threads());
+    let summed = senders.try_fold(empty, sum).try_reduce(empty, |a, b| Ok(a.join(b)))?;
     if scanned.is_empty() {
         return Ok(summed);
     }
