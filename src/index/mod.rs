@@ -31,7 +31,7 @@ pub use paths::{CallPath, PathId, Paths};
 pub use picture::Grid;
 pub use rows::{PARTICIPATION_COLUMNS, difference, participation, undo_difference};
 pub use samples::SampleList;
-pub use store::{Cursor, PackedRows, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally};
+pub use store::{Cursor, PackedRows, SumTreeRef, Summable, Table, TableRef, TableWriter, Tally, cache_place};
 pub use store::{Damaged, Runs, Shard, ShardWriter, Sorter};
 pub use team::{Alone, Team};
 pub use traffic::{Extremes, SUMS, TrafficTotals, WITH_EXTREMES};

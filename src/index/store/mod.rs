@@ -15,4 +15,4 @@ pub use sorter::{Merge, Runs, Sorter};
 pub use spans::{SpanClass, SpanSetRef, SpanSetWriter, Unsummed};
 pub use sums::{SumTreeRef, Summable};
 pub use table::{Cursor, Table, TableRef, TableWriter};
-pub use tally::{SUMMED, Tally};
+pub use tally::{SUMMED, Tally, cache_place};

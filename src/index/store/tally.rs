@@ -13,9 +13,10 @@ const MOST_SLOTS: u64 = 1 << 22;
 const NO_ENTRY: u32 = u32::MAX;
 const RECENT: usize = 32;
 
+/// Where `key` belongs in a cache of `SIZE` entries, a power of two.
 #[inline(always)]
-fn place(key: u64) -> usize {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2())) as usize
+pub fn cache_place<const SIZE: usize>(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SIZE.ilog2())) as usize
 }
 
 /// A key whose values are all zero is not listed.
@@ -36,8 +37,11 @@ impl<const N: usize> Tally<N> {
     #[inline(always)]
     pub fn add<const GIVEN: usize>(&mut self, key: u64, values: [u64; GIVEN]) {
         self.additions += 1;
-        let known =
-            if key < self.small.len() as u64 { self.small[key as usize] } else { self.recent[place(key)] };
+        let known = if key < self.small.len() as u64 {
+            self.small[key as usize]
+        } else {
+            self.recent[cache_place::<RECENT>(key)]
+        };
         let mut entry = known as usize;
         if self.entries.get(entry).is_none_or(|(held, _)| *held != key) {
             entry = self.find_or_make(key);
@@ -64,7 +68,7 @@ impl<const N: usize> Tally<N> {
             *entry = self.entries.len() as u32;
             self.entries.push((key, [0; N]));
         }
-        self.recent[place(key)] = *entry;
+        self.recent[cache_place::<RECENT>(key)] = *entry;
         *entry as usize
     }
 

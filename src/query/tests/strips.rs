@@ -75,8 +75,11 @@ fn layers_and_headcounts_hold_each_functions_time() {
                     whole.iter().filter(|(it, times)| !request.apart.contains(it) && times[0] >= *time);
                 let is_named = request.apart.contains(&function) || greater.count() <= named as usize;
                 // Of a crowd, the lesser functions of the whole run may be pooled.
-                let may_be_pooled =
-                    is_thinned && class(function) == TimeClass::Useful && !request.apart.contains(&function);
+                let threads: usize = scope.processes.groups.iter().map(|it| it.ranks.len()).sum();
+                let may_be_pooled = threads * columns as usize > 60
+                    && is_thinned
+                    && class(function) == TimeClass::Useful
+                    && !request.apart.contains(&function);
                 assert!(!is_named || may_be_pooled || layer_of(function) == LayerOf::Function(function));
             }
             assert!(layers.len() <= named as usize + 1 + TimeClass::ALL.len());

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Matrix, MatrixAxis, MatrixCell, MatrixLine, MatrixLines, TrafficDetail, TrafficFigures};
-use crate::index::{PackedRows, SUMS, Tally, TrafficTotals, WITH_EXTREMES};
+use crate::index::{PackedRows, SUMS, Tally, TrafficTotals, WITH_EXTREMES, cache_place};
 use crate::model::Nanos;
 
 const RECENT: usize = 2048;
@@ -19,13 +19,8 @@ pub(super) struct Lines {
     lines: Vec<MatrixLine>,
     /// By key, less its merged bits.
     slots: FxHashMap<u64, u32>,
-    /// Keys that were added lately, with their slots, each at its [`place`].
+    /// Keys that were added lately, with their slots, each at its [`cache_place`].
     recent: Vec<Option<(u64, u32)>>,
-}
-
-#[inline]
-fn place(key: u64) -> usize {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT.ilog2())) as usize
 }
 
 impl Lines {
@@ -134,7 +129,7 @@ impl Gatherer {
 
     #[inline(always)]
     fn slot(&mut self, axis: usize, key: u64) -> u32 {
-        match self.axes[axis].recent.get(place(key)) {
+        match self.axes[axis].recent.get(cache_place::<RECENT>(key)) {
             Some(&Some((known, slot))) if known == key => slot,
             _ => self.add_key(axis, key),
         }
@@ -147,7 +142,7 @@ impl Gatherer {
         let lines = &mut self.axes[axis];
         let slot = lines.slot_of(key);
         lines.recent.resize(RECENT, None);
-        lines.recent[place(key)] = Some((key, slot));
+        lines.recent[cache_place::<RECENT>(key)] = Some((key, slot));
         slot
     }
 
